@@ -1,0 +1,134 @@
+#include "support/process.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "support/error.hpp"
+#include "support/signals.hpp"
+#include "support/stopwatch.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr int cannot_start = 127;
+constexpr std::size_t most_output_kept = 1 << 20;
+
+std::vector<char*> c_strings(Strings& strings) {
+  std::vector<char*> pointers;
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+Strings environment_with(Strings overrides) {
+  const auto given = static_cast<std::ptrdiff_t>(overrides.size());
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const auto same_name = [name = text.substr(0, text.find('=') + 1)](const std::string& other) {
+      return other.starts_with(name);
+    };
+    if (std::none_of(overrides.begin(), overrides.begin() + given, same_name)) {
+      overrides.emplace_back(text);
+    }
+  }
+  return overrides;
+}
+
+Ending ending_of(int status) {
+  if (WIFSIGNALED(status)) return {.signal = WTERMSIG(status)};
+  return {.exit_code = WEXITSTATUS(status)};
+}
+
+}  // namespace
+
+std::string Ending::describe() const {
+  if (signal != 0) return fmt::format("signal {} ({})", signal, strsignal(signal));
+  return fmt::format("exit code {}", exit_code);
+}
+
+Child::Child(const Command& command, int output, const std::vector<int>& shared) {
+  Strings arguments = command.arguments;
+  Strings environment = environment_with(command.environment);
+  const auto argv = c_strings(arguments);
+  const auto envp = c_strings(environment);
+  std::vector<int> sources = {-1, output, output};
+  sources.insert(sources.end(), shared.begin(), shared.end());
+  const int count = static_cast<int>(sources.size());
+  const pid_t parent = getpid();
+
+  pid_ = fork();
+  if (pid_ < 0) throw IoError("cannot start {}: {}", arguments[0], errno_text());
+  if (pid_ > 0) {
+    setpgid(pid_, pid_);  // On both sides, so the group exists whichever runs first.
+    return;
+  }
+  // Other threads may hold locks: only system calls from here on.
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(cannot_start);
+  const rlimit no_core_files = {0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+  sources[0] = open("/dev/null", O_RDONLY | O_CLOEXEC);
+  for (int& source : sources) source = fcntl(source, F_DUPFD_CLOEXEC, count);
+  for (int number = 0; number < count; ++number) dup2(sources[number], number);
+  if (command.folder.empty() || chdir(command.folder.c_str()) == 0) {
+    execvpe(argv[0], argv.data(), envp.data());
+  }
+  _exit(cannot_start);
+}
+
+Child::~Child() { kill_and_wait(); }
+
+std::optional<Ending> Child::poll() {
+  int status = 0;
+  if (!ending_ && waitpid(pid_, &status, WNOHANG) == pid_) ending_ = ending_of(status);
+  return ending_;
+}
+
+Ending Child::kill_and_wait() {
+  if (!ending_) {
+    kill(-pid_, SIGKILL);
+    int status = 0;
+    while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
+    }
+    ending_ = ending_of(status);
+  }
+  return *ending_;
+}
+
+CommandResult run_command(const Command& command, double limit_seconds,
+                          const std::stop_token& stop) {
+  const Descriptor output = memory_file();
+  Child child(command, output.get());
+  const Stopwatch running;
+  CommandResult result;
+  while (!child.poll() && !result.timed_out) {
+    throw_if_interrupted();
+    result.timed_out = running.seconds() > limit_seconds || stop.stop_requested();
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  result.ending = child.kill_and_wait();
+  result.output = read_part(output.get(), 0, most_output_kept);
+  return result;
+}
+
+unsigned usable_cores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+std::optional<std::string> environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+}  // namespace ksweep
