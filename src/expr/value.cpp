@@ -1,0 +1,48 @@
+#include "expr/value.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+namespace ksweep {
+
+std::string to_token(const Value& value) {
+  std::string token = std::visit([](const auto& held) { return fmt::format("{}", held); }, value);
+  if (std::holds_alternative<double>(value) && token.find_first_of(".e") == std::string::npos) {
+    token += ".0";
+  }
+  return token;
+}
+
+std::string to_literal(const Value& value) {
+  const auto* text = std::get_if<std::string>(&value);
+  if (text == nullptr) return to_token(value);
+  std::string literal = "'";
+  for (const char c : *text) {
+    if (c == '\'' || c == '\\') literal += '\\';
+    literal += c;
+  }
+  return literal + "'";
+}
+
+std::string kind_of(const Value& value) {
+  constexpr std::array kinds = {"an integer", "a float", "a boolean", "a string"};
+  return kinds.at(value.index());
+}
+
+const Value* find_value(const Bindings& bindings, std::string_view name) {
+  for (const Binding& binding : bindings) {
+    if (binding.name == name) return &binding.value;
+  }
+  return nullptr;
+}
+
+std::string describe(const Bindings& bindings) {
+  std::string text;
+  for (const auto& [name, value] : bindings) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, to_token(value));
+  }
+  return text;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace ksweep {
+
+using Value = std::variant<std::int64_t, double, bool, std::string>;
+
+/// As C++ source would spell it, but strings are bare: they are pasted as tokens.
+std::string to_token(const Value& value);
+
+/// As an expression would spell it: strings are quoted.
+std::string to_literal(const Value& value);
+
+/// "an integer", "a string", ...
+std::string kind_of(const Value& value);
+
+struct Binding {
+  std::string name;
+  Value value;
+
+  bool operator==(const Binding&) const = default;
+};
+
+/// Named values in their declared order: a shape's axes, or a variant's parameters.
+using Bindings = std::vector<Binding>;
+
+const Value* find_value(const Bindings& bindings, std::string_view name);
+
+/// "batch=4 n=1024"
+std::string describe(const Bindings& bindings);
+
+}  // namespace ksweep
