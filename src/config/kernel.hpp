@@ -1,0 +1,112 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "config/choices.hpp"
+#include "config/formula.hpp"
+
+// A kernel config, checked: every name resolves, every file exists.
+namespace ksweep {
+
+struct ScalarArgument {
+  ScalarType type;
+  Formula value;
+};
+
+/// A buffer's position in Kernel::buffers, or a scalar.
+using Argument = std::variant<std::size_t, ScalarArgument>;
+
+/// The text of an entry, cut where the value of a name is pasted in.
+using EntryPart = std::variant<std::string, Formula>;
+
+struct Launch {
+  Location where;
+  std::string entry_text;
+  std::vector<EntryPart> entry;
+  std::vector<Argument> arguments;
+  // CUDA only: up to three dimensions each.
+  std::vector<Formula> grid;
+  std::vector<Formula> block;
+  std::vector<Formula> cluster;
+  std::optional<Formula> shared_memory;
+};
+
+struct Macro {
+  std::string name;
+  Formula value;
+};
+
+/// Source code and how to launch it: an implementation, a reference or a generator.
+struct Program {
+  Location where;
+  fs::path source;
+  fs::path folder;  ///< Paths inside `flags` are relative to it.
+  Strings flags;
+  std::vector<fs::path> include_folders;
+  std::vector<Macro> macros;
+  std::vector<Launch> launches;
+};
+
+/// What a config leaves out follows the element type.
+struct ToleranceSpec {
+  std::optional<double> rel;
+  std::optional<double> abs;
+  std::optional<double> nmse;
+};
+
+struct Fill {
+  Location where;
+  FillKind kind = FillKind::none;
+  std::vector<Formula> numbers;
+  fs::path file;
+  std::optional<Program> generator;
+};
+
+struct Buffer {
+  std::string name;
+  Formula type;
+  Formula size;
+  Role role = Role::in;
+  Fill fill;
+  ToleranceSpec tolerance;
+  std::optional<bool> reset;
+};
+
+struct Parameter {
+  std::string name;
+  std::vector<Value> values;
+};
+
+struct Implementation {
+  std::string name;
+  Program program;
+  std::vector<Parameter> parameters;
+  std::vector<Formula> requirements;
+  std::map<std::size_t, ToleranceSpec> own_tolerances;  ///< By buffer position.
+};
+
+struct Baseline {
+  std::size_t implementation = 0;
+  Bindings parameters;
+};
+
+struct Kernel {
+  Location where;
+  std::string name;
+  TargetKind target = TargetKind::cuda;
+  Bindings default_shape;
+  std::vector<Buffer> buffers;
+  std::optional<Program> reference;
+  std::vector<Implementation> implementations;
+  std::optional<Baseline> baseline;
+  std::optional<Formula> work_bytes;
+  std::optional<Formula> work_flops;
+  std::string config_digest;  ///< Blind to comments and spacing.
+};
+
+}  // namespace ksweep

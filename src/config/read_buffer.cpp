@@ -1,0 +1,108 @@
+#include "config/read_buffer.hpp"
+
+namespace ksweep {
+namespace {
+
+Formula read_type(const Field& field, const Vocabulary& vocabulary) {
+  const std::string text = field.string();
+  if (is_identifier(text) && (enum_named<ElementType>(text) || !vocabulary.knows(text))) {
+    return constant_formula(name_of(field.choice<ElementType>()), field);
+  }
+  return vocabulary.read(field);
+}
+
+std::vector<Formula> read_pair(const Field& field, const Vocabulary& vocabulary,
+                               std::string_view meaning) {
+  if (field.item_count() != 2) field.fail_kind(meaning);
+  const auto items = field.items();
+  return {vocabulary.read(items[0]), vocabulary.read(items[1])};
+}
+
+void read_named_fill(const Field& field, Fill& fill) {
+  const std::string name = field.string();
+  if (name.ends_with(".npy")) {
+    fill.kind = FillKind::file;
+    fill.file = field.existing_file();
+    return;
+  }
+  const Strings plain = {"normal", "uniform", "zeros"};
+  if (std::find(plain.begin(), plain.end(), name) == plain.end()) {
+    field.fail("unknown fill \"{}\"; {}", shorten(name, 80), suggest(name, plain));
+  }
+  fill.kind = field.choice<FillKind>();
+}
+
+void read_detailed_fill(const Field& field, const Vocabulary& vocabulary,
+                        const ProgramContext& context, Fill& fill) {
+  const Strings kinds = {"normal", "uniform", "constant", "sequence", "file", "generator"};
+  field.allow_only(kinds);
+  const auto members = field.members();
+  const auto kind = members.size() == 1 ? enum_named<FillKind>(members[0].name()) : std::nullopt;
+  if (!kind) field.fail("give exactly one of: {}", join(kinds));
+  const Field& detail = members[0];
+  fill.kind = *kind;
+  if (*kind == FillKind::normal) fill.numbers = read_pair(detail, vocabulary, "[mean, deviation]");
+  if (*kind == FillKind::uniform) fill.numbers = read_pair(detail, vocabulary, "[low, high]");
+  if (*kind == FillKind::sequence) fill.numbers = read_pair(detail, vocabulary, "[first, step]");
+  if (*kind == FillKind::constant) fill.numbers = {vocabulary.read(detail)};
+  if (*kind == FillKind::file) fill.file = detail.existing_file();
+  if (*kind == FillKind::generator) {
+    detail.allow_only(program_keys());
+    Vocabulary with_seed = vocabulary;
+    with_seed.provide("run.seed");
+    fill.generator = read_program(detail, with_seed, context);
+  }
+}
+
+Fill read_fill(const Field& field, const Vocabulary& vocabulary, const ProgramContext& context) {
+  Fill fill;
+  fill.where = field;
+  if (field.is_object()) {
+    read_detailed_fill(field, vocabulary, context, fill);
+  } else if (field.is_list()) {
+    fill.kind = FillKind::uniform;
+    fill.numbers = read_pair(field, vocabulary, "a range, [low, high]");
+  } else {
+    read_named_fill(field, fill);
+  }
+  return fill;
+}
+
+}  // namespace
+
+ToleranceSpec read_tolerance(const Field& field) {
+  field.allow_only({"rel", "abs", "nmse"});
+  const auto bound = [&](const std::string& key) -> std::optional<double> {
+    const auto given = field.find(key);
+    if (!given) return std::nullopt;
+    if (given->number() < 0) given->fail("a tolerance cannot be negative; use 0 or more");
+    return given->number();
+  };
+  return {bound("rel"), bound("abs"), bound("nmse")};
+}
+
+Buffer read_buffer(const Field& field, const Vocabulary& vocabulary,
+                   const ProgramContext& context) {
+  field.allow_only({"type", "size", "role", "fill", "tolerance", "reset"});
+  Buffer buffer;
+  buffer.name = field.name();
+  buffer.type = read_type(field.require("type", "\"f32\""), vocabulary);
+  buffer.size = vocabulary.read(field.require("size", "\"batch * n\""));
+  buffer.role = field.require("role", "\"in\"").choice<Role>();
+  if (const auto fill = field.find("fill")) {
+    if (buffer.role == Role::out) {
+      fill->fail("an output starts poisoned; remove the fill, or use the role \"inout\"");
+    }
+    buffer.fill = read_fill(*fill, vocabulary, context);
+  }
+  if (const auto tolerance = field.find("tolerance")) {
+    if (!is_checked_output(buffer.role)) {
+      tolerance->fail("only the roles \"out\" and \"inout\" have a tolerance; remove it");
+    }
+    buffer.tolerance = read_tolerance(*tolerance);
+  }
+  if (const auto reset = field.find("reset")) buffer.reset = reset->boolean();
+  return buffer;
+}
+
+}  // namespace ksweep

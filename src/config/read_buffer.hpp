@@ -1,0 +1,11 @@
+#pragma once
+
+#include "config/read_program.hpp"
+
+namespace ksweep {
+
+ToleranceSpec read_tolerance(const Field& field);
+
+Buffer read_buffer(const Field& field, const Vocabulary& vocabulary, const ProgramContext& context);
+
+}  // namespace ksweep

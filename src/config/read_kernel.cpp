@@ -1,0 +1,165 @@
+#include "config/read_kernel.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "config/device_facts.hpp"
+#include "config/read_buffer.hpp"
+
+namespace ksweep {
+namespace {
+
+template <typename Named>
+Strings names_in_list(const std::vector<Named>& list) {
+  Strings names;
+  for (const Named& item : list) names.push_back(item.name);
+  return names;
+}
+
+template <typename Named>
+std::size_t position_of(const std::string& name, const std::vector<Named>& list,
+                        const Location& where, std::string_view what) {
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    if (list[i].name == name) return i;
+  }
+  where.fail("unknown {} \"{}\"; {}", what, shorten(name, 80), suggest(name, names_in_list(list)));
+}
+
+Parameter read_parameter(const Field& field) {
+  Parameter parameter{field.name(), {}};
+  std::set<Value> seen;
+  for (const Field& item : field.items()) {
+    const Value& value = parameter.values.emplace_back(item.scalar());
+    if (!seen.insert(value).second) item.fail("{} is listed twice; keep one", to_literal(value));
+  }
+  if (parameter.values.empty()) field.fail("the list is empty; give at least one value");
+  return parameter;
+}
+
+Implementation read_implementation(const Field& field, Vocabulary vocabulary,
+                                   const ProgramContext& context,
+                                   const std::vector<Buffer>& buffers) {
+  field.allow_only(program_keys({"parameters", "define", "require", "tolerance"}));
+  Implementation implementation;
+  implementation.name = field.name();
+  if (field.name().empty()) field.fail("an implementation's name is empty; give it one");
+  for (const Field& parameter : field.members_of("parameters")) {
+    vocabulary.declare(parameter);
+    implementation.parameters.push_back(read_parameter(parameter));
+  }
+  vocabulary.define(field.members_of("define"));
+  for (const Field& requirement : field.items_of("require")) {
+    implementation.requirements.push_back(vocabulary.read(requirement));
+  }
+  implementation.program = read_program(field, vocabulary, context);
+  for (const Field& tolerance : field.members_of("tolerance")) {
+    const std::size_t buffer = position_of(tolerance.name(), buffers, tolerance, "buffer");
+    if (!is_checked_output(buffers[buffer].role)) tolerance.fail("name an output instead");
+    implementation.own_tolerances[buffer] = read_tolerance(tolerance);
+  }
+  return implementation;
+}
+
+Value read_baseline_value(const Field& baseline, const Parameter& parameter) {
+  const auto values = baseline.find("parameters");
+  const auto given = values ? values->find(parameter.name) : std::nullopt;
+  if (!given) {
+    if (parameter.values.size() == 1) return parameter.values[0];
+    baseline.fail("add \"{}\" to its \"parameters\": a baseline is one variant", parameter.name);
+  }
+  Strings choices;
+  for (const Value& value : parameter.values) {
+    if (value == given->scalar()) return value;
+    choices.push_back(to_literal(value));
+  }
+  given->fail("{} is not among the parameter's values; use one of: {}", to_literal(given->scalar()),
+              shorten(join(choices), 200));
+}
+
+Baseline read_baseline(const Field& field, const std::vector<Implementation>& implementations) {
+  field.allow_only({"implementation", "parameters"});
+  const Field name = field.require("implementation", "\"" + implementations[0].name + "\"");
+  Baseline baseline;
+  baseline.implementation = position_of(name.string(), implementations, name, "implementation");
+  const auto& parameters = implementations[baseline.implementation].parameters;
+  for (const Field& given : field.members_of("parameters")) {
+    position_of(given.name(), parameters, given, "parameter");
+  }
+  for (const Parameter& parameter : parameters) {
+    baseline.parameters.push_back({parameter.name, read_baseline_value(field, parameter)});
+  }
+  return baseline;
+}
+
+Vocabulary read_shape_and_defines(const Field& field, Kernel& kernel) {
+  Vocabulary vocabulary;
+  for (const Field& axis : field.members_of("shape")) {
+    vocabulary.declare(axis);
+    const Value value = axis.is_list() ? Value(false) : axis.scalar();
+    if (!axis.is_text() && !std::holds_alternative<std::int64_t>(value)) {
+      axis.fail_kind("one default, an integer or a string (lists go in the sweep's \"shapes\")");
+    }
+    kernel.default_shape.push_back({axis.name(), value});
+  }
+  for (const Binding& fact : DeviceFacts().bindings()) vocabulary.provide(fact.name);
+  vocabulary.define(field.members_of("define"));
+
+  Strings known_later = {"blocks_per_sm"};
+  for (const Field& implementation : field.members_of("implementations")) {
+    for (const Field& parameter : implementation.members_of("parameters")) {
+      known_later.push_back(parameter.name());
+    }
+  }
+  vocabulary.check_defines(known_later);
+  return vocabulary;
+}
+
+void read_work(const Field& work, const Vocabulary& vocabulary, Kernel& kernel) {
+  work.allow_only({"bytes", "flops"});
+  if (const auto bytes = work.find("bytes")) kernel.work_bytes = vocabulary.read(*bytes);
+  if (const auto flops = work.find("flops")) kernel.work_flops = vocabulary.read(*flops);
+}
+
+}  // namespace
+
+Kernel read_kernel(const Field& field) {
+  if (const auto format = field.find("format")) check_format(*format);
+  field.allow_only({"format", "name", "target", "shape", "define", "buffers", "reference",
+                    "implementations", "baseline", "work", "flags", "include", "macros"});
+  Kernel kernel;
+  kernel.where = field;
+  const Field name = field.require("name", "\"scale_add\"");
+  kernel.name = name.string();
+  if (kernel.name.empty()) name.fail("the name is empty; give the kernel one");
+  if (const auto target = field.find("target")) kernel.target = target->choice<TargetKind>();
+  const Vocabulary vocabulary = read_shape_and_defines(field, kernel);
+
+  ProgramContext context;
+  context.target = kernel.target;
+  read_build_options(field, vocabulary, context.inherited);
+  const auto buffers = field.members_of("buffers");
+  for (const Field& buffer : buffers) context.buffer_names.push_back(buffer.name());
+  for (const Field& buffer : buffers) {
+    kernel.buffers.push_back(read_buffer(buffer, vocabulary, context));
+  }
+  if (const auto reference = field.find("reference")) {
+    reference->allow_only(program_keys());
+    kernel.reference = read_program(*reference, vocabulary, context);
+  }
+
+  const Field implementations =
+      field.require("implementations", R"({"mine": {"source": ..., "launch": ...}})");
+  for (const Field& implementation : implementations.members()) {
+    kernel.implementations.push_back(
+        read_implementation(implementation, vocabulary, context, kernel.buffers));
+  }
+  if (kernel.implementations.empty()) implementations.fail("there is none; add at least one");
+  if (const auto baseline = field.find("baseline")) {
+    kernel.baseline = read_baseline(*baseline, kernel.implementations);
+  }
+  if (const auto work = field.find("work")) read_work(*work, vocabulary, kernel);
+  kernel.config_digest = field.digest();
+  return kernel;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,147 @@
+#include "config/read_program.hpp"
+
+#include <algorithm>
+
+namespace ksweep {
+namespace {
+
+// The watchdog's limit and a sample's records grow with it.
+constexpr std::size_t most_launches = 256;
+
+std::vector<EntryPart> read_entry(const Field& field, const Vocabulary& vocabulary) {
+  const std::string text(trim(field.string()));
+  if (text.empty() || text.find_first_of("\n;{}#") != std::string::npos) {
+    field.fail("name one function, as in \"scale_add<BLOCK, ITEMS>\"");
+  }
+  std::vector<EntryPart> parts;
+  for (std::size_t at = 0; at < text.size();) {
+    std::size_t end = at + 1;
+    if (is_identifier_part(text[at])) {
+      while (end < text.size() && (is_identifier_part(text[end]) || text[end] == '.')) ++end;
+    }
+    const std::string token = text.substr(at, end - at);
+    const bool is_qualified = at > 1 && text.compare(at - 2, 2, "::") == 0;
+    if (vocabulary.knows(token) && !is_qualified) {
+      parts.emplace_back(vocabulary.parse(token, field));
+    } else {
+      parts.emplace_back(token);
+    }
+    at = end;
+  }
+  return parts;
+}
+
+Argument read_argument(const Field& field, const Vocabulary& vocabulary, const Strings& buffers) {
+  if (!field.is_text()) field.fail_kind("a buffer's name or a typed scalar such as \"i32(4)\"");
+  const std::string text(trim(field.string()));
+  const auto buffer = std::find(buffers.begin(), buffers.end(), text);
+  if (buffer != buffers.end()) return static_cast<std::size_t>(buffer - buffers.begin());
+
+  const auto open = text.find('(');
+  if (open == std::string::npos) {
+    if (is_identifier(text) && !vocabulary.knows(text)) {
+      field.fail("unknown buffer \"{}\"; {}", shorten(text, 80), suggest(text, buffers));
+    }
+    field.fail("a scalar needs its type, as in \"i32({})\"", shorten(text, 80));
+  }
+  const std::string_view type_name = trim(std::string_view(text).substr(0, open));
+  const auto type = enum_named<ScalarType>(type_name);
+  if (!type) {
+    field.fail("unknown scalar type \"{}\"; {}", shorten(type_name, 80),
+               suggest(type_name, names_of<ScalarType>()));
+  }
+  if (!text.ends_with(')')) field.fail("put the whole expression inside {}( )", type_name);
+  return ScalarArgument{*type,
+                        vocabulary.parse(text.substr(open + 1, text.size() - open - 2), field)};
+}
+
+std::vector<Formula> read_dimensions(const Field& field, const Vocabulary& vocabulary) {
+  if (field.item_count() < 1 || field.item_count() > 3) {
+    field.fail("give one expression, or a list of up to three for x, y and z");
+  }
+  std::vector<Formula> dimensions;
+  for (const Field& item : field.items()) dimensions.push_back(vocabulary.read(item));
+  return dimensions;
+}
+
+void read_geometry(const Field& field, const Vocabulary& vocabulary, Launch& launch) {
+  Vocabulary in_grid = vocabulary;
+  in_grid.provide("blocks_per_sm");
+  launch.grid = read_dimensions(field.require("grid", "\"ceil_div(n, 256)\""), in_grid);
+  launch.block = read_dimensions(field.require("block", "256"), vocabulary);
+  if (const auto cluster = field.find("cluster")) {
+    launch.cluster = read_dimensions(*cluster, vocabulary);
+  }
+  if (const auto bytes = field.find("shared_memory")) {
+    launch.shared_memory = vocabulary.read(*bytes);
+  }
+}
+
+Launch read_launch(const Field& field, const Vocabulary& vocabulary,
+                   const ProgramContext& context) {
+  const Strings geometry_keys = {"grid", "block", "cluster", "shared_memory"};
+  Strings keys = {"entry", "args"};
+  for (const std::string& key : geometry_keys) {
+    if (context.target == TargetKind::cuda) {
+      keys.push_back(key);
+    } else if (const auto given = field.find(key)) {
+      given->fail("a launch on the host target has only \"entry\" and \"args\"; remove this key");
+    }
+  }
+  field.allow_only(keys);
+
+  Launch launch;
+  launch.where = field;
+  const Field entry = field.require("entry", "\"my_kernel<BLOCK>\"");
+  launch.entry_text = entry.string();
+  launch.entry = read_entry(entry, vocabulary);
+  for (const Field& argument : field.items_of("args")) {
+    launch.arguments.push_back(read_argument(argument, vocabulary, context.buffer_names));
+  }
+  if (context.target == TargetKind::cuda) read_geometry(field, vocabulary, launch);
+  return launch;
+}
+
+void read_macros(const Field& macros, const Vocabulary& vocabulary, Program& program) {
+  for (const Field& field : macros.is_object() ? macros.members() : macros.items()) {
+    const std::string name = macros.is_object() ? field.name() : field.string();
+    if (!is_identifier(name)) field.fail("a macro's name takes only letters, digits and _");
+    std::erase_if(program.macros, [&](const Macro& macro) { return macro.name == name; });
+    program.macros.push_back({name, vocabulary.read(field)});
+  }
+}
+
+}  // namespace
+
+Strings program_keys(const Strings& more) {
+  Strings keys = {"source", "launch", "flags", "include", "macros"};
+  keys.insert(keys.end(), more.begin(), more.end());
+  return keys;
+}
+
+void read_build_options(const Field& field, const Vocabulary& vocabulary, Program& program) {
+  for (const Field& flag : field.items_of("flags")) program.flags.push_back(flag.string());
+  for (const Field& folder : field.items_of("include")) {
+    program.include_folders.push_back(folder.existing_folder());
+  }
+  if (const auto macros = field.find("macros")) read_macros(*macros, vocabulary, program);
+}
+
+Program read_program(const Field& field, const Vocabulary& vocabulary,
+                     const ProgramContext& context) {
+  Program program = context.inherited;
+  program.where = field;
+  program.folder = field.folder();
+  program.source = field.require("source", "\"kernel.cu\"").existing_file();
+  read_build_options(field, vocabulary, program);
+  const Field launches = field.require("launch", R"({"entry": "my_kernel", "args": ["x"]})");
+  if (launches.item_count() < 1 || launches.item_count() > most_launches) {
+    launches.fail("give one launch, or a list within the limit of {}", most_launches);
+  }
+  for (const Field& launch : launches.items()) {
+    program.launches.push_back(read_launch(launch, vocabulary, context));
+  }
+  return program;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "config/kernel.hpp"
+
+namespace ksweep {
+
+/// What the programs of one kernel share.
+struct ProgramContext {
+  TargetKind target = TargetKind::cuda;
+  Strings buffer_names;
+  Program inherited;  ///< The kernel's own flags, include folders and macros.
+};
+
+/// The keys that `read_program` reads, and `more`.
+Strings program_keys(const Strings& more = {});
+
+/// Adds the "flags", "include" and "macros" of `field`.
+void read_build_options(const Field& field, const Vocabulary& vocabulary, Program& program);
+
+Program read_program(const Field& field, const Vocabulary& vocabulary,
+                     const ProgramContext& context);
+
+}  // namespace ksweep

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "config/kernel.hpp"
+
+namespace ksweep {
+
+/// A value for every axis of a kernel, in the config's order.
+using Shape = Bindings;
+
+inline constexpr std::size_t most_shapes = 100'000;
+
+struct Sweep {
+  fs::path file;
+  Kernel kernel;
+  std::vector<Shape> shapes;  ///< Without repeats.
+  CacheMode cache = CacheMode::cold;
+};
+
+/// Reads a sweep and its kernel. Each of `shape_flags`, "AXIS=V,V", replaces that axis's values.
+/// Throws InputError.
+Sweep read_sweep(const fs::path& file, const Strings& shape_flags = {});
+
+}  // namespace ksweep

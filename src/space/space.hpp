@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "config/device_facts.hpp"
+#include "config/sweep.hpp"
+
+namespace ksweep {
+
+/// A variant's number among all combinations of all implementations of its kernel.
+using VariantId = std::uint64_t;
+
+/// A position in each parameter's list of values.
+using Coordinates = std::vector<std::size_t>;
+
+inline constexpr std::uint64_t most_combinations = 1'000'000'000;
+
+/// A variant, with the config that says how to build and launch it.
+struct Candidate {
+  const Kernel* kernel = nullptr;
+  const Implementation* implementation = nullptr;
+  VariantId id = 0;
+  Bindings parameters;
+};
+
+/// The values of a shape's axes and the device's facts.
+Scope shape_scope(const Shape& shape, const DeviceFacts& device);
+
+/// Numbers a kernel's combinations of parameters, without holding them.
+class Space {
+ public:
+  /// Throws InputError past `most_combinations`.
+  explicit Space(const Kernel& kernel);
+
+  const Kernel& kernel() const { return *kernel_; }
+  std::uint64_t size() const { return starts_.back(); }
+
+  std::size_t implementation_of(VariantId id) const;
+  Coordinates coordinates(VariantId id) const;
+  VariantId id_at(std::size_t implementation, const Coordinates& coordinates) const;
+  Candidate candidate(VariantId id) const;
+
+  /// Nothing when the kernel has no such variant.
+  std::optional<VariantId> find(std::string_view implementation, const Bindings& parameters) const;
+  std::optional<VariantId> baseline() const;
+
+ private:
+  const Kernel* kernel_;
+  std::vector<VariantId> starts_;  // Each implementation's first number, then the total.
+};
+
+/// Applies `require` at one shape.
+class Constraints {
+ public:
+  Constraints(const Space& space, const Scope& shape);
+
+  /// The first requirement that is false, or null.
+  const Formula* first_unmet(VariantId id);
+  bool allows(VariantId id) { return first_unmet(id) == nullptr; }
+
+  /// Every allowed variant, in order.
+  std::vector<VariantId> enumerate();
+
+ private:
+  struct Evaluation {
+    Scope scope;
+    std::vector<std::size_t> slots;  // Each parameter's place in the scope.
+  };
+
+  const Space* space_;
+  std::vector<Evaluation> evaluations_;
+};
+
+}  // namespace ksweep
