@@ -1,0 +1,135 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "expr/value.hpp"
+#include "results/resources.hpp"
+#include "results/status.hpp"
+#include "stats/estimate.hpp"
+
+// What a results file holds. Times are in microseconds. docs/results.md describes the keys.
+namespace ksweep {
+
+inline constexpr int results_format = 1;
+
+/// One compiled function.
+struct BuildRecord {
+  std::string implementation;
+  std::string entry;
+  Strings macros;
+  std::optional<Resources> resources;
+
+  bool operator==(const BuildRecord&) const = default;
+};
+
+using Dimensions = std::array<std::int64_t, 3>;
+
+/// How one GPU launch was shaped.
+struct Geometry {
+  Dimensions grid = {1, 1, 1};
+  Dimensions block = {1, 1, 1};
+  Dimensions cluster = {1, 1, 1};
+  std::int64_t shared_memory = 0;
+};
+
+struct VariantName {
+  std::string implementation;
+  Bindings parameters;
+
+  bool operator==(const VariantName&) const = default;
+
+  /// "vector BLOCK=256 ITEMS=4"
+  std::string text() const {
+    return parameters.empty() ? implementation : implementation + " " + describe(parameters);
+  }
+};
+
+struct VariantResult {
+  VariantName name;
+  Outcome outcome{};
+  std::optional<Estimate> time{};  ///< From the race.
+  std::size_t voided_samples = 0;
+  bool tied = false;  ///< Its interval overlaps the winner's.
+  std::vector<BuildRecord> builds{};
+};
+
+/// The winner or the baseline, timed again on fresh samples.
+struct Finalist {
+  VariantName name;
+  Estimate time{};
+  std::vector<double> samples{};
+  std::vector<Geometry> launches{};
+};
+
+struct ShapeResult {
+  Bindings shape;
+  std::optional<std::string> skipped{};
+  std::optional<Finalist> winner{};
+  std::optional<Finalist> baseline{};
+  std::vector<VariantResult> variants{};
+  std::optional<double> work_bytes{};
+  std::optional<double> work_flops{};
+  Strings warnings{};
+
+  /// The runner-up's time over the winner's, less 1; both from the race.
+  std::optional<double> margin() const;
+  std::size_t ties() const;
+  std::optional<double> speedup() const;
+  std::optional<double> gigabytes_per_second(const Finalist& finalist) const;
+  std::optional<double> teraflops(const Finalist& finalist) const;
+};
+
+struct Environment {
+  std::string target;
+  std::string device;
+  std::string timer;
+  std::string cache;
+  double tick_us = 0;
+  std::string driver{};
+  std::string compiler{};
+  Bindings facts{};  ///< What expressions saw as device.*.
+};
+
+struct Provenance {
+  std::string version;
+  std::string date;
+  std::string sweep;   ///< The file's name alone.
+  std::string commit;  ///< Of the sweep's repository; empty outside one.
+  bool dirty = false;
+  std::string config_digest;
+  std::string source_digest;
+  std::uint64_t seed = 0;
+};
+
+/// A launch as the config wrote it, with defines expanded.
+struct LaunchText {
+  std::string entry;
+  Strings grid{};
+  Strings block{};
+  Strings cluster{};
+  std::string shared_memory{};
+};
+
+/// What a dispatch table needs to know of an implementation without its config.
+struct ImplementationSummary {
+  std::string name;
+  std::vector<std::pair<std::string, std::vector<Value>>> parameters{};
+  Strings require{};
+  std::vector<LaunchText> launches{};
+  std::map<std::string, std::map<std::string, double>> own_tolerance{};  ///< By buffer.
+};
+
+struct Results {
+  std::string kernel;
+  bool verified = true;
+  Environment environment;
+  Provenance provenance;
+  std::vector<ImplementationSummary> implementations;
+  std::vector<ShapeResult> shapes;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,196 @@
+#include "results/write_results.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <unordered_map>
+
+namespace ksweep {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string one_line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+// Seven digits keep every nanosecond up to 10 ms, and drop the noise of arithmetic.
+double rounded(double value) { return std::stod(fmt::format("{:.7g}", value)); }
+
+Json json_of(const Value& value) {
+  return std::visit([](const auto& held) { return Json(held); }, value);
+}
+
+Json json_of(const Bindings& bindings) {
+  Json object = Json::object();
+  for (const auto& [name, value] : bindings) object[name] = json_of(value);
+  return object;
+}
+
+Json json_of(const VariantName& name) {
+  return {{"implementation", name.implementation}, {"parameters", json_of(name.parameters)}};
+}
+
+void add_if_set(Json& object, const char* key, std::optional<double> value) {
+  if (value) object[key] = rounded(*value);
+}
+
+void add_time(Json& object, const Estimate& time) {
+  object["time_us"] = rounded(time.median);
+  object["interval_us"] = {rounded(time.low), rounded(time.high)};
+  object["samples"] = time.samples;
+}
+
+Json json_of(const BuildRecord& build) {
+  Json object = {{"implementation", build.implementation}, {"entry", build.entry}};
+  if (!build.macros.empty()) object["macros"] = build.macros;
+  if (const auto& used = build.resources) {
+    object.update({{"registers", used->registers},
+                   {"spill_store_bytes", used->spill_store_bytes},
+                   {"spill_load_bytes", used->spill_load_bytes},
+                   {"stack_bytes", used->stack_bytes},
+                   {"static_shared_bytes", used->static_shared_bytes}});
+  }
+  return object;
+}
+
+Json json_of(const Environment& environment) {
+  Json object = {{"target", environment.target},
+                 {"device", environment.device},
+                 {"timer", environment.timer},
+                 {"cache", environment.cache},
+                 {"tick_us", rounded(environment.tick_us)}};
+  if (!environment.driver.empty()) object["driver"] = environment.driver;
+  if (!environment.compiler.empty()) object["compiler"] = environment.compiler;
+  object["facts"] = json_of(environment.facts);
+  return object;
+}
+
+Json json_of(const Provenance& provenance) {
+  return {{"ksweep", provenance.version},
+          {"date", provenance.date},
+          {"sweep", provenance.sweep},
+          {"commit", provenance.commit.empty() ? Json() : Json(provenance.commit)},
+          {"dirty", provenance.dirty},
+          {"config_digest", provenance.config_digest},
+          {"source_digest", provenance.source_digest},
+          {"seed", provenance.seed}};
+}
+
+Json json_of(const ImplementationSummary& implementation) {
+  Json object = {{"name", implementation.name},
+                 {"parameters", Json::object()},
+                 {"require", implementation.require},
+                 {"launch", Json::array()}};
+  for (const auto& [name, values] : implementation.parameters) {
+    for (const Value& value : values) object["parameters"][name].push_back(json_of(value));
+  }
+  for (const LaunchText& text : implementation.launches) {
+    Json& launch = object["launch"].emplace_back(Json{{"entry", text.entry}});
+    if (!text.grid.empty()) launch.update({{"grid", text.grid}, {"block", text.block}});
+    if (!text.cluster.empty()) launch["cluster"] = text.cluster;
+    if (!text.shared_memory.empty()) launch["shared_memory"] = text.shared_memory;
+  }
+  if (!implementation.own_tolerance.empty()) object["tolerance"] = implementation.own_tolerance;
+  return object;
+}
+
+Json json_of(const std::optional<Finalist>& finalist, const ShapeResult& shape) {
+  if (!finalist) return nullptr;
+  Json object = json_of(finalist->name);
+  add_time(object, finalist->time);
+  add_if_set(object, "gb_per_s", shape.gigabytes_per_second(*finalist));
+  add_if_set(object, "tflop_per_s", shape.teraflops(*finalist));
+  for (const Geometry& launch : finalist->launches) {
+    object["launch"].push_back({{"grid", launch.grid},
+                                {"block", launch.block},
+                                {"cluster", launch.cluster},
+                                {"shared_memory", launch.shared_memory}});
+  }
+  Json& samples = object["samples_us"] = Json::array();
+  for (const double sample : finalist->samples) samples.push_back(rounded(sample));
+  return object;
+}
+
+// Joins rendered members or items, one per line.
+std::string block(std::string_view brackets, const Strings& lines, std::size_t depth) {
+  if (lines.empty()) return std::string(brackets);
+  const std::string indent(2 * depth, ' ');
+  return fmt::format("{0}\n{1}  {2}\n{1}{3}", brackets[0], indent,
+                     fmt::join(lines, ",\n" + indent + "  "), brackets[1]);
+}
+
+Strings member_lines(const Json& object) {
+  Strings lines;
+  for (const auto& [key, value] : object.items()) {
+    lines.push_back(fmt::format("\"{}\": {}", key, one_line(value)));
+  }
+  return lines;
+}
+
+class Writer {
+ public:
+  std::string text(const Results& results) {
+    Strings implementations;
+    for (const auto& one : results.implementations)
+      implementations.push_back(one_line(json_of(one)));
+    Strings shapes;
+    for (const ShapeResult& shape : results.shapes) shapes.push_back(shape_text(shape));
+    Strings lines = member_lines({{"format", results_format},
+                                  {"kernel", results.kernel},
+                                  {"verified", results.verified},
+                                  {"environment", json_of(results.environment)},
+                                  {"provenance", json_of(results.provenance)}});
+    lines.push_back("\"implementations\": " + block("[]", implementations, 1));
+    lines.push_back("\"shapes\": " + block("[]", shapes, 1));
+    lines.push_back("\"builds\": " + block("[]", builds_, 1));
+    return block("{}", lines, 0) + "\n";
+  }
+
+ private:
+  std::size_t build_position(const BuildRecord& build) {
+    const auto [known, is_new] = positions_.try_emplace(one_line(json_of(build)), builds_.size());
+    if (is_new) builds_.push_back(known->first);
+    return known->second;
+  }
+
+  std::string variant_text(const VariantResult& variant) {
+    Json object = json_of(variant.name);
+    object["status"] = name_of(variant.outcome.status);
+    if (!variant.outcome.ok()) object["detail"] = variant.outcome.detail;
+    if (variant.time) add_time(object, *variant.time);
+    if (variant.voided_samples > 0) object["voided_samples"] = variant.voided_samples;
+    if (variant.tied) object["tied"] = true;
+    for (const BuildRecord& build : variant.builds)
+      object["builds"].push_back(build_position(build));
+    return one_line(object);
+  }
+
+  std::string shape_text(const ShapeResult& shape) {
+    Json head = {{"shape", json_of(shape.shape)}};
+    if (shape.skipped) head["skipped"] = *shape.skipped;
+    head["winner"] = json_of(shape.winner, shape);
+    head["baseline"] = json_of(shape.baseline, shape);
+    add_if_set(head, "speedup", shape.speedup());
+    add_if_set(head, "margin", shape.margin());
+    if (shape.winner) head["ties"] = shape.ties();
+    if (shape.work_bytes) head["work"]["bytes"] = *shape.work_bytes;
+    if (shape.work_flops) head["work"]["flops"] = *shape.work_flops;
+    if (!shape.warnings.empty()) head["warnings"] = shape.warnings;
+    Strings variants;
+    for (const VariantResult& variant : shape.variants) variants.push_back(variant_text(variant));
+    Strings lines = member_lines(head);
+    lines.push_back("\"variants\": " + block("[]", variants, 3));
+    return block("{}", lines, 2);
+  }
+
+  Strings builds_;
+  std::unordered_map<std::string, std::size_t> positions_;
+};
+
+}  // namespace
+
+std::string results_text(const Results& results) { return Writer().text(results); }
+
+}  // namespace ksweep

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "results/results.hpp"
+
+namespace ksweep {
+
+/// The text of a results file: JSON with one variant per line, so that diffs stay readable.
+std::string results_text(const Results& results);
+
+}  // namespace ksweep
