@@ -1,0 +1,13 @@
+#pragma once
+
+#include "target/device.hpp"
+
+namespace ksweep {
+
+/// The first GPU that CUDA_VISIBLE_DEVICES leaves. Throws MachineError when there is none.
+std::unique_ptr<Device> make_cuda_device(Pulse& pulse, Timer timer);
+
+/// The kernels that `Device::start` takes.
+Source cuda_support_source();
+
+}  // namespace ksweep

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "target/cuda/driver.hpp"
+
+namespace ksweep {
+
+class GpuTimer {
+ public:
+  virtual ~GpuTimer() = default;
+
+  /// Whether a sample of this many launches would count the host's gaps between them.
+  virtual bool sees_host_gaps(std::size_t launches) const = 0;
+
+  virtual void begin_sample(CUstream stream) = 0;
+  virtual void end_sample(CUstream stream, std::size_t launches) = 0;
+
+  /// The samples since the last call, in µs. The stream must be idle.
+  virtual std::vector<std::optional<double>> collect() = 0;
+};
+
+/// From CUPTI's kernel records. Throws MachineError when CUPTI is missing or taken.
+std::unique_ptr<GpuTimer> make_cupti_timer();
+
+/// From CUDA events, which add a few microseconds to every sample.
+std::unique_ptr<GpuTimer> make_event_timer(const Driver& driver);
+
+}  // namespace ksweep

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+
+#include "build/unit.hpp"
+#include "config/device_facts.hpp"
+#include "target/plan.hpp"
+#include "target/pulse.hpp"
+#include "target/tasks.hpp"
+
+namespace ksweep {
+
+struct DeviceInfo {
+  std::string name;
+  std::string driver;
+  std::string bus_id;
+  DeviceFacts facts;
+  std::uint64_t memory_bytes = 0;
+  // GPUs only.
+  std::int64_t most_threads_per_block = 0;
+  std::int64_t most_registers_per_block = 0;
+  Dimensions most_block = {};
+  Dimensions most_grid = {};
+};
+
+/// A launch that was refused. The device can go on.
+class LaunchFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A kernel broke the device's context. Only a new process can go on.
+class DeviceFault : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+using Memory = std::unique_ptr<unsigned char, std::function<void(unsigned char*)>>;
+
+/// A launch with its function looked up and its buffers chosen.
+struct BoundLaunch {
+  const LaunchPlan* plan = nullptr;
+  void* function = nullptr;
+  std::vector<std::uint64_t> values{};
+
+  /// A pointer to each value, as launches take them.
+  std::vector<void*> arguments() {
+    std::vector<void*> pointers;
+    pointers.reserve(values.size());
+    for (std::uint64_t& value : values) pointers.push_back(&value);
+    return pointers;
+  }
+};
+
+/// The CPU or a GPU, as the worker drives it. Work runs in the order given; only `download` and
+/// `collect_times` wait for it.
+class Device {
+ public:
+  static constexpr std::size_t most_samples_at_once = 1024;
+
+  virtual ~Device() = default;
+
+  virtual DeviceInfo info() const = 0;
+
+  /// The slow part of starting, which needs nothing from the compiler.
+  virtual void open() = 0;
+
+  /// Takes ksweep's own kernels, where the device needs any. Returns the timer's tick in µs.
+  virtual double start(const Module& support) = 0;
+
+  virtual std::uint64_t free_bytes() = 0;
+  /// Null when there is no room.
+  virtual Memory allocate(std::uint64_t bytes) = 0;
+  virtual void upload(void* destination, std::string_view bytes) = 0;
+  virtual void download(void* destination, const void* source, std::size_t bytes) = 0;
+
+  /// The tasks may run at once. `tallies` is in the device's memory.
+  virtual void apply(std::span<const Task> tasks, Tally* tallies) = 0;
+
+  /// Throws LaunchFailure.
+  virtual void* find_function(const Module& module, const LaunchPlan& launch) = 0;
+  virtual std::int64_t blocks_per_sm(void* function, const Geometry& geometry) = 0;
+
+  /// Runs one program under the watchdog's eye. Throws LaunchFailure.
+  virtual void run(std::size_t subject, std::span<BoundLaunch> launches) = 0;
+  /// The same as one sample.
+  virtual void run_timed(std::size_t subject, std::span<BoundLaunch> launches) = 0;
+  /// One per sample since the last call, in µs; nothing for a void one.
+  virtual std::vector<std::optional<double>> collect_times() = 0;
+
+  /// Leaves none of `memory` in the cache, and no dirty line.
+  virtual void evict(std::span<const unsigned char> memory) = 0;
+  /// Fills the cache with dirty lines.
+  virtual void overwrite_cache() = 0;
+
+  /// Brings the pulse up to date after a fault, so that it names the right program.
+  virtual void settle() {}
+};
+
+}  // namespace ksweep

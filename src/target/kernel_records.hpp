@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace ksweep {
+
+/// One kernel's run, as the GPU's profiler saw it.
+struct KernelRecord {
+  enum class Origin { variant, sample_marker, housekeeping };
+
+  Origin origin = Origin::variant;
+  std::uint64_t launch_order = 0;
+  std::uint64_t start_ns = 0;
+  std::uint64_t end_ns = 0;
+  std::size_t sample = 0;  ///< Markers only: the sample that follows.
+};
+
+/// Sample i spans the records between its marker and ksweep's next kernel. It is void unless these
+/// are exactly `launches[i]`, all with sound timestamps. Times are in µs.
+std::vector<std::optional<double>> times_from_records(std::vector<KernelRecord> records,
+                                                      const std::vector<std::size_t>& launches);
+
+}  // namespace ksweep

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "config/kernel.hpp"
+#include "target/plan.hpp"
+
+namespace ksweep {
+
+/// Evaluates the buffers at one shape, but leaves files unread and generators unbuilt. Throws
+/// InputError.
+std::vector<BufferPlan> plan_buffers(const Kernel& kernel, const Scope& shape);
+
+/// As a float, since a shape that is far too big must not overflow.
+double total_bytes(const std::vector<BufferPlan>& buffers);
+
+/// What the config gives, over `base`.
+Tolerance with_spec(Tolerance base, const ToleranceSpec& spec);
+
+}  // namespace ksweep

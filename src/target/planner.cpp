@@ -1,0 +1,196 @@
+#include "target/planner.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+namespace ksweep {
+namespace {
+
+template <typename Integer>
+ArgumentPlan integer_argument(const ScalarArgument& scalar, const Scope& scope) {
+  const std::int64_t value = scalar.value.integer(scope);
+  if (!std::in_range<Integer>(value)) {
+    scalar.value.fail(scope, fmt::format("overflow: {} does not fit {}; use another scalar type",
+                                         value, name_of(scalar.type)));
+  }
+  return {.bits = static_cast<std::uint64_t>(value), .bytes = sizeof(Integer)};
+}
+
+ArgumentPlan plan_argument(const Argument& argument, const Scope& scope) {
+  if (const auto* buffer = std::get_if<std::size_t>(&argument)) return {static_cast<int>(*buffer)};
+  const auto& scalar = std::get<ScalarArgument>(argument);
+  switch (scalar.type) {
+    case ScalarType::i32:
+      return integer_argument<std::int32_t>(scalar, scope);
+    case ScalarType::u32:
+      return integer_argument<std::uint32_t>(scalar, scope);
+    case ScalarType::i64:
+      return integer_argument<std::int64_t>(scalar, scope);
+    case ScalarType::u64:
+      return integer_argument<std::uint64_t>(scalar, scope);
+    case ScalarType::f64:
+      return {.bits = std::bit_cast<std::uint64_t>(scalar.value.number(scope)), .bytes = 8};
+    default:
+      const auto narrow = static_cast<float>(scalar.value.number(scope));
+      if (std::isinf(narrow)) scalar.value.fail(scope, "overflow: it does not fit f32; use f64");
+      return {.bits = std::bit_cast<std::uint32_t>(narrow), .bytes = 4};
+  }
+}
+
+Dimensions dimensions(const std::vector<Formula>& formulas, const Scope& scope) {
+  Dimensions sizes = {1, 1, 1};
+  for (std::size_t i = 0; i < formulas.size(); ++i) sizes.at(i) = formulas[i].integer(scope);
+  return sizes;
+}
+
+bool needs_occupancy(const Launch& launch) {
+  return std::any_of(launch.grid.begin(), launch.grid.end(),
+                     [](const Formula& size) { return size.reads("blocks_per_sm"); });
+}
+
+Entry entry_of(const Launch& launch, const Scope& scope, TargetKind target) {
+  Entry entry;
+  for (const EntryPart& part : launch.entry) {
+    const auto* name = std::get_if<Formula>(&part);
+    entry.name += name != nullptr ? to_token(name->value(scope)) : std::get<std::string>(part);
+  }
+  if (target != TargetKind::host) return entry;
+  for (const Argument& argument : launch.arguments) {
+    const auto* scalar = std::get_if<ScalarArgument>(&argument);
+    entry.argument_types.push_back(scalar != nullptr ? name_of(scalar->type) : "buffer");
+  }
+  return entry;
+}
+
+bool is_named_by_entry(const Program& program, const std::string& parameter) {
+  for (const Launch& launch : program.launches) {
+    for (const EntryPart& part : launch.entry) {
+      const auto* name = std::get_if<Formula>(&part);
+      if (name != nullptr && name->expr->name == parameter) return true;
+    }
+  }
+  return false;
+}
+
+Outcome check_sizes(std::string_view what, const Dimensions& sizes, const Dimensions& limits) {
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const auto size = [&] { return fmt::format("{} {} is {}", what, "xyz"[i], sizes.at(i)); };
+    if (sizes.at(i) < 1) return {Status::launch_error, fmt::format("an empty launch: {}", size())};
+    if (sizes.at(i) > limits.at(i)) {
+      return {Status::excluded,
+              fmt::format("past a device limit: {}, and the most is {}", size(), limits.at(i))};
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Source source_of(const Program& program) {
+  return {.file = program.source,
+          .folder = program.folder,
+          .flags = program.flags,
+          .include_folders = program.include_folders};
+}
+
+bool Draft::is_built() const { return std::all_of(tickets.begin(), tickets.end(), is_ready); }
+
+Strings Planner::macros_for(const Program& program, const Scope& scope,
+                            const Bindings& parameters) {
+  Strings macros;
+  for (const auto& [name, value] : program.macros) {
+    macros.push_back(name + "=" + to_token(value.value(scope)));
+  }
+  const auto is_set = [&](const std::string& name) {
+    return std::any_of(program.macros.begin(), program.macros.end(),
+                       [&](const Macro& macro) { return macro.name == name; });
+  };
+  for (const auto& [name, value] : parameters) {
+    if (!is_named_by_entry(program, name) && !is_set(name) &&
+        builder_->scan(source_of(program)).may_mention(name)) {
+      macros.push_back(name + "=" + to_token(value));
+    }
+  }
+  return macros;
+}
+
+Outcome Planner::check_block(const Geometry& geometry, const Resources& used) const {
+  if (target_ != TargetKind::cuda) return {};
+  Outcome outcome = check_sizes("block", geometry.block, device_.most_block);
+  if (outcome.ok()) outcome = check_sizes("cluster", geometry.cluster, device_.most_grid);
+  if (!outcome.ok()) return outcome;
+  if (geometry.shared_memory < 0) return {Status::launch_error, "shared_memory is negative"};
+  const auto limit = [&](std::int64_t needed, std::int64_t most, std::string_view what) {
+    if (!outcome.ok() || needed <= most) return;
+    outcome = {Status::excluded,
+               fmt::format("past a device limit: {} {} in a block, and the most is {}", needed,
+                           what, most)};
+  };
+  const std::int64_t threads = geometry.block[0] * geometry.block[1] * geometry.block[2];
+  limit(threads, device_.most_threads_per_block, "threads");
+  limit(threads * used.registers, device_.most_registers_per_block, "registers");
+  limit(geometry.shared_memory, device_.facts.max_smem - used.static_shared_bytes,
+        "bytes of dynamic shared memory");
+  return outcome;
+}
+
+Outcome Planner::check_grid(const Geometry& geometry) const {
+  return target_ == TargetKind::cuda ? check_sizes("grid", geometry.grid, device_.most_grid)
+                                     : Outcome();
+}
+
+Draft Planner::draft(const Program& program, const Scope& shape, const Bindings& parameters) {
+  Draft draft{&program, shape};
+  draft.scope.set_all(parameters);
+  const Scope& scope = draft.scope;
+  for (const Launch& launch : program.launches) {
+    LaunchPlan& plan = draft.plan.launches.emplace_back();
+    for (const Argument& argument : launch.arguments) {
+      plan.arguments.push_back(plan_argument(argument, scope));
+    }
+    Geometry& geometry = plan.geometry;
+    if (!needs_occupancy(launch)) geometry.grid = dimensions(launch.grid, scope);
+    geometry.block = dimensions(launch.block, scope);
+    geometry.cluster = dimensions(launch.cluster, scope);
+    if (launch.shared_memory) geometry.shared_memory = launch.shared_memory->integer(scope);
+    if (draft.outcome.ok()) draft.outcome = check_block(geometry, {});
+    if (draft.outcome.ok()) draft.outcome = check_grid(geometry);
+  }
+  if (!draft.outcome.ok()) return draft;
+
+  const Unit unit{source_of(program), macros_for(program, scope, parameters)};
+  for (const Launch& launch : program.launches) {
+    const Entry entry = entry_of(launch, scope, target_);
+    draft.tickets.push_back(builder_->request(unit, entry));
+    draft.builds.push_back({"", entry.name, unit.macros, std::nullopt});
+  }
+  return draft;
+}
+
+void Planner::complete(Draft& draft, const Occupancy& occupancy) {
+  for (std::size_t i = 0; i < draft.tickets.size() && draft.outcome.ok(); ++i) {
+    const Build& build = wait_for(draft.tickets[i]);
+    if (!build.module) {
+      draft.outcome = {Status::compile_error, build.error};
+      draft.builds.clear();
+      return;
+    }
+    modules_[build.module->digest] = build.module;
+    draft.builds[i].resources = build.resources;
+    LaunchPlan& plan = draft.plan.launches[i];
+    plan.module = build.module->digest;
+    plan.symbol = build.symbol;
+    draft.outcome = check_block(plan.geometry, build.resources.value_or(Resources()));
+
+    const Launch& launch = draft.program->launches[i];
+    if (!draft.outcome.ok() || !needs_occupancy(launch)) continue;
+    draft.scope.set("blocks_per_sm", occupancy(plan, draft.outcome));
+    if (!draft.outcome.ok()) return;
+    plan.geometry.grid = dimensions(launch.grid, draft.scope);
+    draft.outcome = check_grid(plan.geometry);
+  }
+}
+
+}  // namespace ksweep

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "build/builder.hpp"
+#include "config/kernel.hpp"
+#include "target/device.hpp"
+#include "worker/worker.hpp"
+
+namespace ksweep {
+
+Source source_of(const Program& program);
+
+/// A program at one shape, while its code may still be compiling.
+struct Draft {
+  const Program* program = nullptr;
+  Scope scope;
+  Outcome outcome{};
+  ProgramPlan plan{};
+  std::vector<BuildRecord> builds{};  ///< These two hold one per launch.
+  std::vector<BuildTicket> tickets{};
+
+  bool is_built() const;
+};
+
+/// Turns programs into launches: evaluates them, has them built, and holds them to the device's
+/// limits. A failed expression is an InputError.
+class Planner {
+ public:
+  /// Asks the device how many blocks of a launch fit on one SM. Sets the outcome when it cannot.
+  using Occupancy = std::function<std::int64_t(const LaunchPlan&, Outcome&)>;
+
+  Planner(Builder& builder, TargetKind target, DeviceInfo device)
+      : builder_(&builder), target_(target), device_(std::move(device)) {}
+
+  /// Requests its builds, unless the launch is past a limit already.
+  Draft draft(const Program& program, const Scope& shape, const Bindings& parameters = {});
+
+  /// Waits for its builds and fills in what depends on them.
+  void complete(Draft& draft, const Occupancy& occupancy);
+
+  const Modules& modules() const { return modules_; }
+
+ private:
+  Strings macros_for(const Program& program, const Scope& scope, const Bindings& parameters);
+  Outcome check_block(const Geometry& geometry, const Resources& used) const;
+  Outcome check_grid(const Geometry& geometry) const;
+
+  Builder* builder_;
+  TargetKind target_;
+  DeviceInfo device_;
+  Modules modules_;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <span>
+
+#include "results/results.hpp"
+#include "space/space.hpp"
+
+namespace ksweep {
+
+struct Preparation {
+  std::optional<std::string> skipped{};  ///< Why the shape cannot run here.
+  Strings warnings{};
+};
+
+struct Verdict {
+  Outcome outcome{};
+  std::vector<BuildRecord> builds{};
+  std::vector<Geometry> launches{};
+};
+
+struct SampleOrder {
+  const Candidate* candidate;
+  std::size_t count;
+};
+
+struct Samples {
+  Outcome outcome{};  ///< A variant can still crash or hang while it is timed.
+  std::vector<double> times_us{};
+  std::size_t voided = 0;
+};
+
+/// Where variants run. A variant's failure is an outcome, never an exception.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  virtual const DeviceFacts& facts() const = 0;
+
+  /// Complete once a shape was prepared.
+  virtual Environment environment() const = 0;
+
+  /// Changes with any source or header of the kernel.
+  virtual std::string source_digest(const Kernel& kernel) = 0;
+
+  /// Says what is coming, so that it is built while other work goes on. Throws InputError for an
+  /// expression that fails at this shape.
+  virtual void expect(const Kernel& kernel, const Shape& shape,
+                      std::span<const Candidate> candidates) = 0;
+
+  /// Makes the inputs and the expected outputs. Throws InputError when the reference fails.
+  virtual Preparation prepare(const Kernel& kernel, const Shape& shape) = 0;
+
+  /// One verdict per candidate, at the prepared shape.
+  virtual std::vector<Verdict> verify(std::span<const Candidate> candidates) = 0;
+
+  /// Times verified candidates, interleaved.
+  virtual std::vector<Samples> sample(std::span<const SampleOrder> orders) = 0;
+
+  /// What timing has brought to light since the last call.
+  virtual Strings take_warnings() = 0;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,84 @@
+#include "worker/protocol.hpp"
+
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include <nlohmann/json.hpp>
+
+namespace ksweep {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Module, digest, image, may_pin_l2)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, detail)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, rel, abs, per_element, nmse)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Geometry, grid, block, cluster, shared_memory)
+
+// Lists, not objects: a request holds thousands of these.
+void to_json(nlohmann::json& json, const ArgumentPlan& argument) {
+  json = {argument.buffer, argument.bits, argument.bytes};
+}
+
+void from_json(const nlohmann::json& json, ArgumentPlan& argument) {
+  argument = {json.at(0), json.at(1), json.at(2)};
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchPlan, module, symbol, geometry, arguments)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramPlan, launches, tolerances)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferPlan, name, type, role, elements, tolerance, reset, fill,
+                                   fill_a, fill_b, contents, generator)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapePlan, buffers, reference, seed, cache, work_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceFacts, sm_count, arch, max_smem, l2_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, driver, bus_id, facts, memory_bytes,
+                                   most_threads_per_block, most_registers_per_block, most_block,
+                                   most_grid)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, modules, shape, programs, order)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, error, error_message, fault, culprit, device, tick_us,
+                                   skipped, warnings, blocks_per_sm, outcomes, times_us)
+
+namespace {
+
+// Each message is its length, then MessagePack.
+bool send_packed(int socket, const nlohmann::json& message) {
+  std::string body;
+  nlohmann::json::to_msgpack(message, body);
+  const std::uint64_t length = body.size();
+  return write_all(socket, {reinterpret_cast<const char*>(&length), sizeof length}) &&
+         write_all(socket, body);
+}
+
+bool receive_all(int socket, char* destination, std::size_t bytes) {
+  while (bytes > 0) {
+    const auto got = recv(socket, destination, bytes, MSG_WAITALL);
+    if (got < 0 && errno == EINTR) continue;
+    if (got <= 0) return false;
+    destination += got;
+    bytes -= static_cast<std::size_t>(got);
+  }
+  return true;
+}
+
+template <typename Message>
+std::optional<Message> receive_packed(int socket) {
+  constexpr std::uint64_t longest = 1ULL << 36;
+  std::uint64_t length = 0;
+  if (!receive_all(socket, reinterpret_cast<char*>(&length), sizeof length) || length > longest) {
+    return std::nullopt;
+  }
+  std::string body(length, '\0');
+  if (!receive_all(socket, body.data(), length)) return std::nullopt;
+  return nlohmann::json::from_msgpack(body).get<Message>();
+}
+
+}  // namespace
+
+bool send_message(int socket, const Request& request) { return send_packed(socket, request); }
+bool send_message(int socket, const Reply& reply) { return send_packed(socket, reply); }
+std::optional<Request> receive_request(int socket) { return receive_packed<Request>(socket); }
+std::optional<Reply> receive_reply(int socket) { return receive_packed<Reply>(socket); }
+
+SharedPulse map_pulse(int file) {
+  void* page = mmap(nullptr, sizeof(Pulse), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (page == MAP_FAILED) throw IoError("cannot share memory with the worker: {}", errno_text());
+  return {static_cast<Pulse*>(page), [](Pulse* pulse) { munmap(pulse, sizeof(Pulse)); }};
+}
+
+}  // namespace ksweep

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "support/error.hpp"
+#include "target/device.hpp"
+#include "target/target.hpp"
+
+// Messages between ksweep and its worker. The worker speaks first, with its device's facts, and
+// then answers each request.
+namespace ksweep {
+
+inline constexpr const char* worker_command = "__worker";
+inline constexpr int worker_socket = 3;
+inline constexpr int worker_pulse_file = 4;
+
+struct Request {
+  enum class Kind { start, prepare, occupancy, verify, sample };
+
+  Kind kind = Kind::start;
+  std::vector<Module> modules{};  ///< Those that the worker does not have yet.
+  ShapePlan shape{};
+  std::vector<ProgramPlan> programs{};
+  std::vector<std::size_t> order{};
+};
+
+struct Reply {
+  // After either kind of failure the worker exits.
+  ExitCode error = ExitCode::done;
+  std::string error_message;
+  Outcome fault;
+  std::size_t culprit = Beat::nobody;  ///< Where the pulse does not tell whose fault it is.
+
+  DeviceInfo device;
+  double tick_us = 0;
+  std::string skipped;
+  Strings warnings;
+  std::int64_t blocks_per_sm = 0;
+  std::vector<Outcome> outcomes;
+  std::vector<double> times_us;  ///< `void_sample` where there is no time.
+};
+
+inline constexpr double void_sample = -1;
+
+/// False when the other side is gone.
+bool send_message(int socket, const Request& request);
+bool send_message(int socket, const Reply& reply);
+
+/// Nothing when the other side is gone.
+std::optional<Request> receive_request(int socket);
+std::optional<Reply> receive_reply(int socket);
+
+using SharedPulse = std::unique_ptr<Pulse, void (*)(Pulse*)>;
+SharedPulse map_pulse(int file);
+
+}  // namespace ksweep

@@ -1,0 +1,173 @@
+#include "worker/sampler.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "worker/verifier.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::size_t most_sets = 1024;
+
+bool has_drifted(const BufferPlan& buffer, const Tally& now, const Tally& allowed) {
+  // Narrow formats hold subnormals in ordinary use. A value that shrinks ends as one or as zero.
+  const bool has_wide_exponent = exponent_bias(format_of(buffer.type)) >= 127;
+  const auto tiny = [](const Tally& tally) {
+    return tally.counts[subnormals] + tally.counts[zeros];
+  };
+  return now.counts[non_finite] > allowed.counts[non_finite] ||
+         (has_wide_exponent && now.counts[subnormals] > allowed.counts[subnormals]) ||
+         tiny(now) > tiny(allowed) + buffer.elements / 100;
+}
+
+}  // namespace
+
+Sampler::Sampler(Workspace& workspace, Loader& loader)
+    : workspace_(&workspace),
+      loader_(&loader),
+      device_(&workspace.device()),
+      mode_(workspace.plan().cache),
+      rotation_layout_(workspace.buffers(), 0) {
+  if (mode_ == CacheMode::steady) allocate_rotation();
+  for (std::size_t i = 0; i < workspace.buffers().size(); ++i) {
+    if (workspace.buffers()[i].reset) reset_.push_back(i);
+  }
+  watch_in_place_buffers();
+}
+
+void Sampler::allocate_rotation() {
+  const std::uint64_t set_bytes = std::max<std::uint64_t>(rotation_layout_.bytes, 1);
+  // A kernel may touch only part of its buffers, and only that part pushes others out.
+  const double stated = workspace_->plan().work_bytes;
+  const double touched = std::min(stated >= 1 ? stated / 2 : 1e30, static_cast<double>(set_bytes));
+  const auto cache_bytes = static_cast<double>(device_->info().facts.l2_bytes);
+  const auto wanted = static_cast<std::uint64_t>(std::ceil(2 * cache_bytes / touched)) + 1;
+  const std::uint64_t available = device_->free_bytes();
+  sets_ = std::min({wanted, most_sets, available * 3 / 4 / set_bytes});
+  sets_exceed_cache_ = sets_ == wanted;
+  if (sets_ >= 2) rotation_ = device_->allocate(sets_ * set_bytes + 2 * guard_bytes);
+  if (!rotation_) throw OutOfMemory(2 * set_bytes * 4 / 3, available);
+}
+
+void Sampler::watch_in_place_buffers() {
+  const auto& buffers = workspace_->buffers();
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    const BufferPlan& buffer = buffers[i];
+    if (buffer.role != Role::inout || buffer.reset || !is_float(format_of(buffer.type))) continue;
+    std::vector<Task> tasks = {element_task(TaskKind::census, buffer, workspace_->pristine()[i])};
+    if (workspace_->plan().verifies()) {
+      tasks.push_back(element_task(TaskKind::census, buffer, workspace_->expected()[i]));
+    }
+    Tally allowed;
+    for (const Tally& tally : workspace_->tally(tasks)) {
+      for (int slot = 0; slot < count_slots; ++slot) {
+        allowed.counts[slot] = std::max(allowed.counts[slot], tally.counts[slot]);
+      }
+    }
+    watched_.push_back({i, allowed});
+  }
+}
+
+BufferSet Sampler::set_at(std::size_t launch) const {
+  if (!rotation_) return workspace_->live();
+  return {rotation_.get() + guard_bytes + launch % sets_ * rotation_layout_.bytes,
+          &rotation_layout_};
+}
+
+std::span<const unsigned char> Sampler::timed_memory() const {
+  return {set_at(0).base, sets_ * set_at(0).layout->bytes};
+}
+
+void Sampler::restore_all_sets() const {
+  if (!rotation_) {
+    workspace_->restore_writable(workspace_->live());
+    return;
+  }
+  std::vector<Task> tasks;
+  for (std::size_t i = 0; i < workspace_->buffers().size(); ++i) {
+    tasks.push_back(workspace_->restore(i, set_at(0)));
+  }
+  device_->apply(tasks, nullptr);
+  for (std::size_t done = 1; done < sets_; done *= 2) {
+    const std::uint64_t bytes = std::min(done, sets_ - done) * rotation_layout_.bytes;
+    device_->apply({{copy_bytes(set_at(done).base, set_at(0).base, bytes)}}, nullptr);
+  }
+}
+
+void Sampler::reset_buffers(const BufferSet& set) const {
+  std::vector<Task> tasks;
+  for (const std::size_t buffer : reset_) tasks.push_back(workspace_->restore(buffer, set));
+  device_->apply(tasks, nullptr);
+}
+
+std::vector<std::optional<double>> Sampler::time_batch(std::vector<LoadedProgram>& programs,
+                                                       std::span<const std::size_t> order) {
+  restore_all_sets();
+  // Untimed launches bring the cache to the state that a long run would leave it in.
+  const std::size_t untimed = mode_ == CacheMode::warm ? 1 : sets_exceed_cache_ ? sets_ : 0;
+  for (std::size_t launch = 0; launch < untimed + order.size(); ++launch) {
+    // Sets too few to push each other out are flushed once a lap.
+    const bool starts_lap = launch == 0 || (!sets_exceed_cache_ && launch % sets_ == 0);
+    if (mode_ == CacheMode::cold || (mode_ == CacheMode::steady && starts_lap)) {
+      device_->evict(timed_memory());
+    }
+    if (mode_ == CacheMode::memset) device_->overwrite_cache();
+
+    const bool is_timed = launch >= untimed;
+    const std::size_t subject = order[is_timed ? launch - untimed : launch % order.size()];
+    const auto launches = programs[subject].on(set_at(launch));
+    try {
+      is_timed ? device_->run_timed(subject, launches) : device_->run(subject, launches);
+    } catch (const LaunchFailure& failure) {
+      throw ProgramFailure(subject, {Status::launch_error, failure.what()});
+    }
+    // After the launch, so that in steady mode the set leaves the cache before its next turn.
+    reset_buffers(set_at(launch));
+  }
+  return device_->collect_times();
+}
+
+bool Sampler::found_drift() {
+  if (watched_.empty()) return false;
+  const auto& buffers = workspace_->buffers();
+  std::vector<Task> tasks;
+  for (const auto& [buffer, allowed] : watched_) {
+    tasks.push_back(element_task(TaskKind::census, buffers[buffer], set_at(0)[buffer]));
+  }
+  const std::vector<Tally> tallies = workspace_->tally(tasks);
+  std::vector<Watched> sound;
+  for (std::size_t i = 0; i < tallies.size(); ++i) {
+    const BufferPlan& buffer = buffers[watched_[i].buffer];
+    if (!has_drifted(buffer, tallies[i], watched_[i].allowed)) {
+      sound.push_back(watched_[i]);
+      continue;
+    }
+    reset_.push_back(watched_[i].buffer);
+    warnings_.push_back(fmt::format(
+        "\"{}\" drifts to infinities or denormals over repeated launches, so it is reset before "
+        "each; \"reset\": true does that from the start",
+        buffer.name));
+  }
+  watched_ = std::move(sound);
+  return watched_.size() < tallies.size();
+}
+
+std::vector<std::optional<double>> Sampler::sample(std::span<const ProgramPlan> programs,
+                                                   std::span<const std::size_t> order) {
+  std::vector<LoadedProgram> loaded;
+  for (const ProgramPlan& program : programs)
+    loaded.push_back(loader_->load(loaded.size(), program));
+  std::vector<std::optional<double>> times;
+  while (!order.empty()) {
+    const auto batch = order.first(std::min(order.size(), Device::most_samples_at_once));
+    const auto batch_times = time_batch(loaded, batch);
+    if (found_drift()) continue;
+    times.insert(times.end(), batch_times.begin(), batch_times.end());
+    order = order.subspan(batch.size());
+  }
+  return times;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "worker/workspace.hpp"
+
+namespace ksweep {
+
+/// Times programs in a shape's cache mode, and keeps in-place buffers from drifting meanwhile.
+class Sampler {
+ public:
+  /// The workspace must hold its inputs. Throws OutOfMemory.
+  Sampler(Workspace& workspace, Loader& loader);
+
+  /// One time in µs for each position in `order`, which indexes `programs`; nothing for a void one.
+  std::vector<std::optional<double>> sample(std::span<const ProgramPlan> programs,
+                                            std::span<const std::size_t> order);
+
+  Strings take_warnings() { return std::exchange(warnings_, {}); }
+
+ private:
+  /// An in-place float buffer, with the odd values that it may hold.
+  struct Watched {
+    std::size_t buffer;
+    Tally allowed;
+  };
+
+  void allocate_rotation();
+  void watch_in_place_buffers();
+  BufferSet set_at(std::size_t launch) const;
+  std::span<const unsigned char> timed_memory() const;
+  void restore_all_sets() const;
+  void reset_buffers(const BufferSet& set) const;
+  std::vector<std::optional<double>> time_batch(std::vector<LoadedProgram>& programs,
+                                                std::span<const std::size_t> order);
+  bool found_drift();
+
+  Workspace* workspace_;
+  Loader* loader_;
+  Device* device_;
+  CacheMode mode_;
+  std::vector<std::size_t> reset_;
+  std::vector<Watched> watched_;
+  Strings warnings_;
+
+  // Steady mode only.
+  Layout rotation_layout_;
+  Memory rotation_;
+  std::size_t sets_ = 1;
+  bool sets_exceed_cache_ = false;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,206 @@
+#include "worker/verifier.hpp"
+
+#include <fmt/format.h>
+
+#include "worker/inspection.hpp"
+
+namespace ksweep {
+namespace {
+
+using Depth = Inspection::Depth;
+
+// From the name, so that adding or reordering buffers leaves the others' contents alone.
+Bits seed_for(const BufferPlan& buffer, Bits seed) {
+  for (const char c : buffer.name) seed = scramble(seed, static_cast<unsigned char>(c));
+  return seed;
+}
+
+Task fill_task(const BufferPlan& buffer, unsigned char* data, Bits seed) {
+  const TaskKind kind = buffer.fill == FillKind::normal    ? TaskKind::normal
+                        : buffer.fill == FillKind::uniform ? TaskKind::uniform
+                                                           : TaskKind::sequence;
+  const bool is_computed = buffer.fill >= FillKind::normal && buffer.fill <= FillKind::sequence;
+  if (!is_computed) return set_bytes(data, buffer.bytes(), 0);
+  Task task = element_task(kind, buffer, data);
+  task.seed = seed_for(buffer, seed);
+  task.a = buffer.fill_a;
+  task.b = buffer.fill_b;
+  return task;
+}
+
+void require_clean(Workspace& workspace, std::size_t subject, Depth depth) {
+  const Inspection inspection(workspace, depth);
+  const Outcome outcome = inspection.judge(workspace.tally(inspection.tasks()));
+  if (!outcome.ok()) throw ProgramFailure(subject, outcome);
+}
+
+}  // namespace
+
+Verifier::Verifier(Workspace& workspace, Loader& loader)
+    : workspace_(&workspace), loader_(&loader) {
+  build_masters();
+  if (workspace.plan().verifies()) assess_expected_outputs();
+}
+
+void Verifier::build_masters() {
+  fill_inputs();
+  if (workspace_->plan().verifies()) run_reference();
+  master_checksum_ = workspace_->master_checksum();
+}
+
+void Verifier::run_trusted(std::size_t subject, const ProgramPlan& program) {
+  try {
+    workspace_->tally({});  // Loading needs an idle device.
+    workspace_->device().run(subject, loader_->load(subject, program).on(workspace_->live()));
+  } catch (const LaunchFailure& failure) {
+    throw ProgramFailure(subject, {Status::launch_error, failure.what()});
+  }
+}
+
+void Verifier::fill_inputs() {
+  Device& device = workspace_->device();
+  const auto& buffers = workspace_->buffers();
+  const BufferSet live = workspace_->live();
+  std::vector<Task> guards;
+  std::vector<Task> fills;
+  std::vector<Task> copies;
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    const std::uint64_t whole_chunks = buffers[i].bytes() / sizeof(Chunk) * sizeof(Chunk);
+    guards.push_back(set_bytes(live[i] - guard_bytes, guard_bytes, guard_pattern(i)));
+    guards.push_back(set_bytes(live[i] + whole_chunks, guard_bytes, guard_pattern(i)));
+    fills.push_back(fill_task(buffers[i], live[i], workspace_->plan().seed));
+    if (buffers[i].fill != FillKind::none) {
+      copies.push_back(copy_bytes(workspace_->pristine()[i], live[i], buffers[i].bytes()));
+    }
+  }
+  device.apply(guards, nullptr);
+  device.apply(fills, nullptr);
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (!buffers[i].contents.empty()) device.upload(live[i], buffers[i].contents);
+  }
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (buffers[i].fill != FillKind::generator) continue;
+    run_trusted(i, buffers[i].generator);
+    require_clean(*workspace_, i, Depth::guards);
+  }
+  device.apply(copies, nullptr);
+}
+
+void Verifier::run_reference() {
+  const auto& buffers = workspace_->buffers();
+  const std::size_t subject = buffers.size();
+  workspace_->restore_writable(workspace_->live());
+  run_trusted(subject, workspace_->plan().reference);
+
+  std::vector<Task> copies;
+  bool poison_can_hide = false;
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (!is_checked_output(buffers[i].role)) continue;
+    copies.push_back(
+        copy_bytes(workspace_->expected()[i], workspace_->live()[i], buffers[i].bytes()));
+    poison_can_hide |= buffers[i].role == Role::out && !has_nan(format_of(buffers[i].type));
+  }
+  workspace_->device().apply(copies, nullptr);
+  // Compared with itself, an output fails only where it is NaN or still poisoned.
+  require_clean(*workspace_, subject, Depth::everything);
+  if (poison_can_hide) {
+    // An unwritten integer looks like any other, until a second run starts from other contents.
+    workspace_->restore_writable(workspace_->live());
+    run_trusted(subject, workspace_->plan().reference);
+    require_clean(*workspace_, subject, Depth::everything);
+  }
+}
+
+void Verifier::assess_expected_outputs() {
+  constexpr double nearly_all = 0.95;
+  const auto& buffers = workspace_->buffers();
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    const BufferPlan& buffer = buffers[i];
+    if (!is_checked_output(buffer.role)) continue;
+    const auto warn = [&](const std::string& finding) {
+      warnings_.push_back(
+          fmt::format("the check of \"{}\" proves little: {}", buffer.name, finding));
+    };
+    if (buffer.elements == 0) {
+      warn("it has no elements");
+      continue;
+    }
+    std::vector<Task> tasks = {element_task(TaskKind::census, buffer, workspace_->expected()[i])};
+    tasks[0].a = buffer.tolerance.per_element ? buffer.tolerance.abs : 0;
+    if (buffer.role == Role::inout) {
+      tasks.push_back(comparison(buffer, buffer.tolerance, workspace_->pristine()[i],
+                                 workspace_->expected()[i]));
+    }
+    const auto tallies = workspace_->tally(tasks);
+    const auto is_nearly_all = [&](Count count) {
+      return static_cast<double>(tallies[0].counts[count]) >=
+             nearly_all * static_cast<double>(buffer.elements);
+    };
+    if (is_nearly_all(zeros)) {
+      warn("the reference's output is nearly all zeros; change the fills");
+    } else if (is_nearly_all(non_finite)) {
+      warn("the reference's output is nearly all infinite; scale the inputs down");
+    } else if (is_nearly_all(negligible)) {
+      warn(fmt::format(
+          "nearly all of the reference's output lies inside the absolute tolerance {}; lower "
+          "\"abs\", or scale the inputs up",
+          buffer.tolerance.abs));
+    } else if (tallies.size() > 1 && !comparison_failure(buffer, buffer.tolerance, tallies[1])) {
+      warn(
+          "a kernel that leaves it unchanged would pass; tighten its tolerance, or make it \"in\"");
+    }
+  }
+}
+
+std::vector<Outcome> Verifier::run_and_inspect(std::span<const ProgramPlan> programs,
+                                               std::size_t first_subject) {
+  Device& device = workspace_->device();
+  const Depth depth = workspace_->plan().verifies() ? Depth::everything : Depth::guards_and_inputs;
+  std::vector<Outcome> outcomes(programs.size());
+  const auto attempt = [&](std::size_t i, const auto& step) {
+    try {
+      if (outcomes[i].ok()) step();
+    } catch (const LaunchFailure& failure) {
+      outcomes[i] = {Status::launch_error, failure.what()};
+    }
+  };
+  std::vector<std::optional<LoadedProgram>> loaded(programs.size());
+  std::vector<Inspection> inspections;
+  for (std::size_t i = 0; i < programs.size(); ++i) {
+    attempt(i, [&] { loaded[i] = loader_->load(first_subject + i, programs[i]); });
+    inspections.emplace_back(*workspace_, depth, programs[i].tolerances);
+  }
+
+  const std::size_t each = inspections[0].tasks().size();
+  Tally* const on_device = workspace_->fresh_tallies(each * programs.size());
+  for (std::size_t i = 0; i < programs.size(); ++i) {
+    if (!loaded[i]) continue;
+    workspace_->restore_writable(workspace_->live());
+    attempt(i, [&] { device.run(first_subject + i, loaded[i]->on(workspace_->live())); });
+    device.apply(inspections[i].tasks(), on_device + i * each);
+  }
+  const std::vector<Tally> tallies = workspace_->read_tallies(each * programs.size());
+  for (std::size_t i = 0; i < programs.size(); ++i) {
+    attempt(i, [&] { outcomes[i] = inspections[i].judge(std::span(tallies).subspan(i * each)); });
+  }
+  return outcomes;
+}
+
+std::vector<Outcome> Verifier::verify(std::span<const ProgramPlan> programs) {
+  if (programs.empty()) return {};
+  std::vector<Outcome> outcomes = run_and_inspect(programs, 0);
+  if (workspace_->master_checksum() == master_checksum_) return outcomes;
+
+  // A write far outside the buffers spoiled what the later programs were judged by.
+  build_masters();
+  for (std::size_t i = 0; i < programs.size(); ++i) {
+    outcomes[i] = run_and_inspect(programs.subspan(i, 1), i)[0];
+    if (workspace_->master_checksum() != master_checksum_) {
+      outcomes[i] = {Status::wrong, "wrote outside its buffers: far past their guard zones"};
+      build_masters();
+    }
+  }
+  return outcomes;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "worker/workspace.hpp"
+
+namespace ksweep {
+
+/// A program failed in a way that the worker cannot go on from.
+class ProgramFailure : public std::runtime_error {
+ public:
+  ProgramFailure(std::size_t subject, Outcome outcome)
+      : std::runtime_error(outcome.detail), subject(subject), outcome(std::move(outcome)) {}
+
+  std::size_t subject;
+  Outcome outcome;
+};
+
+/// Makes a shape's inputs and expected outputs, and judges programs by them.
+class Verifier {
+ public:
+  /// A failure's subject is a generator's buffer, or the buffer count for the reference.
+  Verifier(Workspace& workspace, Loader& loader);
+
+  /// Checks that would prove little.
+  const Strings& warnings() const { return warnings_; }
+
+  /// Queues all programs with their checks, and waits once.
+  std::vector<Outcome> verify(std::span<const ProgramPlan> programs);
+
+ private:
+  void build_masters();
+  void fill_inputs();
+  void run_trusted(std::size_t subject, const ProgramPlan& program);
+  void run_reference();
+  void assess_expected_outputs();
+  std::vector<Outcome> run_and_inspect(std::span<const ProgramPlan> programs,
+                                       std::size_t first_subject);
+
+  Workspace* workspace_;
+  Loader* loader_;
+  Bits master_checksum_ = 0;
+  Strings warnings_;
+};
+
+}  // namespace ksweep
