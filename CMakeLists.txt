@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.25)
+project(ksweep VERSION 0.1.0 LANGUAGES CXX)
+
+option(KSWEEP_CUDA "Build the CUDA target where the toolkit is found" ON)
+option(KSWEEP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(KSWEEP_WERROR "Treat warnings in src/ as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "" FORCE)
+endif()
+
+# All are used as headers alone, so the binary can be copied to a machine that lacks them.
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX "/src/((build|target)/cuda/|cli/main.cpp)")
+add_library(ksweep_core STATIC ${core_sources})
+target_include_directories(ksweep_core PUBLIC src PRIVATE ${XXHASH_INCLUDE_DIR})
+target_compile_definitions(ksweep_core PUBLIC KSWEEP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ksweep_core
+  PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
+  PRIVATE CLI11::CLI11)
+target_precompile_headers(ksweep_core PRIVATE
+  <algorithm> <filesystem> <functional> <future> <map> <random> <set> <thread> <unordered_map>
+  <unordered_set> <variant> <fmt/format.h>)
+include(cmake/cuda.cmake)
+
+add_executable(ksweep src/cli/main.cpp)
+target_link_libraries(ksweep PRIVATE ksweep_core)
+
+foreach(target ksweep_core ksweep)
+  target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${KSWEEP_WERROR}>:-Werror>)
+endforeach()
+
+if(KSWEEP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

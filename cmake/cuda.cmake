@@ -1,0 +1,45 @@
+# Adds the CUDA target to ksweep_core. Only headers are needed: the libraries are loaded at run time.
+
+set(cuda_hints ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda /opt/cuda)
+find_program(KSWEEP_NVCC nvcc)
+if(KSWEEP_NVCC)
+  cmake_path(GET KSWEEP_NVCC PARENT_PATH nvcc_folder)
+  list(APPEND cuda_hints ${nvcc_folder}/..)
+endif()
+find_path(KSWEEP_CUDA_INCLUDE nvrtc.h HINTS ${cuda_hints} PATH_SUFFIXES include)
+find_path(KSWEEP_CUPTI_INCLUDE cupti_activity.h HINTS ${cuda_hints}
+  PATH_SUFFIXES include extras/CUPTI/include)
+
+set(cuda_version 0)
+if(EXISTS ${KSWEEP_CUDA_INCLUDE}/cuda.h)
+  file(STRINGS ${KSWEEP_CUDA_INCLUDE}/cuda.h cuda_version REGEX "^#define CUDA_VERSION ")
+  string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
+endif()
+
+if(NOT KSWEEP_CUDA OR NOT KSWEEP_CUPTI_INCLUDE OR cuda_version LESS 12040)
+  message(STATUS "ksweep: the CUDA target is off. It needs KSWEEP_CUDA=ON and the CUDA toolkit "
+                 "12.4 or later with NVRTC and CUPTI; set CUDA_HOME if that is installed.")
+  set(KSWEEP_HAS_CUDA OFF)
+  target_sources(ksweep_core PRIVATE src/target/cuda/absent.cpp)
+  return()
+endif()
+
+message(STATUS "ksweep: the CUDA target is on, with ${KSWEEP_CUDA_INCLUDE}")
+set(KSWEEP_HAS_CUDA ON)
+file(GLOB cuda_sources CONFIGURE_DEPENDS src/build/cuda/*.cpp src/target/cuda/*.cpp)
+list(FILTER cuda_sources EXCLUDE REGEX "/absent.cpp$")
+target_sources(ksweep_core PRIVATE ${cuda_sources})
+target_include_directories(ksweep_core SYSTEM PRIVATE ${KSWEEP_CUDA_INCLUDE} ${KSWEEP_CUPTI_INCLUDE})
+cmake_path(GET KSWEEP_CUDA_INCLUDE PARENT_PATH cuda_root)
+target_compile_definitions(ksweep_core PRIVATE KSWEEP_CUDA_ROOT="${cuda_root}")
+
+# ksweep's own kernels travel in the binary as one string of source.
+set(support_text "")
+foreach(part elements.hpp tasks.hpp cuda/support_launch.hpp cuda/support_kernels.cu)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/target/${part})
+  file(READ ${PROJECT_SOURCE_DIR}/src/target/${part} part_text)
+  string(APPEND support_text "${part_text}")
+endforeach()
+string(REPLACE "#pragma once" "" support_text "${support_text}")
+file(CONFIGURE OUTPUT generated/support_kernels.inc CONTENT "R\"ksweep(@support_text@)ksweep\"\n" @ONLY)
+target_include_directories(ksweep_core PRIVATE ${PROJECT_BINARY_DIR}/generated)

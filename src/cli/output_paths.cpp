@@ -1,0 +1,67 @@
+#include "cli/output_paths.hpp"
+
+#include <set>
+
+namespace ksweep {
+namespace {
+
+const fs::path default_folder = "results/local";
+
+// "sweep.json" says nothing, so such a file lends its kernel's name.
+std::string stem_for(const Sweep& sweep) {
+  std::string stem = sweep.file.stem();
+  if (stem != "sweep") return stem;
+  stem = sweep.kernel.name.substr(0, 100);
+  for (char& c : stem) c = is_identifier_part(c) || c == '-' ? c : '_';
+  return stem;
+}
+
+void refuse_if_input(const fs::path& path, const Sweep& sweep) {
+  const Kernel& kernel = sweep.kernel;
+  std::vector<fs::path> inputs = {sweep.file, kernel.where.file};
+  if (kernel.reference) inputs.push_back(kernel.reference->source);
+  for (const Implementation& one : kernel.implementations) inputs.push_back(one.program.source);
+  for (const Buffer& buffer : kernel.buffers) {
+    inputs.push_back(buffer.fill.generator ? buffer.fill.generator->source : buffer.fill.file);
+  }
+  for (const fs::path& input : inputs) {
+    std::error_code missing;
+    if (fs::equivalent(path, input, missing)) {
+      throw InputError("{}: the results would overwrite this input; choose another place with -o",
+                       path.string());
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<fs::path> output_paths(const std::string& output, std::span<const Sweep> sweeps) {
+  std::error_code unreadable;
+  const bool is_folder = output.empty() || sweeps.size() > 1 || output.ends_with('/') ||
+                         fs::is_directory(output, unreadable);
+  if (is_folder && fs::is_regular_file(output, unreadable)) {
+    throw InputError("-o {}: with several sweeps it names a folder, but this is a file", output);
+  }
+  std::vector<fs::path> paths;
+  std::set<std::string> taken;
+  for (const Sweep& sweep : sweeps) {
+    std::string stem = stem_for(sweep);
+    for (int copy = 2; !taken.insert(stem).second; ++copy) {
+      stem = fmt::format("{}-{}", stem_for(sweep), copy);
+    }
+    const fs::path folder = output.empty() ? default_folder : fs::path(output);
+    paths.push_back(is_folder ? folder / (stem + ".json") : fs::path(output));
+    for (const Sweep& any : sweeps) refuse_if_input(paths.back(), any);
+  }
+  return paths;
+}
+
+void prepare_output(const fs::path& path) {
+  ensure_writable(path);
+  const fs::path ignore_file = default_folder / ".gitignore";
+  if (path.parent_path() == default_folder && !fs::exists(ignore_file)) {
+    write_atomically(ignore_file, "*\n");
+  }
+}
+
+}  // namespace ksweep

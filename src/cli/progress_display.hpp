@@ -1,0 +1,47 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "build/builder.hpp"
+#include "cli/time_left.hpp"
+#include "support/stopwatch.hpp"
+#include "tune/progress.hpp"
+
+namespace ksweep {
+
+/// On standard error: a bar that is redrawn on a terminal, and plain lines elsewhere.
+class ProgressDisplay : public Progress {
+ public:
+  /// `build_counts` is called from another thread.
+  explicit ProgressDisplay(std::function<BuildCounts()> build_counts);
+  ~ProgressDisplay() override;
+
+  void begin(const std::vector<double>& sizes) override;
+  void begin_shape(std::size_t position, const Bindings& shape) override;
+  void end_shape(const ShapeResult& result) override;
+
+ private:
+  void tick(const std::stop_token& stop);
+  std::optional<double> seconds_left(const BuildCounts& builds) const;
+  std::string activity(const BuildCounts& builds) const;
+  void draw_bar(const BuildCounts& builds) const;
+  void print_line(const std::string& text);
+
+  std::function<BuildCounts()> build_counts_;
+  bool is_terminal_;
+  Stopwatch since_start_;
+  Stopwatch since_line_;
+  Stopwatch since_shape_;  // Not counting the wait for the compiler.
+  TimeLeft time_left_;
+  std::size_t shapes_ = 0;
+  std::size_t position_ = 0;
+  std::string shape_;
+  std::mutex mutex_;
+  std::condition_variable_any wake_;
+  std::jthread ticker_;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,200 @@
+#include "cli/results_table.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "cli/terminal.hpp"
+
+namespace ksweep {
+namespace {
+
+// Axes that are the same at every shape go in the heading, and the others in the rows.
+class Axes {
+ public:
+  explicit Axes(const std::vector<ShapeResult>& shapes) {
+    if (shapes.empty()) return;
+    const Bindings& first = shapes[0].shape;
+    for (std::size_t i = 0; i < first.size(); ++i) {
+      const bool varies = std::any_of(shapes.begin(), shapes.end(), [&](const auto& other) {
+        return other.shape[i] != first[i];
+      });
+      varies ? varying_.push_back(i) : fixed_.push_back(first[i]);
+    }
+    if (varying_.empty() && !fixed_.empty()) {
+      varying_ = {0};
+      fixed_.erase(fixed_.begin());
+    }
+  }
+
+  const Bindings& fixed() const { return fixed_; }
+
+  Bindings varying(const Bindings& shape) const {
+    Bindings part;
+    for (const std::size_t i : varying_) part.push_back(shape[i]);
+    return part;
+  }
+
+  std::string label(const Bindings& shape) const {
+    return shape.empty() ? "the only shape" : describe(varying(shape));
+  }
+
+ private:
+  std::vector<std::size_t> varying_;
+  Bindings fixed_;
+};
+
+std::string figure(std::optional<double> value, fmt::format_string<double> style) {
+  return value ? fmt::format(style, double{*value}) : "-";
+}
+
+std::string some_of(const Strings& items, std::size_t shown) {
+  if (items.size() <= shown) return join(items, "; ");
+  return fmt::format(
+      "{}; and {} more",
+      fmt::join(items.begin(), items.begin() + static_cast<std::ptrdiff_t>(shown), "; "),
+      items.size() - shown);
+}
+
+std::string heading(const Results& results, const Axes& axes) {
+  const Environment& environment = results.environment;
+  std::string text = single_line(
+      fmt::format("{} on {}: {} cache, {} timer{}", results.kernel, environment.device,
+                  environment.cache, environment.timer, results.verified ? "" : ", NOT VERIFIED"));
+  if (!axes.fixed().empty()) text += "\n" + single_line(describe(axes.fixed()));
+  return text + "\n\n";
+}
+
+std::string winners(const Results& results, const Axes& axes) {
+  const auto any_shape = [&](auto has) {
+    return std::any_of(results.shapes.begin(), results.shapes.end(), has);
+  };
+  const bool has_bytes = any_shape([](const ShapeResult& shape) { return shape.work_bytes; });
+  const bool has_flops = any_shape([](const ShapeResult& shape) { return shape.work_flops; });
+  std::vector<Strings> rows(1);
+  for (const Binding& axis : axes.varying(results.shapes[0].shape)) rows[0].push_back(axis.name);
+  rows[0].insert(rows[0].end(), {"time", "+/-", "margin", "ties", "speed-up"});
+  if (has_bytes) rows[0].emplace_back("GB/s");
+  if (has_flops) rows[0].emplace_back("TFLOP/s");
+  rows[0].emplace_back("winner");
+
+  for (const ShapeResult& shape : results.shapes) {
+    Strings row;
+    for (const Binding& axis : axes.varying(shape.shape)) row.push_back(to_token(axis.value));
+    if (const auto& winner = shape.winner) {
+      const Estimate& time = winner->time;
+      const auto margin = shape.margin();
+      row.insert(row.end(), {format_time(time.median),
+                             fmt::format("{:.1f}%", 50 * (time.high - time.low) / time.median),
+                             margin ? fmt::format("{:.1f}%", 100 * *margin) : "-",
+                             std::to_string(shape.ties()), figure(shape.speedup(), "{:.2f}x")});
+      if (has_bytes) row.push_back(figure(shape.gigabytes_per_second(*winner), "{:.1f}"));
+      if (has_flops) row.push_back(figure(shape.teraflops(*winner), "{:.3f}"));
+      row.push_back(winner->name.text());
+    } else {
+      row.resize(rows[0].size() - 1, "-");
+      row.push_back(shape.skipped ? "skipped: " + *shape.skipped : "no valid variant");
+    }
+    rows.push_back(std::move(row));
+  }
+  return format_table(rows, std::string(rows[0].size() - 1, 'r') + "l");
+}
+
+// Keeps first-seen order.
+class DistinctList {
+ public:
+  void add(const std::string& item) {
+    if (seen_.insert(item).second) items_.push_back(item);
+  }
+  const Strings& items() const { return items_; }
+
+ private:
+  std::set<std::string> seen_;
+  Strings items_;
+};
+
+struct FailureGroup {
+  std::string example;
+  DistinctList variants{};
+  DistinctList shapes{};
+};
+
+// What failures of one kind have in common: a detail's first line, without the counts that follow
+// a colon. A compiler's line keeps its whole message.
+std::string cause_of(const Outcome& outcome) {
+  const std::string line = outcome.detail.substr(0, outcome.detail.find('\n'));
+  return outcome.status == Status::wrong || outcome.status == Status::excluded
+             ? line.substr(0, line.find(": "))
+             : line;
+}
+
+std::string failures(const Results& results, const Axes& axes) {
+  constexpr std::size_t most_groups = 20;
+  constexpr std::size_t most_lines = 4;
+  std::map<std::pair<Status, std::string>, FailureGroup> groups;
+  for (const ShapeResult& shape : results.shapes) {
+    for (const auto& variant : shape.variants) {
+      const Outcome& outcome = variant.outcome;
+      // Exclusions are expected, until they leave a shape with nothing.
+      if (outcome.ok() || (outcome.status == Status::excluded && shape.winner)) continue;
+      FailureGroup& group =
+          groups.try_emplace({outcome.status, cause_of(outcome)}, FailureGroup{outcome.detail})
+              .first->second;
+      group.variants.add(variant.name.text());
+      group.shapes.add(axes.label(shape.shape));
+    }
+  }
+  std::string text;
+  std::size_t shown = 0;
+  for (const auto& [key, group] : groups) {
+    if (shown++ == most_groups) {
+      return text +
+             fmt::format("\n{} more causes are in the results file\n", groups.size() - most_groups);
+    }
+    text += fmt::format("\n{}: {} at {}\n", name_of(key.first),
+                        count_of(group.variants.items().size(), "variant"),
+                        single_line(some_of(group.shapes.items(), 3)));
+    Strings lines = split(group.example, '\n');
+    lines.resize(std::min(lines.size(), most_lines));
+    for (const std::string& line : lines) text += "    " + shorten(line, 240) + "\n";
+    text += "  in " + single_line(some_of(group.variants.items(), 3)) + "\n";
+  }
+  return text;
+}
+
+std::string totals(const Results& results) {
+  std::map<Status, std::size_t> counts;
+  for (const ShapeResult& shape : results.shapes) {
+    for (const VariantResult& variant : shape.variants) ++counts[variant.outcome.status];
+  }
+  Strings parts;
+  for (const auto& [status, count] : counts)
+    parts.push_back(fmt::format("{} {}", count, name_of(status)));
+  if (parts.empty()) return "";
+  return fmt::format("\nVariants over {}: {}\n", count_of(results.shapes.size(), "shape"),
+                     join(parts));
+}
+
+}  // namespace
+
+std::string results_table(const Results& results) {
+  const Axes axes(results.shapes);
+  return heading(results, axes) + winners(results, axes) + totals(results) +
+         failures(results, axes);
+}
+
+Strings grouped_warnings(const Results& results) {
+  const Axes axes(results.shapes);
+  std::map<std::string, DistinctList> shapes_by_warning;
+  for (const ShapeResult& shape : results.shapes) {
+    for (const std::string& text : shape.warnings)
+      shapes_by_warning[text].add(axes.label(shape.shape));
+    if (shape.skipped) shapes_by_warning["skipped: " + *shape.skipped].add(axes.label(shape.shape));
+  }
+  Strings warnings;
+  for (const auto& [text, shapes] : shapes_by_warning) {
+    warnings.push_back(fmt::format("{} (at {})", text, some_of(shapes.items(), 3)));
+  }
+  return warnings;
+}
+
+}  // namespace ksweep

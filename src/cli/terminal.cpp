@@ -1,0 +1,60 @@
+#include "cli/terminal.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "support/error.hpp"
+#include "support/process.hpp"
+
+namespace ksweep {
+
+bool is_terminal(std::FILE* stream) {
+  return isatty(fileno(stream)) == 1 && environment_variable("TERM") != "dumb";
+}
+
+std::size_t terminal_width(std::FILE* stream) {
+  winsize size = {};
+  return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+void print_note(std::string_view text) { write_all(STDERR_FILENO, printable(text) + "\n"); }
+
+void print_output(std::string_view text) {
+  if (!write_all(STDOUT_FILENO, printable(text)) && errno != EPIPE) {
+    throw IoError("cannot write to standard output: {}", errno_text());
+  }
+}
+
+std::string single_line(std::string_view text) {
+  std::string line = printable(text);
+  std::replace(line.begin(), line.end(), '\n', ' ');
+  return line;
+}
+
+std::string format_time(double microseconds) {
+  if (microseconds < 100) return fmt::format("{:.2f} us", microseconds);
+  if (microseconds < 1e4) return fmt::format("{:.1f} us", microseconds);
+  return fmt::format("{:.2f} ms", microseconds / 1e3);
+}
+
+std::string format_table(const std::vector<Strings>& rows, std::string_view alignment) {
+  std::vector<std::size_t> widths(alignment.size());
+  for (const Strings& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string table;
+  for (const Strings& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string cell = single_line(row[i]);
+      line += alignment[i] == 'r' ? fmt::format("{:>{}}  ", cell, widths[i])
+                                  : fmt::format("{:<{}}  ", cell, widths[i]);
+    }
+    table += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  }
+  return table;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,128 @@
+#include "tune/contest.hpp"
+
+#include <algorithm>
+
+namespace ksweep {
+namespace {
+
+using Entrant = Contest::Entrant;
+
+// Rounds in a row in which a variant may get only void samples.
+constexpr int most_fruitless_rounds = 8;
+
+std::vector<const Times*> times_of(const std::vector<Entrant*>& entrants) {
+  std::vector<const Times*> times;
+  times.reserve(entrants.size());
+  for (const Entrant* entrant : entrants) times.push_back(&entrant->times);
+  return times;
+}
+
+}  // namespace
+
+VariantName name_of(const Candidate& candidate) {
+  return {candidate.implementation->name, candidate.parameters};
+}
+
+std::vector<Entrant*> Contest::valid_entrants() {
+  std::vector<Entrant*> valid;
+  for (Entrant& entrant : entrants_) {
+    if (entrant.ok()) valid.push_back(&entrant);
+  }
+  return valid;
+}
+
+void Contest::sample(std::vector<Entrant*> entrants, Sampling sampling) {
+  for (int fruitless_rounds = 0;;) {
+    std::erase_if(entrants, [](const Entrant* entrant) { return !entrant->ok(); });
+    const auto wanted = samples_wanted(times_of(entrants), sampling, rules_);
+    std::vector<SampleOrder> orders;
+    std::vector<Entrant*> owners;
+    for (std::size_t i = 0; i < entrants.size(); ++i) {
+      if (wanted[i] == 0) continue;
+      orders.push_back({&entrants[i]->candidate, wanted[i]});
+      owners.push_back(entrants[i]);
+    }
+    if (orders.empty()) return;
+
+    const std::vector<Samples> taken = target_->sample(orders);
+    ++fruitless_rounds;
+    for (std::size_t i = 0; i < taken.size(); ++i) {
+      const auto& [outcome, times, voided] = taken[i];
+      owners[i]->verdict.outcome = outcome;
+      owners[i]->times.insert(owners[i]->times.end(), times.begin(), times.end());
+      owners[i]->voided += voided;
+      if (!times.empty() || !outcome.ok()) fruitless_rounds = 0;
+    }
+    if (fruitless_rounds == most_fruitless_rounds) {
+      throw MachineError(
+          "the timer gave no sound record of {} in {} rounds; close other profilers, or try "
+          "another --timer",
+          name_of(owners[0]->candidate).text(), most_fruitless_rounds);
+    }
+  }
+}
+
+void Contest::enter(std::span<const Candidate> candidates) {
+  std::vector<Verdict> verdicts = target_->verify(candidates);
+  std::vector<Entrant*> newcomers;
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    newcomers.push_back(&entrants_.emplace_back(Entrant{candidates[i], std::move(verdicts[i])}));
+  }
+  sample(newcomers, Sampling::opening);
+}
+
+bool Contest::confirm(Entrant& winner, Entrant* baseline, ShapeResult& result) {
+  // A kernel with a race or with hidden state can pass once and still be wrong.
+  const Outcome again = target_->verify({&winner.candidate, 1})[0].outcome;
+  if (!again.ok()) {
+    winner.verdict.outcome = {again.status, again.detail + "\n(on a second check, after timing)"};
+    return false;
+  }
+  // The race's own samples made it the winner, so they flatter it.
+  std::vector<Entrant*> originals = {&winner};
+  if (baseline != nullptr && baseline != &winner && baseline->ok()) originals.push_back(baseline);
+  std::deque<Entrant> fresh;
+  std::vector<Entrant*> finalists;
+  for (const Entrant* one : originals) {
+    finalists.push_back(&fresh.emplace_back(Entrant{one->candidate, one->verdict}));
+  }
+  sample(finalists, Sampling::full);
+  for (std::size_t i = 0; i < fresh.size(); ++i) originals[i]->verdict = fresh[i].verdict;
+  if (!winner.ok()) return false;
+
+  const auto finalist = [&](const Entrant& one) {
+    return Finalist{name_of(one.candidate), estimate_median(one.times, rules_.tick_us), one.times,
+                    one.verdict.launches};
+  };
+  result.winner = finalist(fresh.front());
+  if (baseline != nullptr && baseline->ok()) result.baseline = finalist(fresh.back());
+  return true;
+}
+
+void Contest::conclude(std::optional<VariantId> baseline, ShapeResult& result) {
+  const auto found = std::find_if(entrants_.begin(), entrants_.end(),
+                                  [&](const Entrant& one) { return one.candidate.id == baseline; });
+  const Entrant* winner = nullptr;
+  while (winner == nullptr) {
+    sample(valid_entrants(), sampling_);
+    const std::vector<Entrant*> valid = valid_entrants();
+    if (valid.empty()) break;
+    Entrant& leader = *valid[fastest(times_of(valid))];
+    if (confirm(leader, found == entrants_.end() ? nullptr : &*found, result)) winner = &leader;
+  }
+
+  const Estimate leading = winner ? estimate_median(winner->times, rules_.tick_us) : Estimate();
+  for (const Entrant& entrant : entrants_) {
+    VariantResult variant{.name = name_of(entrant.candidate),
+                          .outcome = entrant.verdict.outcome,
+                          .voided_samples = entrant.voided,
+                          .builds = entrant.verdict.builds};
+    if (entrant.ok()) {
+      variant.time = estimate_median(entrant.times, rules_.tick_us);
+      variant.tied = &entrant != winner && variant.time->overlaps(leading);
+    }
+    result.variants.push_back(std::move(variant));
+  }
+}
+
+}  // namespace ksweep

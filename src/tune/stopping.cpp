@@ -1,0 +1,115 @@
+#include "tune/stopping.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "stats/estimate.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::size_t least_samples = 2;
+constexpr std::size_t opening_samples = 3;
+constexpr std::size_t least_for_own_spread = 8;
+constexpr std::size_t least_full_samples = 25;
+constexpr std::size_t most_samples = 256;
+
+// A variant leaves the race once it cannot be faster than the leader by this share, or by a tick.
+constexpr double indifference = 0.005;
+constexpr double standard_errors = 3;
+constexpr double full_precision = 0.0025;
+
+// A variant gets 0.1 s of launches; a slow one up to 2 s, so as to reach a dozen.
+std::size_t samples_allowed(double time_us) {
+  const double affordable = std::max(1e5 / time_us, std::min(12.0, 2e6 / time_us));
+  return static_cast<std::size_t>(std::clamp<double>(affordable, least_samples, most_samples));
+}
+
+// Doubles the count, from at least `floor` and to at most what is allowed.
+std::size_t more_for(const Times& times, std::size_t floor) {
+  const std::size_t goal =
+      std::min(std::max(2 * times.size(), floor), samples_allowed(median(times)));
+  return goal - std::min(goal, times.size());
+}
+
+std::size_t opening_wanted(const Times& times) {
+  if (times.size() < least_samples) return least_samples - times.size();
+  const std::size_t goal = std::min(opening_samples, samples_allowed(median(times)));
+  return goal - std::min(goal, times.size());
+}
+
+std::size_t full_wanted(const Times& times, const StoppingRules& rules) {
+  if (rules.fixed_samples > 0)
+    return rules.fixed_samples - std::min(rules.fixed_samples, times.size());
+  if (times.size() < least_samples) return opening_wanted(times);
+  const Estimate estimate = estimate_median(times, rules.tick_us);
+  const double narrow = 2 * std::max(full_precision * estimate.median, rules.tick_us);
+  if (times.size() >= least_full_samples && estimate.high - estimate.low <= narrow) return 0;
+  return more_for(times, least_full_samples);
+}
+
+// A few samples say little of their own spread, so they borrow that of the variants near the lead.
+double shared_spread(std::span<const Times* const> variants, double leading_us) {
+  std::vector<double> spreads;
+  for (const Times* times : variants) {
+    if (median(*times) <= 1.25 * leading_us) spreads.push_back(relative_spread(*times));
+  }
+  return median(spreads);
+}
+
+double standard_error(const Times& times, double shared, double tick_us) {
+  constexpr double median_over_mean_error = 1.25;
+  double spread = relative_spread(times);
+  if (times.size() < least_for_own_spread) spread = std::max(spread, shared);
+  const double deviation = std::max(spread * median(times), tick_us / 2);
+  return median_over_mean_error * deviation / std::sqrt(static_cast<double>(times.size()));
+}
+
+std::vector<std::size_t> race_wanted(std::span<const Times* const> variants, double tick_us) {
+  const std::size_t leader = fastest(variants);
+  const double leading_us = median(*variants[leader]);
+  const double shared = shared_spread(variants, leading_us);
+  const double leader_error = standard_error(*variants[leader], shared, tick_us);
+  const double slack = std::max(indifference * leading_us, tick_us);
+
+  std::vector<std::size_t> wanted(variants.size());
+  bool is_contested = false;
+  for (std::size_t i = 0; i < variants.size(); ++i) {
+    if (i == leader) continue;
+    const Times& times = *variants[i];
+    // Disturbances only add time, and two in three samples would pass for a slow variant.
+    const bool is_young = times.size() < least_for_own_spread;
+    const double centre = is_young ? *std::min_element(times.begin(), times.end()) : median(times);
+    const double error = std::hypot(standard_error(times, shared, tick_us), leader_error);
+    if (centre - standard_errors * error >= leading_us - slack) continue;
+    is_contested = true;
+    wanted[i] = more_for(times, least_for_own_spread);
+  }
+  if (is_contested || variants[leader]->size() < least_for_own_spread) {
+    wanted[leader] = more_for(*variants[leader], least_for_own_spread);
+  }
+  return wanted;
+}
+
+}  // namespace
+
+std::size_t fastest(std::span<const Times* const> variants) {
+  std::vector<std::pair<double, double>> ranks;
+  for (const Times* times : variants) ranks.emplace_back(median(*times), middle_mean(*times));
+  return std::min_element(ranks.begin(), ranks.end()) - ranks.begin();
+}
+
+std::vector<std::size_t> samples_wanted(std::span<const Times* const> variants, Sampling sampling,
+                                        const StoppingRules& rules) {
+  std::vector<std::size_t> wanted;
+  for (const Times* times : variants) {
+    wanted.push_back(sampling == Sampling::full ? full_wanted(*times, rules)
+                                                : opening_wanted(*times));
+  }
+  const bool is_open =
+      std::any_of(wanted.begin(), wanted.end(), [](std::size_t n) { return n > 0; });
+  if (sampling != Sampling::race || is_open || variants.empty()) return wanted;
+  return race_wanted(variants, rules.tick_us);
+}
+
+}  // namespace ksweep

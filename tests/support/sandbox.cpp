@@ -1,0 +1,124 @@
+#include "support/sandbox.hpp"
+
+#include <dlfcn.h>
+
+namespace ksweep::test {
+namespace {
+
+constexpr std::string_view host_prelude = R"(#include <chrono>
+#include <cmath>
+#include <cstdint>
+#define KERNEL void
+inline void spend(int microseconds) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(microseconds);
+  while (std::chrono::steady_clock::now() < end) {}
+}
+)";
+
+std::string cuda_prelude() {
+  return fmt::format(
+      "#include <cmath>\n#include <cstdint>\n#include \"{}\"\n#define KERNEL __global__ void\n",
+      project_file("tests/data/cuda/spend.cuh").string());
+}
+
+Json launch_on(const std::string& target, const std::string& entry, const Json& arguments) {
+  Json launch = {{"entry", entry}, {"args", arguments}};
+  if (target == "cuda") launch.update({{"grid", 1}, {"block", 1}});
+  return launch;
+}
+
+Json sweep_on(const std::string& target, const Sandbox& box, const std::string& source,
+              const Json& buffers, int modes) {
+  box.write("kernel.cpp", (target == "cuda" ? cuda_prelude() : std::string(host_prelude)) + source);
+  Json arguments = Json::array();
+  for (const auto& buffer : buffers.items()) arguments.push_back(buffer.key());
+  arguments.push_back("i32(n)");
+  Json sweep = Json::parse(R"({"format": 1, "kernel": {"name": "test", "shape": {"n": 64}}})");
+  Json& kernel = sweep["kernel"];
+  kernel["target"] = target;
+  kernel["buffers"] = buffers;
+  kernel["reference"] = {{"source", "kernel.cpp"},
+                         {"launch", launch_on(target, "reference", arguments)}};
+  mine(sweep) = {{"source", "kernel.cpp"},
+                 {"launch", launch_on(target, "variant<MODE>", arguments)}};
+  for (int mode = 0; mode < modes; ++mode) mine(sweep)["parameters"]["MODE"].push_back(mode);
+  return sweep;
+}
+
+}  // namespace
+
+fs::path project_file(const fs::path& path) { return fs::absolute(path); }
+
+bool has_gpu() {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  return driver != nullptr && reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"))(0) == 0;
+}
+
+const Json& Ran::variant(const std::string& parameter, const Json& value, std::size_t at) const {
+  for (const Json& one : shape(at).at("variants")) {
+    if (one["parameters"].value(parameter, Json()) == value) return one;
+  }
+  throw std::out_of_range(fmt::format("no variant has {} = {}", parameter, value.dump()));
+}
+
+fs::path Sandbox::write(const fs::path& name, std::string_view contents) const {
+  fs::create_directories(path(name).parent_path());
+  write_atomically(path(name), contents, Durability::unsynced);
+  return path(name);
+}
+
+std::string Sandbox::read(const fs::path& name) const { return try_read_file(path(name)).value(); }
+
+Command Sandbox::command(Strings arguments) const {
+  arguments.insert(arguments.begin(), fs::read_symlink(own_executable).parent_path() / "ksweep");
+  Command command{arguments, path(), environment};
+  command.environment.push_back("KSWEEP_CACHE_DIR=" + path("cache").string());
+  return command;
+}
+
+Ran Sandbox::ksweep(const Strings& arguments) const {
+  const CommandResult result = run_command(command(arguments), 240);
+  const Json results =
+      Json::parse(try_read_file(path("out.json")).value_or("null"), nullptr, false);
+  return {result.ending.signal == 0 ? result.ending.exit_code : -result.ending.signal,
+          result.output, results};
+}
+
+Ran Sandbox::run_file(const fs::path& sweep, const Strings& flags) const {
+  Strings arguments = {"run", sweep, "-o", "out.json"};
+  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  return ksweep(arguments);
+}
+
+Ran Sandbox::run(const Json& sweep, const Strings& flags) const {
+  write("sweep.json", sweep.dump(2));
+  return run_file("sweep.json", flags);
+}
+
+void OnTargets::SetUp() {
+  if (is_cuda() && !has_gpu()) GTEST_SKIP() << "no GPU";
+}
+
+Json OnTargets::sweep_of(const std::string& source, const Json& buffers, int modes) const {
+  return sweep_on(GetParam(), box, source, buffers, modes);
+}
+
+Json OnTargets::launch(const std::string& entry, const Json& arguments) const {
+  return launch_on(GetParam(), entry, arguments);
+}
+
+Json doubling_sweep(const Sandbox& box, int modes) {
+  return sweep_on("host", box, R"(
+    KERNEL reference(const float* x, float* y, int n) { for (int i = 0; i < n; ++i) y[i] = 2 * x[i]; }
+    template <int MODE> KERNEL variant(const float* x, float* y, int n) {
+      reference(x, y, n);
+      spend(20 + 200 * MODE);
+    })",
+                  Json::parse(R"({"x": {"type": "f32", "size": "n", "role": "in"},
+                                  "y": {"type": "f32", "size": "n", "role": "out"}})"),
+                  modes);
+}
+
+Json& mine(Json& sweep) { return sweep["kernel"]["implementations"]["mine"]; }
+
+}  // namespace ksweep::test
