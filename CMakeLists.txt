@@ -21,6 +21,17 @@ find_package(nlohmann_json REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_package(Threads REQUIRED)
 
+# One compiler run per folder reads the libraries' headers far less often, and so does clang-tidy.
+function(build_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/src/((build|target)/cuda/|cli/main.cpp)")
 add_library(ksweep_core STATIC ${core_sources})
@@ -29,10 +40,8 @@ target_compile_definitions(ksweep_core PUBLIC KSWEEP_VERSION="${PROJECT_VERSION}
 target_link_libraries(ksweep_core
   PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE CLI11::CLI11)
-target_precompile_headers(ksweep_core PRIVATE
-  <algorithm> <filesystem> <functional> <future> <map> <random> <set> <thread> <unordered_map>
-  <unordered_set> <variant> <fmt/format.h>)
 include(cmake/cuda.cmake)
+build_by_folder(ksweep_core)
 
 add_executable(ksweep src/cli/main.cpp)
 target_link_libraries(ksweep PRIVATE ksweep_core)

@@ -1,6 +1,7 @@
 # Adds the CUDA target to ksweep_core. Only headers are needed: the libraries are loaded at run time.
 
-set(cuda_hints ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda /opt/cuda)
+set(KSWEEP_CUDA_ROOT "" CACHE PATH "A CUDA toolkit to prefer")
+set(cuda_hints ${KSWEEP_CUDA_ROOT} ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda /opt/cuda)
 find_program(KSWEEP_NVCC nvcc)
 if(KSWEEP_NVCC)
   cmake_path(GET KSWEEP_NVCC PARENT_PATH nvcc_folder)

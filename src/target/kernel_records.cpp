@@ -26,19 +26,23 @@ std::vector<std::optional<double>> times_from_records(std::vector<KernelRecord> 
       records.begin(), records.end(),
       [](const KernelRecord& a, const KernelRecord& b) { return a.launch_order < b.launch_order; });
   std::vector<std::optional<double>> times(launches.size());
-  for (auto marker = records.begin(); marker != records.end(); ++marker) {
-    if (marker->origin != Origin::sample_marker || marker->sample >= launches.size()) continue;
-    const auto next = std::find_if(marker + 1, records.end(), [](const KernelRecord& record) {
-      return record.origin != Origin::variant;
-    });
-    // Without the next sample's marker or another kernel of ours, its records could be mixed in.
-    const bool is_closed = next != records.end() && (next->origin == Origin::housekeeping ||
-                                                     next->sample == marker->sample + 1);
-    const std::span<const KernelRecord> own(marker + 1, next);
-    if (is_closed && !own.empty() && own.size() == launches[marker->sample]) {
-      times[marker->sample] = span_us(own);
+  std::optional<std::size_t> open_sample;
+  std::vector<KernelRecord> own;
+  // Had the next marker been lost, the next sample's records could stand in for a missing one.
+  const auto close_before = [&](std::size_t next_sample) {
+    if (open_sample && *open_sample + 1 == next_sample && next_sample <= launches.size() &&
+        own.size() == launches[*open_sample]) {
+      times[*open_sample] = span_us(own);
     }
+    own.clear();
+  };
+  for (const KernelRecord& record : records) {
+    if (record.origin == Origin::variant) own.push_back(record);
+    if (record.origin != Origin::sample_marker) continue;
+    close_before(record.sample);
+    open_sample = record.sample;
   }
+  close_before(launches.size());
   return times;
 }
 

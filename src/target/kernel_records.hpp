@@ -17,7 +17,7 @@ struct KernelRecord {
   std::size_t sample = 0;  ///< Markers only: the sample that follows.
 };
 
-/// Sample i spans the records between its marker and ksweep's next kernel. It is void unless these
+/// Sample i spans the variant's records between its marker and the next. It is void unless these
 /// are exactly `launches[i]`, all with sound timestamps. Times are in µs.
 std::vector<std::optional<double>> times_from_records(std::vector<KernelRecord> records,
                                                       const std::vector<std::size_t>& launches);

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <thread>
+
 namespace ksweep::test {
 namespace {
 
@@ -54,11 +56,37 @@ bool has_gpu() {
   return driver != nullptr && reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"))(0) == 0;
 }
 
+bool eventually(const std::function<bool()>& condition) {
+  for (int attempt = 0; attempt < 12'000; ++attempt) {
+    if (condition()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return false;
+}
+
+std::string npy_file(const std::string& type, const std::string& shape, const std::string& data) {
+  const std::string header =
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': {}, }}\n", type, shape);
+  return fmt::format("\x93NUMPY\x01{0}{1}{0}{2}{3}", '\0', static_cast<char>(header.size()), header,
+                     data);
+}
+
 const Json& Ran::variant(const std::string& parameter, const Json& value, std::size_t at) const {
   for (const Json& one : shape(at).at("variants")) {
     if (one["parameters"].value(parameter, Json()) == value) return one;
   }
   throw std::out_of_range(fmt::format("no variant has {} = {}", parameter, value.dump()));
+}
+
+Strings Ran::statuses(std::size_t at) const {
+  if (results.is_null()) return {output};
+  Strings all;
+  for (const Json& one : shape(at).at("variants")) all.push_back(one.at("status"));
+  return all;
+}
+
+std::string Ran::detail(std::size_t variant, std::size_t at) const {
+  return shape(at).at("variants").at(variant).value("detail", "");
 }
 
 fs::path Sandbox::write(const fs::path& name, std::string_view contents) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
@@ -19,12 +20,23 @@ fs::path project_file(const fs::path& path);
 
 bool has_gpu();
 
+/// Waits up to a minute for the condition.
+bool eventually(const std::function<bool()>& condition);
+
+/// The bytes of a .npy file.
+std::string npy_file(const std::string& type, const std::string& shape, const std::string& data);
+
 struct Ran {
   int code = 0;
   std::string output;  ///< Standard output and standard error.
   Json results;        ///< Null when none were written.
 
   const Json& shape(std::size_t position = 0) const { return results.at("shapes").at(position); }
+
+  /// Each variant's status, in order.
+  Strings statuses(std::size_t at = 0) const;
+  std::string detail(std::size_t variant, std::size_t at = 0) const;
+  double winning_us(std::size_t at = 0) const { return shape(at).at("winner").at("time_us"); }
 
   /// The variant with this value of a parameter.
   const Json& variant(const std::string& parameter, const Json& value, std::size_t at = 0) const;
