@@ -1,0 +1,37 @@
+"""What the benchmark scripts share: running ksweep and saving figures."""
+
+import argparse
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+ROOT = Path(__file__).resolve().parent.parent
+DECODE_SWEEP = ROOT / "sweeps/gdn_decode.json"
+
+
+def parser(description: str | None, default_output: str) -> argparse.ArgumentParser:
+    result = argparse.ArgumentParser(description=description)
+    result.add_argument("--ksweep", type=Path, default=ROOT / "build/ksweep")
+    result.add_argument("-o", "--output", type=Path, default=ROOT / default_output)
+    return result
+
+
+def ksweep(binary: Path, *arguments: str | Path) -> Json:
+    """Runs one command and returns the results that it wrote."""
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "results.json"
+        done = subprocess.run([binary, *arguments, "-o", output], capture_output=True, text=True)
+        if done.returncode != 0:
+            raise RuntimeError(f"ksweep ended with {done.returncode}:\n{done.stdout}{done.stderr}")
+        results: Json = json.loads(output.read_text())
+        return results
+
+
+def save(path: Path, figures: Json) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(figures, indent=2) + "\n")
+    print(f"wrote {path}")
