@@ -193,7 +193,6 @@ Preparation DeviceTarget::prepare(const Kernel& kernel, const Shape& shape) {
   plan_ = {plan_buffers(kernel, scope_), {}, options_.seed, options_.cache};
   if (auto reason = too_big(plan_.buffers)) return {std::move(reason)};
 
-  if (kernel.work_bytes) plan_.work_bytes = kernel.work_bytes->number(scope_);
   if (options_.verify) plan_.reference = plan_trusted(*kernel.reference);
   for (std::size_t i = 0; i < kernel.buffers.size(); ++i) {
     const Fill& fill = kernel.buffers[i].fill;

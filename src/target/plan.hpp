@@ -48,7 +48,6 @@ struct ShapePlan {
   ProgramPlan reference;  ///< Without launches, nothing is verified.
   std::uint64_t seed = 0;
   CacheMode cache = CacheMode::cold;
-  double work_bytes = 0;  ///< 0 when unknown.
 
   bool verifies() const { return !reference.launches.empty(); }
 };

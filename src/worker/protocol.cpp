@@ -25,7 +25,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchPlan, module, symbol, geometry, argumen
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramPlan, launches, tolerances)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferPlan, name, type, role, elements, tolerance, reset, fill,
                                    fill_a, fill_b, contents, generator)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapePlan, buffers, reference, seed, cache, work_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapePlan, buffers, reference, seed, cache)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceFacts, sm_count, arch, max_smem, l2_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, driver, bus_id, facts, memory_bytes,
                                    most_threads_per_block, most_registers_per_block, most_block,

@@ -9,6 +9,7 @@
 namespace ksweep {
 namespace {
 
+constexpr std::size_t least_sets = 4;
 constexpr std::size_t most_sets = 1024;
 
 bool has_drifted(const BufferPlan& buffer, const Tally& now, const Tally& allowed) {
@@ -38,17 +39,31 @@ Sampler::Sampler(Workspace& workspace, Loader& loader)
 }
 
 void Sampler::allocate_rotation() {
-  const std::uint64_t set_bytes = std::max<std::uint64_t>(rotation_layout_.bytes, 1);
-  // A kernel may touch only part of its buffers, and only that part pushes others out.
-  const double stated = workspace_->plan().work_bytes;
-  const double touched = std::min(stated >= 1 ? stated / 2 : 1e30, static_cast<double>(set_bytes));
-  const auto cache_bytes = static_cast<double>(device_->info().facts.l2_bytes);
-  const auto wanted = static_cast<std::uint64_t>(std::ceil(2 * cache_bytes / touched)) + 1;
+  const std::uint64_t one_set = std::max<std::uint64_t>(rotation_layout_.bytes, 1);
   const std::uint64_t available = device_->free_bytes();
-  sets_ = std::min({wanted, most_sets, available * 3 / 4 / set_bytes});
-  sets_exceed_cache_ = sets_ == wanted;
-  if (sets_ >= 2) rotation_ = device_->allocate(sets_ * set_bytes + 2 * guard_bytes);
-  if (!rotation_) throw OutOfMemory(2 * set_bytes * 4 / 3, available);
+  cache_bytes_ = device_->info().facts.l2_bytes / sizeof(Chunk) * sizeof(Chunk);
+  sets_ = std::min(std::clamp<std::uint64_t>(2 * cache_bytes_ / one_set + 1, least_sets, most_sets),
+                   available / 2 / one_set);
+  if (sets_ > 0) rotation_ = device_->allocate(sets_ * one_set + 2 * guard_bytes);
+  stand_in_ = device_->allocate(cache_bytes_);
+  if (!rotation_ || !stand_in_) throw OutOfMemory(2 * one_set, available);
+}
+
+// Rotation alone is not enough: a kernel that touches only part of its buffers would find that
+// part cached at its next turn. So each lap starts with a flush, and then leaves as large a share
+// of the cache dirty as a long run of this kernel would.
+void Sampler::start_lap() {
+  device_->evict(timed_memory());
+  double written = 0;
+  for (const BufferPlan& buffer : workspace_->buffers()) {
+    if (buffer.role != Role::in) written += static_cast<double>(buffer.bytes());
+  }
+  const double share = written / std::max<double>(rotation_layout_.bytes, 1);
+  const auto dirty =
+      static_cast<std::uint64_t>(share * cache_bytes_ / sizeof(Chunk)) * sizeof(Chunk);
+  const Task read_rest{
+      .kind = TaskKind::checksum, .data = stand_in_.get() + dirty, .end = cache_bytes_ - dirty};
+  device_->apply({{set_bytes(stand_in_.get(), dirty, 0), read_rest}}, workspace_->fresh_tallies(1));
 }
 
 void Sampler::watch_in_place_buffers() {
@@ -105,25 +120,21 @@ void Sampler::reset_buffers(const BufferSet& set) const {
 std::vector<std::optional<double>> Sampler::time_batch(std::vector<LoadedProgram>& programs,
                                                        std::span<const std::size_t> order) {
   restore_all_sets();
-  // Untimed launches bring the cache to the state that a long run would leave it in.
-  const std::size_t untimed = mode_ == CacheMode::warm ? 1 : sets_exceed_cache_ ? sets_ : 0;
+  const std::size_t untimed = mode_ == CacheMode::warm ? 1 : 0;
   for (std::size_t launch = 0; launch < untimed + order.size(); ++launch) {
-    // Sets too few to push each other out are flushed once a lap.
-    const bool starts_lap = launch == 0 || (!sets_exceed_cache_ && launch % sets_ == 0);
-    if (mode_ == CacheMode::cold || (mode_ == CacheMode::steady && starts_lap)) {
-      device_->evict(timed_memory());
-    }
+    if (mode_ == CacheMode::cold) device_->evict(timed_memory());
+    if (mode_ == CacheMode::steady && launch % sets_ == 0) start_lap();
     if (mode_ == CacheMode::memset) device_->overwrite_cache();
 
     const bool is_timed = launch >= untimed;
-    const std::size_t subject = order[is_timed ? launch - untimed : launch % order.size()];
+    const std::size_t subject = order[is_timed ? launch - untimed : 0];
     const auto launches = programs[subject].on(set_at(launch));
     try {
       is_timed ? device_->run_timed(subject, launches) : device_->run(subject, launches);
     } catch (const LaunchFailure& failure) {
       throw ProgramFailure(subject, {Status::launch_error, failure.what()});
     }
-    // After the launch, so that in steady mode the set leaves the cache before its next turn.
+    // After the launch, so that the next flush covers it.
     reset_buffers(set_at(launch));
   }
   return device_->collect_times();

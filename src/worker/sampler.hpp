@@ -24,6 +24,7 @@ class Sampler {
   };
 
   void allocate_rotation();
+  void start_lap();
   void watch_in_place_buffers();
   BufferSet set_at(std::size_t launch) const;
   std::span<const unsigned char> timed_memory() const;
@@ -45,7 +46,8 @@ class Sampler {
   Layout rotation_layout_;
   Memory rotation_;
   std::size_t sets_ = 1;
-  bool sets_exceed_cache_ = false;
+  Memory stand_in_;  // For the buffers of the launches before a lap.
+  std::uint64_t cache_bytes_ = 0;
 };
 
 }  // namespace ksweep

@@ -13,7 +13,7 @@ __global__ void chase(const unsigned* zeros, unsigned* sum, int lines) {
     const unsigned* place = zeros + line * 1024 + total;
     unsigned value;
     if (POLICY == evict_last) {
-      asm volatile("ld.global.L2::cache_hint.u32 %0, [%1], %2;"
+      asm volatile("ld.global.cg.L2::cache_hint.u32 %0, [%1], %2;"
                    : "=r"(value)
                    : "l"(place), "l"(policy));
     } else {
