@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
+
+#include "support/error.hpp"
 
 namespace ksweep {
 namespace {
@@ -40,15 +43,22 @@ CompileOutput failed_compile(const CommandResult& result) {
     return {.error = fmt::format("the compiler ran past its limit of {} s", compile_limit_seconds)};
   }
   const std::string lines = error_lines(result.output);
+  for (const char* cause : {"No space left on device", "Disk quota exceeded", "File too large",
+                            "File size limit exceeded"}) {
+    if (mentions(result.output, cause) || result.ending.signal == SIGXFSZ) {
+      throw IoError("the compiler cannot write its output; free some space, or set TMPDIR:\n{}",
+                    lines);
+    }
+  }
   if (result.ending.exit_code != 1 || lines.empty()) {
     return {.error =
                 fmt::format("the compiler ended with {}\n{}", result.ending.describe(), lines)};
   }
   // These come from the machine's state or from files outside the cache's key.
   constexpr std::array passing_causes = {
-      "No space left",     "Disk quota",      "Killed",      "Terminated",    "internal compiler",
-      "out of memory",     "Cannot allocate", "File size",   "too large",     "cannot execute",
-      "Permission denied", "cannot find",     "ld returned", "linker command"};
+      "Killed",          "Terminated",     "internal compiler", "out of memory",
+      "Cannot allocate", "cannot execute", "Permission denied", "cannot find",
+      "ld returned",     "linker command"};
   const bool may_pass =
       std::any_of(passing_causes.begin(), passing_causes.end(),
                   [&](const char* cause) { return mentions(result.output, cause); });
