@@ -14,11 +14,14 @@ if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "" FORCE)
 endif()
 
-# All are used as headers alone, so the binary can be copied to a machine that lacks them.
+# All are headers or static libraries, so the binary can be copied to a machine that lacks them.
 find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+set(ZLIB_USE_STATIC_LIBS ON)
+find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
 
 # One compiler run per folder reads the libraries' headers far less often, and so does clang-tidy.
@@ -39,7 +42,7 @@ target_include_directories(ksweep_core PUBLIC src PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(ksweep_core PUBLIC KSWEEP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ksweep_core
   PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
-  PRIVATE CLI11::CLI11)
+  PRIVATE CLI11::CLI11 Eigen3::Eigen ZLIB::ZLIB)
 include(cmake/cuda.cmake)
 build_by_folder(ksweep_core)
 

@@ -49,7 +49,9 @@ def main() -> None:
     decode = ksweep(binary, "run", DECODE_SWEEP)
     figures = {
         "environment": decode["environment"],
-        "spin_us": {timer: times(binary, "spin", "--timer", timer) for timer in ("cupti", "events")},
+        "spin_us": {
+            timer: times(binary, "spin", "--timer", timer) for timer in ("cupti", "events")
+        },
         "at_16_mib_us": {
             probe: {
                 mode: times(binary, probe, "--shape", "mib=16", "--cache", mode)[16]

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
+#include "cli/replay.hpp"
 #include "cli/run.hpp"
 #include "config/choices.hpp"
 
@@ -33,6 +34,16 @@ void add_number(CLI::App& command, const std::string& name, Number& value, Numbe
   command.add_option_function<std::string>(name, convert, help)->type_name(unit);
 }
 
+void add_search(CLI::App& command, SearchFlags& flags) {
+  command
+      .add_option("--search", flags.strategy, "Default: race, or model where only a part is tried")
+      ->check(one_of(names_of<Strategy>()));
+  add_number<std::size_t>(command, "--budget", flags.budget, 1, 1'000'000'000, "N",
+                          "Variants to try per shape (default: all)");
+  add_number<std::int64_t>(command, "--seed", flags.seed, 0, INT64_MAX, "N",
+                           "Seed of the inputs and the order (default: 0)");
+}
+
 CLI::App* add_run(CLI::App& app, RunFlags& flags) {
   CLI::App& command = *app.add_subcommand("run", "Build, verify and time every variant of a sweep");
   command.add_option("sweeps", flags.sweeps, "Sweep files")->required()->type_name("SWEEP");
@@ -47,14 +58,31 @@ CLI::App* add_run(CLI::App& app, RunFlags& flags) {
       ->check(one_of(names_of<CacheMode>()));
   command.add_option("--timer", flags.timer, "Default: cupti on a GPU, clock on the host")
       ->check(one_of(names_of<Timer>()));
-  add_number<std::int64_t>(command, "--seed", flags.seed, 0, INT64_MAX, "N",
-                           "Seed of the inputs and the order (default: 0)");
+  add_search(command, flags.search);
+  add_number(command, "--time-limit", flags.search.time_limit_seconds, 0.001, 1e9, "SECONDS",
+             "End each sweep after this long, with the best so far");
+  add_number<std::size_t>(command, "--samples", flags.search.samples, 3, 100'000, "N",
+                          "Give every variant exactly this many samples");
   add_number(command, "--timeout", flags.timeout_seconds, 0.01, 1e6, "SECONDS",
              "Limit on one launch (default: 10)");
   add_number(command, "-j,--jobs", flags.jobs, 1U, 1024U, "N",
              "Compiler processes (default: one per core)");
   command.add_flag("--no-verify", flags.no_verify, "Do not compare outputs with the reference");
+  command.add_flag("--resume", flags.resume, "Go on from the shapes that a stopped run finished");
   command.add_flag("--stats", flags.stats, "Show where the sweep's time went");
+  return &command;
+}
+
+CLI::App* add_replay(CLI::App& app, ReplayFlags& flags) {
+  CLI::App& command = *app.add_subcommand("replay", "Search a recorded space, with no GPU");
+  command
+      .add_option("recorded", flags.recorded,
+                  "A Kernel Tuner cache or T4 results, plain or gzipped")
+      ->required()
+      ->type_name("RECORDED");
+  command.add_option("-o,--output", flags.output, "Results file (default: in results/local/)")
+      ->type_name("FILE");
+  add_search(command, flags.search);
   return &command;
 }
 
@@ -90,7 +118,9 @@ ExitCode run_command_line(Strings arguments) {
   app.set_version_flag("--version", "ksweep " KSWEEP_VERSION);
   app.require_subcommand(1);
   RunFlags run_flags;
-  add_run(app, run_flags);
+  const CLI::App* run_chosen = add_run(app, run_flags);
+  ReplayFlags replay_flags;
+  add_replay(app, replay_flags);
 
   refuse_unknown_words(app, arguments);
   try {
@@ -101,7 +131,7 @@ ExitCode run_command_line(Strings arguments) {
     app.exit(error);
     return ExitCode::done;
   }
-  return run(run_flags);
+  return run_chosen->parsed() ? run(run_flags) : replay(replay_flags);
 }
 
 }  // namespace ksweep

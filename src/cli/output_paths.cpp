@@ -9,7 +9,7 @@ const fs::path default_folder = "results/local";
 
 // "sweep.json" says nothing, so such a file lends its kernel's name.
 std::string stem_for(const Sweep& sweep) {
-  std::string stem = sweep.file.stem();
+  std::string stem = (sweep.file.extension() == ".gz" ? sweep.file.stem() : sweep.file).stem();
   if (stem != "sweep") return stem;
   stem = sweep.kernel.name.substr(0, 100);
   for (char& c : stem) c = is_identifier_part(c) || c == '-' ? c : '_';

@@ -18,36 +18,46 @@ std::string left_text(std::optional<double> seconds) {
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay(std::function<BuildCounts()> build_counts)
-    : build_counts_(std::move(build_counts)), is_terminal_(is_terminal(stderr)) {}
+ProgressDisplay::ProgressDisplay(std::function<BuildCounts()> build_counts, bool searches)
+    : build_counts_(std::move(build_counts)),
+      searches_(searches),
+      is_terminal_(is_terminal(stderr)) {}
 
 ProgressDisplay::~ProgressDisplay() {
   ticker_ = {};
   if (is_terminal_) std::fputs("\r\033[K", stderr);
 }
 
-void ProgressDisplay::begin(const std::vector<double>& sizes) {
+void ProgressDisplay::begin(const std::vector<double>& sizes, std::size_t resumed) {
   time_left_ = TimeLeft(sizes);
-  shapes_ = sizes.size();
+  shapes_ = sizes.size() + resumed;
+  position_ = resumed_ = resumed;
+  if (resumed > 0)
+    print_line(fmt::format("resuming: {} of {} done", resumed, count_of(shapes_, "shape")));
   ticker_ = std::jthread([this](const std::stop_token& stop) { tick(stop); });
 }
 
-void ProgressDisplay::begin_shape(std::size_t position, const Bindings& shape) {
+void ProgressDisplay::begin_shape(const Bindings& shape) {
   const std::lock_guard lock(mutex_);
-  position_ = position;
   shape_ = describe(shape);
   since_shape_.lap();
 }
 
+void ProgressDisplay::revisit_shape(const Bindings& shape) {
+  const std::lock_guard lock(mutex_);
+  shape_ = describe(shape);
+  is_revisiting_ = true;
+}
+
 void ProgressDisplay::end_shape(const ShapeResult& result) {
   const std::lock_guard lock(mutex_);
-  time_left_.record(position_, since_shape_.lap());
-  const bool is_last = position_ + 1 == shapes_;
+  time_left_.record(position_ - resumed_, since_shape_.lap());
+  const bool is_last = ++position_ == shapes_;
   if (is_terminal_ || (shapes_ > most_shapes_with_a_line_each && !is_last)) return;
   const std::string found = result.skipped  ? "skipped"
                             : result.winner ? format_time(result.winner->time.median)
                                             : "no valid variant";
-  print_line(fmt::format("[{}/{}] {}: {}{}", position_ + 1, shapes_, shape_, found,
+  print_line(fmt::format("[{}/{}] {}: {}{}", position_, shapes_, shape_, found,
                          is_last ? "" : left_text(time_left_.seconds())));
 }
 
@@ -56,12 +66,16 @@ void ProgressDisplay::print_line(const std::string& text) {
   since_line_.lap();
 }
 
+bool ProgressDisplay::awaits_first_builds(const BuildCounts& builds) const {
+  return is_building(builds) && position_ == resumed_ && !searches_;
+}
+
 void ProgressDisplay::tick(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (!wake_.wait_for(lock, stop, std::chrono::milliseconds(100),
                          [&] { return stop.stop_requested(); })) {
     const BuildCounts builds = build_counts_();
-    if (is_building(builds) && position_ == 0) since_shape_.lap();
+    if (awaits_first_builds(builds)) since_shape_.lap();
     if (is_terminal_) {
       draw_bar(builds);
     } else if (since_line_.seconds() > quiet_seconds) {
@@ -72,24 +86,24 @@ void ProgressDisplay::tick(const std::stop_token& stop) {
 
 std::optional<double> ProgressDisplay::seconds_left(const BuildCounts& builds) const {
   if (const auto shapes_left = time_left_.seconds()) return *shapes_left - since_shape_.seconds();
-  if (!is_building(builds) || builds.compiled == 0) return std::nullopt;
+  if (!awaits_first_builds(builds) || builds.compiled == 0) return std::nullopt;
   return since_start_.seconds() * static_cast<double>(builds.queued - builds.compiled) /
          static_cast<double>(builds.compiled);
 }
 
 std::string ProgressDisplay::activity(const BuildCounts& builds) const {
+  if (is_revisiting_) return "trying other shapes' winners at " + shape_;
   const std::string left = left_text(seconds_left(builds));
-  if (is_building(builds) && position_ == 0) {
+  if (awaits_first_builds(builds)) {
     return fmt::format("compiling {}/{}{}", builds.compiled, builds.queued, left);
   }
-  return fmt::format("shape {}/{}{}: {}", position_ + 1, shapes_, left, shape_);
+  return fmt::format("shape {}/{}{}: {}", std::min(position_ + 1, shapes_), shapes_, left, shape_);
 }
 
 void ProgressDisplay::draw_bar(const BuildCounts& builds) const {
   constexpr std::size_t width = 20;
-  const std::size_t filled = is_building(builds) && position_ == 0
-                                 ? width * builds.compiled / builds.queued
-                                 : width * position_ / shapes_;
+  const std::size_t filled = awaits_first_builds(builds) ? width * builds.compiled / builds.queued
+                                                         : width * position_ / shapes_;
   const std::string line =
       fmt::format("[{:<{}}] {}", std::string(filled, '#'), width, single_line(activity(builds)));
   const std::string shown = shorten(line, std::max<std::size_t>(terminal_width(stderr), 8) - 4);

@@ -15,15 +15,17 @@ namespace ksweep {
 /// On standard error: a bar that is redrawn on a terminal, and plain lines elsewhere.
 class ProgressDisplay : public Progress {
  public:
-  /// `build_counts` is called from another thread.
-  explicit ProgressDisplay(std::function<BuildCounts()> build_counts);
+  /// `build_counts` is called from another thread. A sweep that `searches` compiles all along.
+  ProgressDisplay(std::function<BuildCounts()> build_counts, bool searches);
   ~ProgressDisplay() override;
 
-  void begin(const std::vector<double>& sizes) override;
-  void begin_shape(std::size_t position, const Bindings& shape) override;
+  void begin(const std::vector<double>& sizes, std::size_t resumed) override;
+  void begin_shape(const Bindings& shape) override;
   void end_shape(const ShapeResult& result) override;
+  void revisit_shape(const Bindings& shape) override;
 
  private:
+  bool awaits_first_builds(const BuildCounts& builds) const;
   void tick(const std::stop_token& stop);
   std::optional<double> seconds_left(const BuildCounts& builds) const;
   std::string activity(const BuildCounts& builds) const;
@@ -31,13 +33,16 @@ class ProgressDisplay : public Progress {
   void print_line(const std::string& text);
 
   std::function<BuildCounts()> build_counts_;
+  bool searches_;
   bool is_terminal_;
   Stopwatch since_start_;
   Stopwatch since_line_;
   Stopwatch since_shape_;  // Not counting the wait for the compiler.
   TimeLeft time_left_;
   std::size_t shapes_ = 0;
+  std::size_t resumed_ = 0;
   std::size_t position_ = 0;
+  bool is_revisiting_ = false;
   std::string shape_;
   std::mutex mutex_;
   std::condition_variable_any wake_;

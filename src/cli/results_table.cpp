@@ -163,12 +163,15 @@ std::string failures(const Results& results, const Axes& axes) {
 
 std::string totals(const Results& results) {
   std::map<Status, std::size_t> counts;
+  std::uint64_t untried = 0;
   for (const ShapeResult& shape : results.shapes) {
+    untried += shape.untried;
     for (const VariantResult& variant : shape.variants) ++counts[variant.outcome.status];
   }
   Strings parts;
   for (const auto& [status, count] : counts)
     parts.push_back(fmt::format("{} {}", count, name_of(status)));
+  if (untried > 0) parts.push_back(fmt::format("{} untried", untried));
   if (parts.empty()) return "";
   return fmt::format("\nVariants over {}: {}\n", count_of(results.shapes.size(), "shape"),
                      join(parts));

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
+#include "cli/deliver.hpp"
 #include "cli/output_paths.hpp"
 #include "cli/progress_display.hpp"
-#include "cli/results_table.hpp"
 #include "cli/terminal.hpp"
-#include "results/write_results.hpp"
 #include "target/device_target.hpp"
 #include "tune/run_sweep.hpp"
 
@@ -25,13 +24,9 @@ DeviceOptions device_options(const RunFlags& flags, const Sweep& sweep) {
           .timer = timer,
           .cache = enum_named<CacheMode>(flags.cache).value_or(sweep.cache),
           .verify = !flags.no_verify,
-          .seed = static_cast<std::uint64_t>(flags.seed),
+          .seed = static_cast<std::uint64_t>(flags.search.seed),
           .launch_limit_seconds = flags.timeout_seconds,
           .compile_jobs = flags.jobs > 0 ? flags.jobs : usable_cores()};
-}
-
-TuneOptions tune_options(const RunFlags& flags) {
-  return {.seed = static_cast<std::uint64_t>(flags.seed), .verify = !flags.no_verify};
 }
 
 void print_stats(TimeLedger& ledger, const BuildCounts& builds) {
@@ -51,37 +46,59 @@ void print_stats(TimeLedger& ledger, const BuildCounts& builds) {
                          builds.compiler_seconds));
 }
 
-bool passes(const Results& results) {
-  const auto& shapes = results.shapes;
-  const auto has_winner = [](const ShapeResult& shape) { return shape.winner.has_value(); };
-  return std::any_of(shapes.begin(), shapes.end(), has_winner) &&
-         std::all_of(shapes.begin(), shapes.end(),
-                     [&](const ShapeResult& shape) { return has_winner(shape) || shape.skipped; });
+Journal open_journal(const fs::path& output, bool resume) {
+  if (is_stream(output)) return {};
+  Journal journal(output, resume);
+  if (journal.holds_shapes() && !resume) {
+    print_note(fmt::format("starting again; to go on from {}, stop now and pass --resume",
+                           journal.path().string()));
+  }
+  if (!journal.holds_shapes() && resume)
+    print_note("nothing to resume: starting from the first shape");
+  return journal;
 }
 
-bool run_one(const RunFlags& flags, const Sweep& sweep, const fs::path& output) {
+struct Job {
+  const Sweep* sweep;
+  fs::path output;
+  Journal journal{};
+  bool is_complete = false;
+};
+
+ExitCode run_job(const RunFlags& flags, Job& job) {
+  const Sweep& sweep = *job.sweep;
+  const TuneOptions options = flags.search.options(!flags.no_verify);
   TimeLedger ledger;
-  CompileCache cache(CompileCache::default_folder());
+  CompileCache cache(CompileCache::default_folder(), CompileCache::default_cap_bytes());
   DeviceTarget target(device_options(flags, sweep), cache, ledger);
-  prepare_output(output);
+  prepare_output(job.output);
+  job.journal = open_journal(job.output, flags.resume);
   print_note(single_line(fmt::format("{}: {} on {} ({} target)", sweep.kernel.name,
                                      count_of(sweep.shapes.size(), "shape"),
                                      target.environment().device, name_of(sweep.kernel.target))));
   const Results results = [&] {
-    ProgressDisplay progress([&] { return target.builder().counts(); });
-    return run_sweep(sweep, target, tune_options(flags), progress, ledger);
+    ProgressDisplay progress([&] { return target.builder().counts(); }, options.searches());
+    return run_sweep(sweep, target, options, {progress, job.journal, ledger});
   }();
-  {
-    const auto phase = ledger.phase("writing results");
-    write_atomically(output, results_text(results));
-    print_output(results_table(results));
-  }
-  for (const Strings& warnings : {target.builder().warnings(), grouped_warnings(results)}) {
-    for (const std::string& warning : warnings) print_note("warning: " + warning);
-  }
+  const auto phase = ledger.phase("writing results");
+  const ExitCode code = deliver(results, job.output);
+  job.is_complete = results.complete;
+  for (const std::string& warning : target.builder().warnings()) print_note("warning: " + warning);
   if (flags.stats) print_stats(ledger, target.builder().counts());
-  print_note("results: " + output.string());
-  return passes(results);
+  return code;
+}
+
+ExitCode run_jobs(const RunFlags& flags, std::vector<Job>& jobs) {
+  ExitCode code = ExitCode::done;
+  for (Job& job : jobs) {
+    if (&job != &jobs.front()) print_output("\n");
+    code = std::max(code, run_job(flags, job));
+  }
+  // Not before, so that resuming a later sweep does not repeat the earlier ones.
+  if (std::all_of(jobs.begin(), jobs.end(), [](const Job& job) { return job.is_complete; })) {
+    for (Job& job : jobs) job.journal.remove();
+  }
+  return code;
 }
 
 }  // namespace
@@ -91,16 +108,23 @@ ExitCode run(const RunFlags& flags) {
   std::vector<Sweep> sweeps;
   for (const std::string& file : flags.sweeps) {
     const Sweep& sweep = sweeps.emplace_back(read_sweep(file, flags.shapes));
-    check_runnable(sweep, tune_options(flags));
+    check_runnable(sweep, flags.search.options(!flags.no_verify));
     device_options(flags, sweep);
   }
-  const std::vector<fs::path> outputs = output_paths(flags.output, sweeps);
-  ExitCode code = ExitCode::done;
-  for (std::size_t i = 0; i < sweeps.size(); ++i) {
-    if (i > 0) print_output("\n");
-    if (!run_one(flags, sweeps[i], outputs[i])) code = ExitCode::gate_failed;
+  std::vector<Job> jobs;
+  for (const fs::path& output : output_paths(flags.output, sweeps)) {
+    jobs.push_back({&sweeps[jobs.size()], output});
   }
-  return code;
+  try {
+    return run_jobs(flags, jobs);
+  } catch (const InputError&) {
+    throw;
+  } catch (...) {
+    if (jobs[0].journal.holds_shapes()) {
+      print_note("finished shapes are kept; the same command with --resume goes on from them");
+    }
+    throw;
+  }
 }
 
 }  // namespace ksweep

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/search_flags.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -12,10 +13,11 @@ struct RunFlags {
   Strings shapes;
   std::string cache;
   std::string timer;
-  std::int64_t seed = 0;
+  SearchFlags search;
   double timeout_seconds = 10;
   unsigned jobs = 0;
   bool no_verify = false;
+  bool resume = false;
   bool stats = false;
 };
 

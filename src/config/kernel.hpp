@@ -106,6 +106,8 @@ struct Kernel {
   std::optional<Baseline> baseline;
   std::optional<Formula> work_bytes;
   std::optional<Formula> work_flops;
+  /// Sorted variant numbers, where a list and not `require` says what is allowed: a recorded space.
+  std::optional<std::vector<std::uint64_t>> only_variants;
   std::string config_digest;  ///< Blind to comments and spacing.
 };
 

@@ -4,6 +4,27 @@
 
 namespace ksweep {
 
+Noise Noise::joined(Noise later) const {
+  later.least_sm_mhz = std::min(later.least_sm_mhz, least_sm_mhz);
+  later.most_sm_mhz = std::max(later.most_sm_mhz, most_sm_mhz);
+  later.throttle_reasons.insert(throttle_reasons.begin(), throttle_reasons.end());
+  later.redone_samples += redone_samples;
+  later.throttled_samples += throttled_samples;
+  later.other_processes = std::max(later.other_processes, other_processes);
+  later.warm_up_seconds += warm_up_seconds;
+  return later;
+}
+
+void ShapeResult::mark_ties() {
+  const auto first = std::find_if(variants.begin(), variants.end(), [&](const VariantResult& one) {
+    return winner && one.name == winner->name;
+  });
+  for (VariantResult& variant : variants) {
+    variant.tied = first != variants.end() && &variant != &*first && variant.time &&
+                   variant.time->overlaps(*first->time);
+  }
+}
+
 std::optional<double> ShapeResult::margin() const {
   if (!winner) return std::nullopt;
   std::optional<double> first;

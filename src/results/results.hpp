@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -65,15 +66,35 @@ struct Finalist {
   std::vector<Geometry> launches{};
 };
 
+/// The GPU's state while a shape was timed.
+struct Noise {
+  unsigned least_sm_mhz = 0;
+  unsigned most_sm_mhz = 0;
+  unsigned memory_mhz = 0;
+  std::set<std::string> throttle_reasons{};
+  std::size_t redone_samples = 0;
+  std::size_t throttled_samples = 0;  ///< Kept, since redoing them did not help.
+  unsigned other_processes = 0;
+  double warm_up_seconds = 0;
+
+  /// Both spans of time as one.
+  Noise joined(Noise later) const;
+};
+
 struct ShapeResult {
   Bindings shape;
   std::optional<std::string> skipped{};
   std::optional<Finalist> winner{};
   std::optional<Finalist> baseline{};
   std::vector<VariantResult> variants{};
+  std::uint64_t untried = 0;
   std::optional<double> work_bytes{};
   std::optional<double> work_flops{};
   Strings warnings{};
+  std::optional<Noise> noise{};
+
+  /// Sets each variant's `tied` from the times and the winner.
+  void mark_ties();
 
   /// The runner-up's time over the winner's, less 1; both from the race.
   std::optional<double> margin() const;
@@ -123,10 +144,19 @@ struct ImplementationSummary {
   std::map<std::string, std::map<std::string, double>> own_tolerance{};  ///< By buffer.
 };
 
+struct SearchSummary {
+  std::string strategy;
+  std::optional<std::size_t> budget{};
+  std::optional<double> time_limit_seconds{};
+  std::size_t fixed_samples = 0;
+};
+
 struct Results {
   std::string kernel;
   bool verified = true;
+  bool complete = true;  ///< False when some shapes were never reached.
   Environment environment;
+  SearchSummary search;
   Provenance provenance;
   std::vector<ImplementationSummary> implementations;
   std::vector<ShapeResult> shapes;

@@ -15,8 +15,13 @@ std::string one_line(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-// Seven digits keep every nanosecond up to 10 ms, and drop the noise of arithmetic.
-double rounded(double value) { return std::stod(fmt::format("{:.7g}", value)); }
+// Drops the noise of arithmetic.
+double rounded(double value, int digits = 7) {
+  return std::stod(fmt::format("{:.{}g}", value, digits));
+}
+
+// Keeps every nanosecond up to 1,000 s.
+double rounded_time(double microseconds) { return rounded(microseconds, 12); }
 
 Json json_of(const Value& value) {
   return std::visit([](const auto& held) { return Json(held); }, value);
@@ -37,8 +42,9 @@ void add_if_set(Json& object, const char* key, std::optional<double> value) {
 }
 
 void add_time(Json& object, const Estimate& time) {
-  object["time_us"] = rounded(time.median);
-  object["interval_us"] = {rounded(time.low), rounded(time.high)};
+  object["time_us"] = rounded_time(time.median);
+  object["interval_us"] = {std::min(rounded(time.low), rounded_time(time.median)),
+                           std::max(rounded(time.high), rounded_time(time.median))};
   object["samples"] = time.samples;
 }
 
@@ -65,6 +71,24 @@ Json json_of(const Environment& environment) {
   if (!environment.compiler.empty()) object["compiler"] = environment.compiler;
   object["facts"] = json_of(environment.facts);
   return object;
+}
+
+Json json_of(const SearchSummary& search) {
+  Json object = {{"strategy", search.strategy}};
+  if (search.budget) object["budget"] = *search.budget;
+  add_if_set(object, "time_limit_s", search.time_limit_seconds);
+  if (search.fixed_samples > 0) object["samples"] = search.fixed_samples;
+  return object;
+}
+
+Json json_of(const Noise& noise) {
+  return {{"sm_mhz", {noise.least_sm_mhz, noise.most_sm_mhz}},
+          {"memory_mhz", noise.memory_mhz},
+          {"throttle_reasons", noise.throttle_reasons},
+          {"redone_samples", noise.redone_samples},
+          {"throttled_samples", noise.throttled_samples},
+          {"other_processes", noise.other_processes},
+          {"warm_up_seconds", rounded(noise.warm_up_seconds, 3)}};
 }
 
 Json json_of(const Provenance& provenance) {
@@ -109,7 +133,7 @@ Json json_of(const std::optional<Finalist>& finalist, const ShapeResult& shape) 
                                 {"shared_memory", launch.shared_memory}});
   }
   Json& samples = object["samples_us"] = Json::array();
-  for (const double sample : finalist->samples) samples.push_back(rounded(sample));
+  for (const double sample : finalist->samples) samples.push_back(rounded_time(sample));
   return object;
 }
 
@@ -117,8 +141,15 @@ Json json_of(const std::optional<Finalist>& finalist, const ShapeResult& shape) 
 std::string block(std::string_view brackets, const Strings& lines, std::size_t depth) {
   if (lines.empty()) return std::string(brackets);
   const std::string indent(2 * depth, ' ');
-  return fmt::format("{0}\n{1}  {2}\n{1}{3}", brackets[0], indent,
-                     fmt::join(lines, ",\n" + indent + "  "), brackets[1]);
+  std::size_t bytes = indent.size() + 4;
+  for (const std::string& line : lines) bytes += indent.size() + line.size() + 4;
+  std::string text(1, brackets[0]);
+  text.reserve(bytes);
+  for (const std::string& line : lines) {
+    text.append(&line == lines.data() ? "\n  " : ",\n  ").append(indent).append(line);
+  }
+  text.append("\n").append(indent).push_back(brackets[1]);
+  return text;
 }
 
 Strings member_lines(const Json& object) {
@@ -140,12 +171,22 @@ class Writer {
     Strings lines = member_lines({{"format", results_format},
                                   {"kernel", results.kernel},
                                   {"verified", results.verified},
+                                  {"complete", results.complete},
                                   {"environment", json_of(results.environment)},
+                                  {"search", json_of(results.search)},
                                   {"provenance", json_of(results.provenance)}});
     lines.push_back("\"implementations\": " + block("[]", implementations, 1));
     lines.push_back("\"shapes\": " + block("[]", shapes, 1));
     lines.push_back("\"builds\": " + block("[]", builds_, 1));
     return block("{}", lines, 0) + "\n";
+  }
+
+  std::string record(const ShapeResult& shape) {
+    Strings lines = {"\"result\": " + shape_text(shape)};
+    lines.push_back("\"builds\": " + block("[]", builds_, 1));
+    std::string text = block("{}", lines, 0);
+    std::erase(text, '\n');  // Those inside strings are escaped.
+    return text;
   }
 
  private:
@@ -178,6 +219,8 @@ class Writer {
     if (shape.work_bytes) head["work"]["bytes"] = *shape.work_bytes;
     if (shape.work_flops) head["work"]["flops"] = *shape.work_flops;
     if (!shape.warnings.empty()) head["warnings"] = shape.warnings;
+    if (shape.noise) head["noise"] = json_of(*shape.noise);
+    if (shape.untried > 0) head["untried"] = shape.untried;
     Strings variants;
     for (const VariantResult& variant : shape.variants) variants.push_back(variant_text(variant));
     Strings lines = member_lines(head);
@@ -192,5 +235,7 @@ class Writer {
 }  // namespace
 
 std::string results_text(const Results& results) { return Writer().text(results); }
+
+std::string shape_record(const ShapeResult& shape) { return Writer().record(shape); }
 
 }  // namespace ksweep

@@ -110,7 +110,14 @@ const Formula* Constraints::first_unmet(VariantId id) {
   return nullptr;
 }
 
+bool Constraints::allows(VariantId id) {
+  const auto* listed = space_->listed();
+  return listed != nullptr ? std::binary_search(listed->begin(), listed->end(), id)
+                           : first_unmet(id) == nullptr;
+}
+
 std::vector<VariantId> Constraints::enumerate() {
+  if (space_->listed() != nullptr) return *space_->listed();
   std::vector<VariantId> allowed;
   for (VariantId id = 0; id < space_->size(); ++id) {
     if (allows(id)) allowed.push_back(id);

@@ -12,6 +12,11 @@ namespace ksweep {
 /// A variant's number among all combinations of all implementations of its kernel.
 using VariantId = std::uint64_t;
 
+struct VariantRange {
+  VariantId first = 0;
+  VariantId end = 0;
+};
+
 /// A position in each parameter's list of values.
 using Coordinates = std::vector<std::size_t>;
 
@@ -37,6 +42,16 @@ class Space {
   const Kernel& kernel() const { return *kernel_; }
   std::uint64_t size() const { return starts_.back(); }
 
+  /// Null unless the kernel lists its variants.
+  const std::vector<VariantId>* listed() const {
+    return kernel_->only_variants ? &*kernel_->only_variants : nullptr;
+  }
+  /// The most variants that results can list at one shape.
+  std::uint64_t listable() const { return listed() != nullptr ? listed()->size() : size(); }
+
+  VariantRange range_of(std::size_t implementation) const {
+    return {starts_[implementation], starts_[implementation + 1]};
+  }
   std::size_t implementation_of(VariantId id) const;
   Coordinates coordinates(VariantId id) const;
   VariantId id_at(std::size_t implementation, const Coordinates& coordinates) const;
@@ -58,7 +73,7 @@ class Constraints {
 
   /// The first requirement that is false, or null.
   const Formula* first_unmet(VariantId id);
-  bool allows(VariantId id) { return first_unmet(id) == nullptr; }
+  bool allows(VariantId id);
 
   /// Every allowed variant, in order.
   std::vector<VariantId> enumerate();

@@ -30,16 +30,18 @@ std::size_t ranks_outside_interval(std::size_t count) {
 }
 
 // Student's interval on the logarithms, as a factor either side of the median.
-double few_samples_factor(const std::vector<double>& samples) {
-  constexpr std::array student_975 = {12.706, 4.303, 3.182, 2.776};
+double few_samples_factor(std::vector<double> samples) {
   constexpr double median_over_mean_error = 1.2;
-  const auto n = static_cast<double>(samples.size());
-  double mean = 0;
-  for (const double sample : samples) mean += std::log(sample) / n;
-  double squares = 0;
-  for (const double sample : samples) squares += std::pow(std::log(sample) - mean, 2);
-  const double error = median_over_mean_error * std::sqrt(squares / (n - 1) / n);
-  return std::exp(student_975.at(samples.size() - 2) * error);
+  for (double& sample : samples) sample = std::log(sample);
+  return std::exp(median_over_mean_error * mean_half_width(samples));
+}
+
+double student_975(std::size_t freedom) {
+  constexpr std::array table = {12.706, 4.303, 3.182, 2.776, 2.571};
+  if (freedom <= table.size()) return table.at(freedom - 1);
+  // The series about the normal quantile; within 0.2% from here on.
+  const auto n = static_cast<double>(freedom);
+  return 1.960 + 2.372 / n + 2.823 / (n * n) + 2.556 / (n * n * n);
 }
 
 }  // namespace
@@ -65,6 +67,14 @@ double relative_spread(std::span<const double> samples) {
     distances.push_back(std::abs(std::log(samples[i] / samples[i - 1])));
   }
   return distances.empty() ? 0 : median(distances) / normal_median_distance;
+}
+
+double mean_half_width(std::span<const double> samples) {
+  const auto n = static_cast<double>(samples.size());
+  const double mean = std::accumulate(samples.begin(), samples.end(), 0.0) / n;
+  double squares = 0;
+  for (const double sample : samples) squares += (sample - mean) * (sample - mean);
+  return student_975(samples.size() - 1) * std::sqrt(squares / (n - 1) / n);
 }
 
 Estimate estimate_median(std::vector<double> samples, double tick) {

@@ -25,6 +25,9 @@ double middle_mean(std::vector<double> values);
 /// A standard deviation that outliers do not move, as a share of the median.
 double relative_spread(std::span<const double> samples);
 
+/// Half the width of the 95% interval of the mean of two or more samples.
+double mean_half_width(std::span<const double> samples);
+
 /// From two or more positive samples of a timer that counts in steps of `tick`. The interval is
 /// never narrower than one tick.
 Estimate estimate_median(std::vector<double> samples, double tick);

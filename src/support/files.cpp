@@ -37,12 +37,6 @@ Descriptor create_new(const fs::path& path) {
   return Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
 }
 
-// Renaming over a device or a pipe would replace it.
-bool is_stream(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_other(path, ignored);
-}
-
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -91,9 +85,14 @@ std::string read_input_file(const fs::path& path, std::uint64_t limit_bytes) {
                    path.string(), format_bytes(limit_bytes));
 }
 
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored) || path.native().starts_with("/dev/std");
+}
+
 void write_atomically(const fs::path& path, std::string_view contents, Durability durability) {
   if (is_stream(path)) {
-    const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    const Descriptor stream(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     if (stream && write_all(stream.get(), contents)) return;
     throw IoError("{}: cannot write it: {}", path.string(), errno_text());
   }

@@ -29,6 +29,8 @@ class TimeLedger {
   /// `name` must be a literal.
   Phase phase(std::string_view name) { return {*this, name}; }
 
+  double seconds() const { return since_start_.seconds(); }
+
   /// Seconds by phase, in order of first use.
   const std::vector<std::pair<std::string_view, double>>& totals() {
     switch_to(current_);
@@ -45,6 +47,7 @@ class TimeLedger {
   }
 
   std::string_view current_ = "other";
+  Stopwatch since_start_;
   Stopwatch since_switch_;
   std::vector<std::pair<std::string_view, double>> totals_;
 };

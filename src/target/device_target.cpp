@@ -1,12 +1,14 @@
 #include "target/device_target.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "build/cuda/nvrtc_compiler.hpp"
 #include "build/host_compiler.hpp"
 #include "support/digest.hpp"
 #include "target/cuda/cuda_device.hpp"
 #include "target/npy.hpp"
+#include "target/nvml_monitor.hpp"
 #include "target/plan_buffers.hpp"
 
 namespace ksweep {
@@ -70,6 +72,15 @@ DeviceTarget::DeviceTarget(const DeviceOptions& options, CompileCache& cache, Ti
   if (is_cuda) {
     support_ = builder_->request({cuda_support_source()}, {"ksweep::ksweep_tasks"});
     builder_->start();
+    const auto keep_busy = [this] {
+      const auto warming = ledger_->phase("waiting for clocks");
+      call_at_shape({Request::Kind::keep_busy});
+    };
+    const auto rest = [this] {
+      const auto resting = ledger_->phase("waiting for clocks");
+      std::this_thread::sleep_for(std::chrono::milliseconds(25));
+    };
+    noise_guard_.emplace(make_nvml_monitor(device_.bus_id), NoiseGuard::Actions{keep_busy, rest});
   }
 }
 
@@ -106,7 +117,7 @@ std::optional<std::string> DeviceTarget::too_big(const std::vector<BufferPlan>& 
 void DeviceTarget::expect(const Kernel& kernel, const Shape& shape,
                           std::span<const Candidate> candidates) {
   const Scope scope = scope_at(shape, device_.facts, options_.seed);
-  if (candidates.empty() || too_big(plan_buffers(kernel, scope))) return;
+  if (too_big(plan_buffers(kernel, scope))) return;
   for (const Program* program : trusted_programs(kernel, options_.verify)) {
     planner_->draft(*program, scope);
   }
@@ -273,6 +284,23 @@ std::vector<Verdict> DeviceTarget::verify(std::span<const Candidate> candidates)
   return verdicts;
 }
 
+std::vector<double> DeviceTarget::take_times(const Request& request) {
+  std::vector<double> times;
+  const auto take = [&] {
+    Reply reply = call_at_shape(request);
+    warnings_.insert(warnings_.end(), reply.warnings.begin(), reply.warnings.end());
+    times = std::move(reply.times_us);
+  };
+  noise_guard_ ? noise_guard_->guard(request.order.size(), take) : take();
+  return times;
+}
+
+Observations DeviceTarget::take_observations() {
+  Observations seen{std::exchange(warnings_, {})};
+  if (noise_guard_) seen.noise = noise_guard_->take_record(seen.warnings);
+  return seen;
+}
+
 std::vector<Samples> DeviceTarget::sample(std::span<const SampleOrder> orders) {
   if (options_.target == TargetKind::host) {
     // Compilers would compete with the kernel for cores and cache.
@@ -293,14 +321,13 @@ std::vector<Samples> DeviceTarget::sample(std::span<const SampleOrder> orders) {
       counts.push_back(orders[i].count);
     }
     if (owners.empty()) return samples;
-    const std::vector<std::size_t> order = request.order = interleave(counts, random_);
+    request.order = interleave(counts, random_);
     try {
-      const Reply reply = call_at_shape(std::move(request));
-      warnings_.insert(warnings_.end(), reply.warnings.begin(), reply.warnings.end());
-      for (std::size_t turn = 0; turn < order.size(); ++turn) {
-        Samples& owner = *owners[order[turn]];
-        if (reply.times_us[turn] > 0) {
-          owner.times_us.push_back(reply.times_us[turn]);
+      const std::vector<double> times = take_times(request);
+      for (std::size_t turn = 0; turn < times.size(); ++turn) {
+        Samples& owner = *owners[request.order[turn]];
+        if (times[turn] > 0) {
+          owner.times_us.push_back(times[turn]);
         } else {
           ++owner.voided;
         }

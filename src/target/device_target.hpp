@@ -3,6 +3,7 @@
 #include <random>
 
 #include "support/time_ledger.hpp"
+#include "target/noise.hpp"
 #include "target/planner.hpp"
 #include "target/target.hpp"
 
@@ -33,7 +34,7 @@ class DeviceTarget : public Target {
   Preparation prepare(const Kernel& kernel, const Shape& shape) override;
   std::vector<Verdict> verify(std::span<const Candidate> candidates) override;
   std::vector<Samples> sample(std::span<const SampleOrder> orders) override;
-  Strings take_warnings() override { return std::exchange(warnings_, {}); }
+  Observations take_observations() override;
 
   const Builder& builder() const { return *builder_; }
 
@@ -49,6 +50,7 @@ class DeviceTarget : public Target {
   Reply send_shape();
   /// Replaces a lost worker first. Throws WorkerLost.
   Reply call_at_shape(Request request);
+  std::vector<double> take_times(const Request& request);
 
   DeviceOptions options_;
   TimeLedger* ledger_;
@@ -63,6 +65,7 @@ class DeviceTarget : public Target {
   BuildTicket support_;
   std::mt19937_64 random_;
   Strings warnings_;
+  std::optional<NoiseGuard> noise_guard_;  // GPUs only.
 
   // The prepared shape.
   const Kernel* kernel_ = nullptr;

@@ -16,6 +16,7 @@ struct Verdict {
   Outcome outcome{};
   std::vector<BuildRecord> builds{};
   std::vector<Geometry> launches{};
+  std::optional<Estimate> recorded_time{};  ///< A variant that has one is never sampled.
 };
 
 struct SampleOrder {
@@ -27,6 +28,11 @@ struct Samples {
   Outcome outcome{};  ///< A variant can still crash or hang while it is timed.
   std::vector<double> times_us{};
   std::size_t voided = 0;
+};
+
+struct Observations {
+  Strings warnings{};
+  std::optional<Noise> noise{};
 };
 
 /// Where variants run. A variant's failure is an outcome, never an exception.
@@ -57,7 +63,7 @@ class Target {
   virtual std::vector<Samples> sample(std::span<const SampleOrder> orders) = 0;
 
   /// What timing has brought to light since the last call.
-  virtual Strings take_warnings() = 0;
+  virtual Observations take_observations() = 0;
 };
 
 }  // namespace ksweep

@@ -10,6 +10,9 @@ using Entrant = Contest::Entrant;
 // Rounds in a row in which a variant may get only void samples.
 constexpr int most_fruitless_rounds = 8;
 
+// Past a deadline, the winner still gets this long, so that a quick kernel's figure is sound.
+constexpr double grace_seconds = 0.01;
+
 std::vector<const Times*> times_of(const std::vector<Entrant*>& entrants) {
   std::vector<const Times*> times;
   times.reserve(entrants.size());
@@ -23,6 +26,11 @@ VariantName name_of(const Candidate& candidate) {
   return {candidate.implementation->name, candidate.parameters};
 }
 
+Estimate Contest::time_of(const Entrant& entrant) const {
+  const auto& recorded = entrant.verdict.recorded_time;
+  return recorded ? *recorded : estimate_median(entrant.times, rules_.tick_us);
+}
+
 std::vector<Entrant*> Contest::valid_entrants() {
   std::vector<Entrant*> valid;
   for (Entrant& entrant : entrants_) {
@@ -31,9 +39,11 @@ std::vector<Entrant*> Contest::valid_entrants() {
   return valid;
 }
 
-void Contest::sample(std::vector<Entrant*> entrants, Sampling sampling) {
+void Contest::sample(std::vector<Entrant*> entrants, Sampling sampling, const Deadline& deadline) {
   for (int fruitless_rounds = 0;;) {
-    std::erase_if(entrants, [](const Entrant* entrant) { return !entrant->ok(); });
+    std::erase_if(entrants,
+                  [](const Entrant* one) { return !one->ok() || one->verdict.recorded_time; });
+    if (deadline.has_passed()) sampling = Sampling::opening;
     const auto wanted = samples_wanted(times_of(entrants), sampling, rules_);
     std::vector<SampleOrder> orders;
     std::vector<Entrant*> owners;
@@ -62,21 +72,24 @@ void Contest::sample(std::vector<Entrant*> entrants, Sampling sampling) {
   }
 }
 
-void Contest::enter(std::span<const Candidate> candidates) {
+std::vector<Entrant*> Contest::enter(std::span<const Candidate> candidates) {
   std::vector<Verdict> verdicts = target_->verify(candidates);
   std::vector<Entrant*> newcomers;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     newcomers.push_back(&entrants_.emplace_back(Entrant{candidates[i], std::move(verdicts[i])}));
+    if (const auto& recorded = newcomers[i]->verdict.recorded_time)
+      newcomers[i]->times = {recorded->median};
   }
-  sample(newcomers, Sampling::opening);
+  sample(newcomers, Sampling::opening, deadline_);
+  return newcomers;
 }
 
-bool Contest::confirm(Entrant& winner, Entrant* baseline, ShapeResult& result) {
+void Contest::confirm(Entrant& winner, Entrant* baseline, ShapeResult& result) {
   // A kernel with a race or with hidden state can pass once and still be wrong.
   const Outcome again = target_->verify({&winner.candidate, 1})[0].outcome;
   if (!again.ok()) {
     winner.verdict.outcome = {again.status, again.detail + "\n(on a second check, after timing)"};
-    return false;
+    return;
   }
   // The race's own samples made it the winner, so they flatter it.
   std::vector<Entrant*> originals = {&winner};
@@ -86,43 +99,39 @@ bool Contest::confirm(Entrant& winner, Entrant* baseline, ShapeResult& result) {
   for (const Entrant* one : originals) {
     finalists.push_back(&fresh.emplace_back(Entrant{one->candidate, one->verdict}));
   }
-  sample(finalists, Sampling::full);
+  sample(finalists, Sampling::full, Deadline(std::max(deadline_.seconds_left(), grace_seconds)));
   for (std::size_t i = 0; i < fresh.size(); ++i) originals[i]->verdict = fresh[i].verdict;
-  if (!winner.ok()) return false;
+  if (!winner.ok()) return;
 
   const auto finalist = [&](const Entrant& one) {
-    return Finalist{name_of(one.candidate), estimate_median(one.times, rules_.tick_us), one.times,
-                    one.verdict.launches};
+    return Finalist{name_of(one.candidate), time_of(one), one.times, one.verdict.launches};
   };
   result.winner = finalist(fresh.front());
   if (baseline != nullptr && baseline->ok()) result.baseline = finalist(fresh.back());
-  return true;
 }
 
 void Contest::conclude(std::optional<VariantId> baseline, ShapeResult& result) {
   const auto found = std::find_if(entrants_.begin(), entrants_.end(),
                                   [&](const Entrant& one) { return one.candidate.id == baseline; });
-  const Entrant* winner = nullptr;
-  while (winner == nullptr) {
-    sample(valid_entrants(), sampling_);
+  result.winner = result.baseline = std::nullopt;
+  while (!result.winner) {
+    sample(valid_entrants(), sampling_, deadline_);
     const std::vector<Entrant*> valid = valid_entrants();
     if (valid.empty()) break;
-    Entrant& leader = *valid[fastest(times_of(valid))];
-    if (confirm(leader, found == entrants_.end() ? nullptr : &*found, result)) winner = &leader;
+    confirm(*valid[fastest(times_of(valid))], found == entrants_.end() ? nullptr : &*found, result);
   }
 
-  const Estimate leading = winner ? estimate_median(winner->times, rules_.tick_us) : Estimate();
+  result.variants.clear();
+  result.variants.reserve(entrants_.size());
   for (const Entrant& entrant : entrants_) {
-    VariantResult variant{.name = name_of(entrant.candidate),
-                          .outcome = entrant.verdict.outcome,
-                          .voided_samples = entrant.voided,
-                          .builds = entrant.verdict.builds};
-    if (entrant.ok()) {
-      variant.time = estimate_median(entrant.times, rules_.tick_us);
-      variant.tied = &entrant != winner && variant.time->overlaps(leading);
-    }
-    result.variants.push_back(std::move(variant));
+    result.variants.push_back(
+        {.name = name_of(entrant.candidate),
+         .outcome = entrant.verdict.outcome,
+         .time = entrant.ok() ? std::optional(time_of(entrant)) : std::nullopt,
+         .voided_samples = entrant.voided,
+         .builds = entrant.verdict.builds});
   }
+  result.mark_ties();
 }
 
 }  // namespace ksweep

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "support/deadline.hpp"
 #include "target/target.hpp"
 #include "tune/stopping.hpp"
 
@@ -21,26 +22,28 @@ class Contest {
     bool ok() const { return verdict.outcome.ok(); }
   };
 
-  /// `sampling` is `race` or `full`.
-  Contest(Target& target, Sampling sampling, StoppingRules rules)
-      : target_(&target), sampling_(sampling), rules_(rules) {}
+  /// `sampling` is `race` or `full`. Past the deadline, variants get only their opening samples.
+  Contest(Target& target, Sampling sampling, StoppingRules rules, Deadline deadline)
+      : target_(&target), sampling_(sampling), rules_(rules), deadline_(deadline) {}
 
   /// Verifies the candidates, and gives those that pass their opening samples.
-  void enter(std::span<const Candidate> candidates);
+  std::vector<Entrant*> enter(std::span<const Candidate> candidates);
 
-  /// Finds the winner, checks it once more, and times it afresh beside the baseline.
+  /// Finds the winner, checks it once more, and times it afresh beside the baseline. More may enter
+  /// afterwards, for another conclusion.
   void conclude(std::optional<VariantId> baseline, ShapeResult& result);
 
-  const std::deque<Entrant>& entrants() const { return entrants_; }
-
  private:
+  Estimate time_of(const Entrant& entrant) const;
   std::vector<Entrant*> valid_entrants();
-  void sample(std::vector<Entrant*> entrants, Sampling sampling);
-  bool confirm(Entrant& winner, Entrant* baseline, ShapeResult& result);
+  void sample(std::vector<Entrant*> entrants, Sampling sampling, const Deadline& deadline);
+  /// Fills in the finalists, unless the winner fails now.
+  void confirm(Entrant& winner, Entrant* baseline, ShapeResult& result);
 
   Target* target_;
   Sampling sampling_;
   StoppingRules rules_;
+  Deadline deadline_;
   std::deque<Entrant> entrants_;
 };
 

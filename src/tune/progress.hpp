@@ -6,15 +6,18 @@
 
 namespace ksweep {
 
-/// Told of a sweep's steps, in order.
+/// Told of a sweep's steps, in order. By itself it shows nothing.
 class Progress {
  public:
   virtual ~Progress() = default;
 
-  /// A number per shape that grows with its cost.
-  virtual void begin(const std::vector<double>& sizes) = 0;
-  virtual void begin_shape(std::size_t position, const Bindings& shape) = 0;
-  virtual void end_shape(const ShapeResult& result) = 0;
+  /// For each shape that is left to do, a number that grows with its cost.
+  virtual void begin(const std::vector<double>& /*sizes*/, std::size_t /*resumed*/) {}
+  virtual void begin_shape(const Bindings& /*shape*/) {}
+  virtual void end_shape(const ShapeResult& /*result*/) {}
+
+  /// A finished shape meets other shapes' winners.
+  virtual void revisit_shape(const Bindings& /*shape*/) {}
 };
 
 }  // namespace ksweep

@@ -2,73 +2,205 @@
 
 #include <algorithm>
 
-#include "expr/print.hpp"
+#include "space/neighbours.hpp"
+#include "support/digest.hpp"
 #include "support/signals.hpp"
-#include "target/plan_buffers.hpp"
-#include "tune/contest.hpp"
+#include "tune/shape_tuner.hpp"
 #include "tune/summary.hpp"
 
 namespace ksweep {
 namespace {
 
-// Every variant of every shape is listed in the results.
+// The results list every variant that is tried or excluded.
 constexpr std::uint64_t most_listed_variants = 1'000'000;
 
-std::vector<Candidate> allowed_candidates(const Space& space, const Scope& scope) {
-  std::vector<Candidate> candidates;
-  for (const VariantId id : Constraints(space, scope).enumerate()) {
-    candidates.push_back(space.candidate(id));
-  }
-  return candidates;
+// Of a time limit, the rest is for trying winners at other shapes.
+constexpr double share_for_first_visits = 0.9;
+constexpr int most_rounds_of_exchange = 4;
+
+Journal::Identity identity_of(const Sweep& sweep, const Results& results) {
+  Digest shapes;
+  for (const Shape& shape : sweep.shapes) shapes.add(describe(shape));
+  const auto& [environment, provenance] = std::tie(results.environment, results.provenance);
+  return {{"version of ksweep", provenance.version},
+          {"config", provenance.config_digest},
+          {"sources", provenance.source_digest},
+          {"shapes", shapes.hex()},
+          {"device", environment.device + describe(environment.facts)},
+          {"driver or compiler", environment.driver + environment.compiler},
+          {"cache mode", environment.cache},
+          {"timer", environment.timer},
+          {"--seed", std::to_string(provenance.seed)},
+          {"--no-verify", std::to_string(static_cast<int>(results.verified))},
+          {"--search, --budget or --samples",
+           fmt::format("{} {} {}", results.search.strategy, results.search.budget.value_or(0),
+                       results.search.fixed_samples)}};
 }
 
-// Puts the excluded variants among the tried ones, all in the config's order.
-void list_excluded(const Space& space, const Scope& scope, ShapeResult& result) {
-  Constraints constraints(space, scope);
-  std::vector<VariantResult> tried = std::exchange(result.variants, {});
-  auto next = tried.begin();
-  for (VariantId id = 0; id < space.size(); ++id) {
-    if (const Formula* unmet = constraints.first_unmet(id)) {
-      result.variants.push_back(
-          {name_of(space.candidate(id)), {Status::excluded, "requires " + to_text(unmet->expr)}});
-    } else {
-      result.variants.push_back(std::move(*next++));
+class Schedule {
+ public:
+  Schedule(const Sweep& sweep, Target& target, const TuneOptions& options,
+           const SweepServices& services)
+      : sweep_(&sweep),
+        target_(&target),
+        options_(&options),
+        services_(services),
+        space_(sweep.kernel),
+        budget_(options.budget.value_or(most_listed_variants / sweep.shapes.size())),
+        is_done_(sweep.shapes.size()) {
+    if (options.time_limit_seconds)
+      deadline_ = Deadline(*options.time_limit_seconds - services.ledger.seconds());
+    if (options.searches()) related_ = related_shapes(sweep.shapes);
+  }
+
+  Results run() {
+    plan();
+    const Deadline first_visits = deadline_.share(is_done_.size() > 1 ? share_for_first_visits : 1);
+    auto left = static_cast<std::size_t>(std::count(is_done_.begin(), is_done_.end(), false));
+    for (std::size_t i = 0; i < is_done_.size(); ++i) {
+      if (!is_done_[i]) visit(i, first_visits.share(1 / static_cast<double>(left--)));
     }
+    for (int round = 0; options_->searches() && round < most_rounds_of_exchange; ++round) {
+      if (!exchange_winners()) break;
+    }
+    const double resumed_tick_us = results_.environment.tick_us;
+    results_.environment = target_->environment();
+    results_.environment.tick_us = std::max(results_.environment.tick_us, resumed_tick_us);
+    return std::move(results_);
   }
-}
 
-ShapeResult run_shape(const Space& space, const Shape& shape, Target& target) {
-  const Kernel& kernel = space.kernel();
-  const Scope scope = shape_scope(shape, target.facts());
-  ShapeResult result{shape};
-  const std::vector<Candidate> candidates = allowed_candidates(space, scope);
-  if (!candidates.empty()) {
-    const Preparation preparation = target.prepare(kernel, shape);
-    result.skipped = preparation.skipped;
-    if (result.skipped) return result;
-    if (kernel.work_bytes) result.work_bytes = kernel.work_bytes->number(scope);
-    if (kernel.work_flops) result.work_flops = kernel.work_flops->number(scope);
-    Contest contest(target, Sampling::race, {target.environment().tick_us});
-    contest.enter(candidates);
-    contest.conclude(space.baseline(), result);
-    result.warnings = preparation.warnings;
-    for (const std::string& warning : target.take_warnings()) result.warnings.push_back(warning);
+ private:
+  ShapeTuner tuner(std::size_t shape) {
+    return {space_, sweep_->shapes[shape], *target_, *options_, services_.ledger};
   }
-  list_excluded(space, scope, result);
-  return result;
-}
+
+  void describe_run() {
+    const Kernel& kernel = sweep_->kernel;
+    results_.kernel = kernel.name;
+    results_.verified = options_->verify;
+    results_.environment = target_->environment();
+    results_.search = {name_of(options_->strategy), options_->budget, options_->time_limit_seconds,
+                       options_->fixed_samples};
+    results_.implementations = summarise_implementations(kernel);
+    results_.provenance = provenance_of(sweep_->file);
+    results_.provenance.config_digest = kernel.config_digest;
+    results_.provenance.source_digest = target_->source_digest(kernel);
+    results_.provenance.seed = options_->seed;
+  }
+
+  // Ahead of any timing, so that the compilers are busy and a bad expression stops us at once.
+  void plan() {
+    const auto phase = services_.ledger.phase("planning");
+    describe_run();
+    results_.shapes.resize(is_done_.size());
+    Journal::Contents resumed = services_.journal.open(identity_of(*sweep_, results_));
+    results_.environment.tick_us = resumed.tick_us;
+    for (auto& [position, shape] : resumed.shapes) {
+      results_.shapes.at(position) = std::move(shape);
+      is_done_[position] = true;
+    }
+    std::vector<double> sizes;
+    for (std::size_t i = 0; i < is_done_.size(); ++i) {
+      throw_if_interrupted();
+      if (!is_done_[i]) sizes.push_back(tuner(i).announce());
+    }
+    services_.progress.begin(sizes, resumed.shapes.size());
+  }
+
+  // Nearest shape first, each variant once.
+  std::vector<VariantId> related_winners(std::size_t shape) const {
+    std::vector<VariantId> winners;
+    for (const std::size_t other : related_[shape]) {
+      const auto& winner = results_.shapes[other].winner;
+      if (!winner) continue;
+      const VariantId id =
+          space_.find(winner->name.implementation, winner->name.parameters).value();
+      if (std::find(winners.begin(), winners.end(), id) == winners.end()) winners.push_back(id);
+    }
+    return winners;
+  }
+
+  // Up to half of the budget goes to other shapes' winners: those known now, and those to come.
+  ShapeResult search(std::size_t shape, const Deadline& deadline) {
+    std::vector<VariantId> seeds = related_winners(shape);
+    const auto to_come = static_cast<std::size_t>(
+        std::count_if(related_[shape].begin(), related_[shape].end(),
+                      [&](std::size_t other) { return !is_done_[other]; }));
+    seeds.resize(std::min(seeds.size(), budget_ / 2));
+    // A winner that changes in the exchange is new to shapes that only hear from their neighbours.
+    const std::size_t spare =
+        is_done_.size() > most_shapes_all_related ? 2 * related_[shape].size() : 0;
+    const std::size_t reserved = std::min(to_come + spare, budget_ / 2 - seeds.size());
+    // A budget that covers the whole space leaves nothing for other shapes to bring.
+    return tuner(shape).search(seeds, budget_ >= space_.listable() ? budget_ : budget_ - reserved,
+                               deadline);
+  }
+
+  void visit(std::size_t shape, const Deadline& deadline) {
+    ShapeResult& result = results_.shapes[shape];
+    if (deadline_.has_passed() && has_visited_) {
+      result = {sweep_->shapes[shape], "the time limit came first; --resume goes on from here"};
+      results_.complete = false;
+      return;
+    }
+    has_visited_ = true;
+    services_.progress.begin_shape(sweep_->shapes[shape]);
+    result = options_->searches() ? search(shape, deadline) : tuner(shape).try_all();
+    is_done_[shape] = true;
+    save(shape);
+    services_.progress.end_shape(result);
+  }
+
+  // A dispatch table needs to know how each winner does at the other shapes. False when nothing was
+  // left to try.
+  bool exchange_winners() {
+    bool has_tried = false;
+    for (std::size_t i = 0; i < is_done_.size() && !deadline_.has_passed(); ++i) {
+      ShapeResult& result = results_.shapes[i];
+      if (result.skipped || result.variants.size() >= budget_) continue;
+      services_.progress.revisit_shape(result.shape);
+      if (tuner(i).challenge(related_winners(i), budget_ - result.variants.size(), deadline_,
+                             result)) {
+        save(i);
+        has_tried = true;
+      }
+    }
+    return has_tried;
+  }
+
+  void save(std::size_t shape) {
+    // A signal to the whole job also kills compilers, whose variants must not be kept as failed.
+    throw_if_interrupted();
+    const auto phase = services_.ledger.phase("writing results");
+    services_.journal.record(shape, results_.shapes[shape], target_->environment().tick_us);
+  }
+
+  const Sweep* sweep_;
+  Target* target_;
+  const TuneOptions* options_;
+  SweepServices services_;
+  Space space_;
+  std::size_t budget_;
+  Deadline deadline_;
+  std::vector<std::vector<std::size_t>> related_;
+  std::vector<bool> is_done_;
+  bool has_visited_ = false;
+  Results results_;
+};
 
 }  // namespace
 
 void check_runnable(const Sweep& sweep, const TuneOptions& options) {
   const Kernel& kernel = sweep.kernel;
-  const Space space(kernel);
-  if (space.size() * sweep.shapes.size() > most_listed_variants) {
+  const std::uint64_t per_shape =
+      std::min<std::uint64_t>(Space(kernel).listable(),
+                              options.budget.value_or(options.searches() ? 1 : most_combinations));
+  if (per_shape * sweep.shapes.size() > most_listed_variants) {
     throw InputError(
-        "{}: {} at {} are past the limit of {} in one sweep; list fewer values in \"parameters\" "
-        "or \"shapes\"",
-        sweep.file.string(), count_of(space.size(), "variant"),
-        count_of(sweep.shapes.size(), "shape"), most_listed_variants);
+        "{}: {} at {} are past the limit of {} in one sweep; try a part with --budget, or list "
+        "fewer values in \"parameters\" or \"shapes\"",
+        sweep.file.string(), count_of(per_shape, "variant"), count_of(sweep.shapes.size(), "shape"),
+        most_listed_variants);
   }
   if (!options.verify) return;
   if (!kernel.reference) {
@@ -84,36 +216,8 @@ void check_runnable(const Sweep& sweep, const TuneOptions& options) {
 }
 
 Results run_sweep(const Sweep& sweep, Target& target, const TuneOptions& options,
-                  Progress& progress, TimeLedger& ledger) {
-  const Kernel& kernel = sweep.kernel;
-  const Space space(kernel);
-  Results results;
-  {
-    // Ahead of any timing, so that the compilers are busy and a bad expression stops us at once.
-    const auto phase = ledger.phase("planning");
-    std::vector<double> sizes;
-    for (const Shape& shape : sweep.shapes) {
-      throw_if_interrupted();
-      const Scope scope = shape_scope(shape, target.facts());
-      const std::vector<Candidate> candidates = allowed_candidates(space, scope);
-      target.expect(kernel, shape, candidates);
-      sizes.push_back(candidates.empty() ? 0 : total_bytes(plan_buffers(kernel, scope)));
-    }
-    progress.begin(sizes);
-    results.kernel = kernel.name;
-    results.verified = options.verify;
-    results.implementations = summarise_implementations(kernel);
-    results.provenance = provenance_of(sweep.file);
-    results.provenance.config_digest = kernel.config_digest;
-    results.provenance.source_digest = target.source_digest(kernel);
-    results.provenance.seed = options.seed;
-  }
-  for (const Shape& shape : sweep.shapes) {
-    progress.begin_shape(results.shapes.size(), shape);
-    progress.end_shape(results.shapes.emplace_back(run_shape(space, shape, target)));
-  }
-  results.environment = target.environment();
-  return results;
+                  const SweepServices& services) {
+  return Schedule(sweep, target, options, services).run();
 }
 
 }  // namespace ksweep

@@ -1,21 +1,26 @@
 #pragma once
 
+#include "results/journal.hpp"
 #include "support/time_ledger.hpp"
 #include "target/target.hpp"
+#include "tune/options.hpp"
 #include "tune/progress.hpp"
-#include "tune/stopping.hpp"
 
 namespace ksweep {
-
-struct TuneOptions {
-  std::uint64_t seed = 0;
-  bool verify = true;
-};
 
 /// Refuses, with InputError, what cannot run whatever the device.
 void check_runnable(const Sweep& sweep, const TuneOptions& options);
 
+/// What a sweep reports to as it goes.
+struct SweepServices {
+  Progress& progress;
+  Journal& journal;
+  TimeLedger& ledger;
+};
+
+/// Tunes each shape that the journal does not hold yet. The time limit counts from the ledger's
+/// start.
 Results run_sweep(const Sweep& sweep, Target& target, const TuneOptions& options,
-                  Progress& progress, TimeLedger& ledger);
+                  const SweepServices& services);
 
 }  // namespace ksweep

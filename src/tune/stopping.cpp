@@ -65,6 +65,12 @@ double standard_error(const Times& times, double shared, double tick_us) {
   return median_over_mean_error * deviation / std::sqrt(static_cast<double>(times.size()));
 }
 
+// One disturbed sample in three widens an interval so far that a clear loser would count as a tie.
+bool ties_by_vagueness(const Times& times, double leading_us, double tick_us) {
+  const Estimate estimate = estimate_median(times, tick_us);
+  return estimate.low <= 1.02 * leading_us && estimate.low < 0.95 * estimate.median;
+}
+
 std::vector<std::size_t> race_wanted(std::span<const Times* const> variants, double tick_us) {
   const std::size_t leader = fastest(variants);
   const double leading_us = median(*variants[leader]);
@@ -81,7 +87,8 @@ std::vector<std::size_t> race_wanted(std::span<const Times* const> variants, dou
     const bool is_young = times.size() < least_for_own_spread;
     const double centre = is_young ? *std::min_element(times.begin(), times.end()) : median(times);
     const double error = std::hypot(standard_error(times, shared, tick_us), leader_error);
-    if (centre - standard_errors * error >= leading_us - slack) continue;
+    const bool cannot_win = centre - standard_errors * error >= leading_us - slack;
+    if (cannot_win && !(is_young && ties_by_vagueness(times, leading_us, tick_us))) continue;
     is_contested = true;
     wanted[i] = more_for(times, least_for_own_spread);
   }

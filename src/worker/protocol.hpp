@@ -16,7 +16,7 @@ inline constexpr int worker_socket = 3;
 inline constexpr int worker_pulse_file = 4;
 
 struct Request {
-  enum class Kind { start, prepare, occupancy, verify, sample };
+  enum class Kind { start, prepare, occupancy, verify, sample, keep_busy };
 
   Kind kind = Kind::start;
   std::vector<Module> modules{};  ///< Those that the worker does not have yet.

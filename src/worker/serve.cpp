@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "support/stopwatch.hpp"
 #include "target/cuda/cuda_device.hpp"
 #include "target/host/host_device.hpp"
 #include "worker/protocol.hpp"
@@ -28,6 +29,7 @@ class Server {
     if (request.kind == Request::Kind::prepare) prepare(std::move(request.shape), reply);
     if (request.kind == Request::Kind::occupancy) occupancy(request.programs[0].launches[0], reply);
     if (request.kind == Request::Kind::verify) reply.outcomes = verifier_->verify(request.programs);
+    if (request.kind == Request::Kind::keep_busy) keep_busy();
     if (request.kind == Request::Kind::sample) {
       for (const auto& time : sampler_->sample(request.programs, request.order)) {
         reply.times_us.push_back(time.value_or(void_sample));
@@ -48,6 +50,13 @@ class Server {
       sampler_.emplace(*workspace_, loader_);
     } catch (const OutOfMemory& shortage) {
       reply.skipped = shortage.what();
+    }
+  }
+
+  void keep_busy() {
+    constexpr double seconds = 0.025;
+    for (const Stopwatch busy; busy.seconds() < seconds; device_->collect_times()) {
+      for (int flush = 0; flush < 100; ++flush) device_->evict({});
     }
   }
 

@@ -74,6 +74,35 @@ TEST_P(GpuOnly, AShapeWhoseCopiesDoNotFitIsSkipped) {
   EXPECT_THAT(ran.statuses(1), ElementsAre("ok"));
 }
 
+TEST_P(GpuOnly, ClocksAreRecordedAndASecondUserIsNoticed) {
+  const Json sweep = sweep_of(writes_n, one_integer);
+  const Ran alone = box.run(sweep);
+  ASSERT_EQ(alone.code, 0) << alone.output;
+  const Json& noise = alone.shape().at("noise");
+  EXPECT_GT(noise["sm_mhz"][0], 300);
+
+  const Descriptor log = memory_file();
+  const Child other(box.command({"run", project_file("bench/probes/spin.json"), "--shape",
+                                 "us=1,1000", "--samples", "100000", "-o", "other.json"}),
+                    log.get());
+  ASSERT_TRUE(
+      eventually([&] { return read_part(log.get(), 0, 9999).find("[1/2]") != std::string::npos; }));
+  const Ran shared = box.run(sweep);
+  EXPECT_GT(shared.shape().at("noise")["other_processes"], noise["other_processes"]);
+  EXPECT_THAT(shared.output, HasSubstr("the GPU is shared"));
+}
+
+TEST_P(GpuOnly, ABudgetSearchesPartOfTheDecodeSpace) {
+  const Ran ran = box.run_file(project_file("sweeps/gdn_decode.json"),
+                               {"--budget", "24", "--shape", "batch=1,8,64"});
+  ASSERT_EQ(ran.code, 0) << ran.output;
+  for (std::size_t i = 0; i < 3; ++i) {
+    EXPECT_THAT(ran.statuses(i), AllOf(testing::Each("ok"),
+                                       testing::SizeIs(AllOf(testing::Ge(22), testing::Le(24)))));
+    EXPECT_FALSE(ran.shape(i)["baseline"].is_null());
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(On, GpuOnly, testing::Values("cuda"),
                          [](const auto& test) { return test.param; });
 

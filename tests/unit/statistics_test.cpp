@@ -86,6 +86,16 @@ TEST(Racing, StopsOnPrecisionAndCapsSlowVariants) {
   EXPECT_EQ(slow[2].size(), 12);
 }
 
+TEST(Racing, ALoserWithOneDisturbedSampleIsNotLeftAsATie) {
+  const Times leader(8, 10);
+  const Times disturbed = {20, 20, 90};
+  const Times steady = {20, 20, 20.1};
+  const auto wanted =
+      samples_wanted(std::vector{&leader, &disturbed, &steady}, Sampling::race, {0.032});
+  EXPECT_EQ(wanted[1], 5);
+  EXPECT_EQ(wanted[2], 0);
+}
+
 TEST(Racing, TellsApartMediansOnOneTick) {
   const Times higher = {2.56, 2.56, 2.56, 2.592, 2.592};
   const Times lower = {2.528, 2.528, 2.56, 2.56, 2.56};

@@ -1,0 +1,27 @@
+#include "cli/deliver.hpp"
+
+#include <algorithm>
+
+#include "cli/results_table.hpp"
+#include "cli/terminal.hpp"
+#include "results/write_results.hpp"
+
+namespace ksweep {
+
+ExitCode deliver(const Results& results, const fs::path& output) {
+  write_atomically(output, results_text(results));
+  print_output(results_table(results));
+  for (const std::string& warning : grouped_warnings(results)) print_note("warning: " + warning);
+  print_note("results: " + output.string());
+
+  const auto& shapes = results.shapes;
+  const auto has_winner = [](const ShapeResult& shape) { return shape.winner.has_value(); };
+  const auto is_settled = [&](const ShapeResult& shape) {
+    return has_winner(shape) || shape.skipped;
+  };
+  const bool passes = std::any_of(shapes.begin(), shapes.end(), has_winner) &&
+                      std::all_of(shapes.begin(), shapes.end(), is_settled);
+  return passes ? ExitCode::done : ExitCode::gate_failed;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "results/results.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace ksweep {
+
+/// Writes the results file, and prints the table and the warnings. The gate fails when a shape has
+/// no valid variant, or when every shape was skipped.
+ExitCode deliver(const Results& results, const fs::path& output);
+
+}  // namespace ksweep

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "support/enum_names.hpp"
+
+namespace ksweep {
+
+enum class Strategy {
+  race,        ///< Every variant; samples go to those that could win.
+  exhaustive,  ///< Every variant, with full samples.
+  random,      ///< The two below try part of the space, and race what they tried.
+  model,
+};
+
+template <>
+struct EnumNames<Strategy> {
+  static constexpr std::array names = {"race", "exhaustive", "random", "model"};
+};
+
+struct TuneOptions {
+  Strategy strategy = Strategy::race;
+  std::optional<std::size_t> budget{};  ///< Variants tried per shape.
+  std::optional<double> time_limit_seconds{};
+  std::size_t fixed_samples = 0;  ///< When set, every variant gets exactly this many.
+  std::uint64_t seed = 0;
+  bool verify = true;
+
+  /// Whether variants are chosen batch by batch, and not all taken at once.
+  bool searches() const { return budget || time_limit_seconds; }
+};
+
+}  // namespace ksweep

@@ -1,0 +1,239 @@
+#include "tune/shape_tuner.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "expr/print.hpp"
+#include "search/search.hpp"
+#include "support/digest.hpp"
+#include "support/signals.hpp"
+#include "target/plan_buffers.hpp"
+
+namespace ksweep {
+namespace {
+
+// Past this, the count of untried variants takes no account of `require`.
+constexpr std::uint64_t most_combinations_counted = 20'000;
+
+// Of a shape's time, the rest is for racing what was found.
+constexpr double share_for_searching = 0.8;
+
+std::size_t warm_up_size(std::size_t budget) { return std::clamp<std::size_t>(budget / 6, 4, 48); }
+
+// Small batches let the model learn sooner and the clock be read often; large ones compile in
+// parallel. It does not follow the machine's cores, so that a seed repeats its order anywhere.
+std::size_t batch_size(const TuneOptions& options, std::size_t budget, std::size_t tried) {
+  const std::size_t usual = std::clamp<std::size_t>(budget / 10, 4, 8);
+  if (!options.time_limit_seconds) {
+    if (options.strategy != Strategy::model) return 256;
+    if (tried == 0) return std::max(warm_up_size(budget), 2 * usual) - usual;
+  }
+  return std::clamp<std::size_t>(tried / 25, usual, 64);
+}
+
+// From the shape itself, so that its order does not depend on which shapes came before.
+std::uint64_t seed_at(const Shape& shape, std::uint64_t seed) {
+  return std::stoull(Digest().add(describe(shape)).add(std::to_string(seed)).hex().substr(0, 16),
+                     nullptr, 16);
+}
+
+}  // namespace
+
+ShapeTuner::ShapeTuner(const Space& space, const Shape& shape, Target& target,
+                       const TuneOptions& options, TimeLedger& ledger)
+    : space_(&space),
+      shape_(&shape),
+      target_(&target),
+      options_(&options),
+      ledger_(&ledger),
+      scope_(shape_scope(shape, target.facts())),
+      constraints_(space, scope_) {}
+
+std::vector<Candidate> ShapeTuner::candidates(std::span<const VariantId> ids) const {
+  std::vector<Candidate> all;
+  all.reserve(ids.size());
+  for (const VariantId id : ids) all.push_back(space_->candidate(id));
+  return all;
+}
+
+double ShapeTuner::announce() {
+  std::vector<VariantId> ids;
+  if (!options_->searches()) {
+    ids = constraints_.enumerate();
+    if (ids.empty()) return 0;
+  } else if (const auto baseline = space_->baseline(); baseline && constraints_.allows(*baseline)) {
+    ids = {*baseline};
+  }
+  target_->expect(space_->kernel(), *shape_, candidates(ids));
+  return total_bytes(plan_buffers(space_->kernel(), scope_));
+}
+
+bool ShapeTuner::prepare(ShapeResult& result) {
+  const Kernel& kernel = space_->kernel();
+  Preparation preparation = target_->prepare(kernel, *shape_);
+  result.skipped = std::move(preparation.skipped);
+  result.warnings = std::move(preparation.warnings);
+  if (result.skipped) return false;
+  if (kernel.work_bytes) result.work_bytes = kernel.work_bytes->number(scope_);
+  if (kernel.work_flops) result.work_flops = kernel.work_flops->number(scope_);
+  return true;
+}
+
+Contest ShapeTuner::new_contest(const Deadline& deadline) const {
+  const bool samples_all =
+      options_->strategy == Strategy::exhaustive || options_->fixed_samples > 0;
+  return {*target_,
+          samples_all ? Sampling::full : Sampling::race,
+          {target_->environment().tick_us, options_->fixed_samples},
+          deadline};
+}
+
+void ShapeTuner::note_observations(ShapeResult& result) {
+  const auto [warnings, noise] = target_->take_observations();
+  for (const std::string& warning : warnings) {
+    if (std::count(result.warnings.begin(), result.warnings.end(), warning) == 0) {
+      result.warnings.push_back(warning);
+    }
+  }
+  if (noise) result.noise = result.noise ? result.noise->joined(*noise) : noise;
+}
+
+// Puts the excluded variants among the tried ones, all in the config's order.
+void ShapeTuner::list_excluded(ShapeResult& result) {
+  if (space_->listed() != nullptr || result.variants.size() == space_->size()) return;
+  std::map<const Formula*, std::string> details;
+  std::vector<VariantResult> tried = std::exchange(result.variants, {});
+  result.variants.reserve(space_->size());
+  auto next = tried.begin();
+  for (VariantId id = 0; id < space_->size(); ++id) {
+    if (const Formula* unmet = constraints_.first_unmet(id)) {
+      if (!details.contains(unmet)) details[unmet] = "requires " + to_text(unmet->expr);
+      result.variants.push_back(
+          {name_of(space_->candidate(id)), {Status::excluded, details[unmet]}});
+    } else {
+      result.variants.push_back(std::move(*next++));
+    }
+  }
+}
+
+ShapeResult ShapeTuner::try_all() {
+  ShapeResult result{*shape_};
+  const std::vector<Candidate> allowed = candidates(constraints_.enumerate());
+  if (!allowed.empty()) {
+    if (!prepare(result)) return result;
+    Contest contest = new_contest(Deadline());
+    contest.enter(allowed);
+    contest.conclude(space_->baseline(), result);
+    note_observations(result);
+  }
+  list_excluded(result);
+  return result;
+}
+
+ShapeResult ShapeTuner::search(std::span<const VariantId> seeds, std::size_t budget,
+                               const Deadline& deadline) {
+  const std::uint64_t seed = seed_at(*shape_, options_->seed);
+  const auto search = options_->strategy == Strategy::model
+                          ? make_model_search(*space_, constraints_, warm_up_size(budget), seed)
+                          : make_random_search(*space_, constraints_, seed);
+  std::size_t claimed = 0;
+  const auto next_batch = [&](std::vector<VariantId> ids) {
+    const auto phase = ledger_->phase("choosing variants");
+    const std::size_t wanted = std::min(batch_size(*options_, budget, claimed), budget - claimed);
+    if (ids.size() < wanted) {
+      for (const VariantId id : search->propose(wanted - ids.size())) ids.push_back(id);
+    }
+    claimed += ids.size();
+    std::vector<Candidate> batch = candidates(ids);
+    target_->expect(space_->kernel(), *shape_, batch);
+    return batch;
+  };
+
+  std::vector<VariantId> openers;
+  const auto open_with = [&](VariantId id) {
+    if (openers.size() < budget && constraints_.allows(id) && search->claim(id))
+      openers.push_back(id);
+  };
+  if (const auto baseline = space_->baseline()) open_with(*baseline);
+  for (const VariantId id : seeds) open_with(id);
+  std::vector<Candidate> batch = next_batch(openers);
+
+  ShapeResult result{*shape_};
+  if (batch.empty()) {
+    result.warnings.emplace_back("the search found no variant that meets \"require\"");
+  } else {
+    if (!prepare(result)) return result;
+    Contest contest = new_contest(deadline);
+    const Deadline search_ends = deadline.share(share_for_searching);
+    while (!batch.empty()) {
+      throw_if_interrupted();
+      // One batch ahead, so that it compiles while this one is measured.
+      std::vector<Candidate> following =
+          search_ends.has_passed() ? std::vector<Candidate>() : next_batch({});
+      for (const Contest::Entrant* entrant : contest.enter(batch)) {
+        search->observe(entrant->candidate.id,
+                        entrant->ok() ? std::optional(median(entrant->times)) : std::nullopt);
+      }
+      batch = deadline.has_passed() ? std::vector<Candidate>() : std::move(following);
+    }
+    contest.conclude(space_->baseline(), result);
+    note_observations(result);
+  }
+  const bool can_count = space_->listable() <= most_combinations_counted;
+  result.untried =
+      (can_count ? constraints_.enumerate().size() : space_->listable()) - result.variants.size();
+  return result;
+}
+
+bool ShapeTuner::challenge(std::span<const VariantId> wanted, std::size_t most,
+                           const Deadline& deadline, ShapeResult& result) {
+  const auto id_of = [&](const VariantName& name) {
+    return space_->find(name.implementation, name.parameters).value();
+  };
+  std::map<VariantId, std::size_t> positions;
+  for (std::size_t i = 0; i < result.variants.size(); ++i)
+    positions[id_of(result.variants[i].name)] = i;
+  std::vector<VariantId> entering;
+  for (const VariantId id : wanted) {
+    if (entering.size() < most && constraints_.allows(id) &&
+        positions.try_emplace(id, positions.size()).second) {
+      entering.push_back(id);
+    }
+  }
+  ShapeResult rematch{*shape_};
+  if (entering.empty() || !prepare(rematch)) return false;
+  result.untried -= entering.size();
+  result.variants.resize(positions.size());
+  if (result.winner) entering.push_back(id_of(result.winner->name));
+  if (result.baseline && result.baseline->name != result.winner->name) {
+    entering.push_back(id_of(result.baseline->name));
+  }
+
+  // Times from the first visit were not interleaved with these, so whichever of them looks faster
+  // than the new winner has to show it again.
+  Contest contest = new_contest(deadline);
+  while (!entering.empty()) {
+    contest.enter(candidates(entering));
+    contest.conclude(space_->baseline(), rematch);
+    for (const VariantResult& variant : rematch.variants) {
+      result.variants[positions.at(id_of(variant.name))] = variant;
+    }
+    const double leading_us =
+        rematch.winner ? result.variants[positions.at(id_of(rematch.winner->name))].time->median
+                       : std::numeric_limits<double>::infinity();
+    entering.clear();
+    for (const VariantResult& variant : result.variants) {
+      if (variant.time && variant.time->median < leading_us)
+        entering.push_back(id_of(variant.name));
+    }
+  }
+  result.winner = rematch.winner;
+  result.baseline = rematch.baseline;
+  result.work_bytes = rematch.work_bytes;
+  result.work_flops = rematch.work_flops;
+  result.mark_ties();
+  note_observations(result);
+  return true;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "support/deadline.hpp"
+#include "support/time_ledger.hpp"
+#include "tune/contest.hpp"
+#include "tune/options.hpp"
+
+namespace ksweep {
+
+/// Finds the winner at one shape.
+class ShapeTuner {
+ public:
+  ShapeTuner(const Space& space, const Shape& shape, Target& target, const TuneOptions& options,
+             TimeLedger& ledger);
+
+  /// Lets the target start building what is certain to be needed. Returns the buffers' size.
+  double announce();
+
+  ShapeResult try_all();
+
+  /// Tries the baseline, then `seeds`, then the search's choices: `budget` in all.
+  ShapeResult search(std::span<const VariantId> seeds, std::size_t budget,
+                     const Deadline& deadline);
+
+  /// Races up to `most` of `wanted` that were not tried here against the shape's winner. False when
+  /// there was none to try.
+  bool challenge(std::span<const VariantId> wanted, std::size_t most, const Deadline& deadline,
+                 ShapeResult& result);
+
+ private:
+  std::vector<Candidate> candidates(std::span<const VariantId> ids) const;
+  bool prepare(ShapeResult& result);
+  Contest new_contest(const Deadline& deadline) const;
+  void note_observations(ShapeResult& result);
+  void list_excluded(ShapeResult& result);
+
+  const Space* space_;
+  const Shape* shape_;
+  Target* target_;
+  const TuneOptions* options_;
+  TimeLedger* ledger_;
+  Scope scope_;
+  Constraints constraints_;
+};
+
+}  // namespace ksweep
