@@ -36,6 +36,8 @@ class SharedLibrary {
 // Two steps, so that a header's `#define cuMemAlloc cuMemAlloc_v2` picks the symbol.
 #define KSWEEP_SYMBOL_NAME(name) #name
 
+#define KSWEEP_FUNCTION(name) library.function<decltype(::name)>(KSWEEP_SYMBOL_NAME(name))
+
 /// Declares a member that points to the function `name` of the member `library`.
-#define KSWEEP_IMPORT(name) \
-  decltype(&::name) name = library.function<decltype(::name)>(KSWEEP_SYMBOL_NAME(name))
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name.
+#define KSWEEP_IMPORT(name) decltype(&::name) name = KSWEEP_FUNCTION(name)

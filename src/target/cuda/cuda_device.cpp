@@ -14,7 +14,7 @@ namespace ksweep {
 namespace {
 
 static_assert(Device::most_samples_at_once <= mailbox_samples);
-static_assert(sizeof(TaskList) + sizeof(Tally*) <= 4096);
+static_assert(sizeof(TaskList) + sizeof(void*) <= 4096);
 
 CUdeviceptr address_of(const void* pointer) { return std::bit_cast<CUdeviceptr>(pointer); }
 
