@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 namespace ksweep {
@@ -35,6 +36,12 @@ const Value* find_value(const Bindings& bindings, std::string_view name) {
     if (binding.name == name) return &binding.value;
   }
   return nullptr;
+}
+
+bool comes_before(const Bindings& a, const Bindings& b) {
+  return std::lexicographical_compare(
+      a.begin(), a.end(), b.begin(), b.end(),
+      [](const Binding& x, const Binding& y) { return x.value < y.value; });
 }
 
 std::string describe(const Bindings& bindings) {

@@ -19,6 +19,10 @@ std::string to_literal(const Value& value);
 /// "an integer", "a string", ...
 std::string kind_of(const Value& value);
 
+inline bool is_axis_value(const Value& value) {
+  return std::holds_alternative<std::int64_t>(value) || std::holds_alternative<std::string>(value);
+}
+
 struct Binding {
   std::string name;
   Value value;
@@ -30,6 +34,9 @@ struct Binding {
 using Bindings = std::vector<Binding>;
 
 const Value* find_value(const Bindings& bindings, std::string_view name);
+
+/// Orders shapes of one kernel by their values.
+bool comes_before(const Bindings& a, const Bindings& b);
 
 /// "batch=4 n=1024"
 std::string describe(const Bindings& bindings);

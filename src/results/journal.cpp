@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "results/read_shape.hpp"
+#include "results/read_results.hpp"
 #include "results/write_results.hpp"
 #include "support/digest.hpp"
 #include "support/error.hpp"

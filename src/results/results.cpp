@@ -15,12 +15,24 @@ Noise Noise::joined(Noise later) const {
   return later;
 }
 
+const VariantResult* ShapeResult::find(const VariantName& name) const {
+  const auto found = std::find_if(variants.begin(), variants.end(),
+                                  [&](const VariantResult& one) { return one.name == name; });
+  return found == variants.end() ? nullptr : &*found;
+}
+
+const VariantResult* ShapeResult::fastest() const {
+  const VariantResult* best = nullptr;
+  for (const VariantResult& one : variants) {
+    if (one.time && (best == nullptr || one.time->median < best->time->median)) best = &one;
+  }
+  return best;
+}
+
 void ShapeResult::mark_ties() {
-  const auto first = std::find_if(variants.begin(), variants.end(), [&](const VariantResult& one) {
-    return winner && one.name == winner->name;
-  });
+  const VariantResult* first = winner ? find(winner->name) : nullptr;
   for (VariantResult& variant : variants) {
-    variant.tied = first != variants.end() && &variant != &*first && variant.time &&
+    variant.tied = first != nullptr && &variant != first && variant.time &&
                    variant.time->overlaps(*first->time);
   }
 }

@@ -93,6 +93,12 @@ struct ShapeResult {
   Strings warnings{};
   std::optional<Noise> noise{};
 
+  /// Null where it is not listed.
+  const VariantResult* find(const VariantName& name) const;
+
+  /// The least time of the race; null without a valid variant.
+  const VariantResult* fastest() const;
+
   /// Sets each variant's `tied` from the times and the winner.
   void mark_ties();
 
@@ -151,8 +157,25 @@ struct SearchSummary {
   std::size_t fixed_samples = 0;
 };
 
+/// How a dispatch table did at shapes that it had not seen.
+struct Validation {
+  struct Checked {
+    Bindings shape;
+    std::optional<VariantName> pick{};
+    std::optional<double> regret{};  ///< Nothing where the table has no pick that works.
+  };
+
+  std::string table;  ///< The file's name alone.
+  double max_regret = 0;
+  double mean_regret = 0;
+  double worst_regret = 0;
+  bool passed = true;
+  std::vector<Checked> shapes{};
+};
+
 struct Results {
   std::string kernel;
+  Bindings default_shape;
   bool verified = true;
   bool complete = true;  ///< False when some shapes were never reached.
   Environment environment;
@@ -160,6 +183,7 @@ struct Results {
   Provenance provenance;
   std::vector<ImplementationSummary> implementations;
   std::vector<ShapeResult> shapes;
+  std::optional<Validation> validation;
 };
 
 }  // namespace ksweep

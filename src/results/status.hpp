@@ -14,6 +14,11 @@ struct EnumNames<Status> {
                                        "wrong", "crash",    "timeout"};
 };
 
+/// The variant ran, and did something that it could also do at shapes that nobody tried.
+inline bool is_misbehaviour(Status status) {
+  return status == Status::wrong || status == Status::crash || status == Status::timeout;
+}
+
 /// A status, and the reason for any but `ok`.
 struct Outcome {
   Status status = Status::ok;

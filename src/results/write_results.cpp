@@ -3,39 +3,17 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <unordered_map>
+
+#include "results/json_values.hpp"
 
 namespace ksweep {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-std::string one_line(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-// Drops the noise of arithmetic.
-double rounded(double value, int digits = 7) {
-  return std::stod(fmt::format("{:.{}g}", value, digits));
-}
+using ksweep::json_of;
 
 // Keeps every nanosecond up to 1,000 s.
 double rounded_time(double microseconds) { return rounded(microseconds, 12); }
-
-Json json_of(const Value& value) {
-  return std::visit([](const auto& held) { return Json(held); }, value);
-}
-
-Json json_of(const Bindings& bindings) {
-  Json object = Json::object();
-  for (const auto& [name, value] : bindings) object[name] = json_of(value);
-  return object;
-}
-
-Json json_of(const VariantName& name) {
-  return {{"implementation", name.implementation}, {"parameters", json_of(name.parameters)}};
-}
 
 void add_if_set(Json& object, const char* key, std::optional<double> value) {
   if (value) object[key] = rounded(*value);
@@ -61,23 +39,26 @@ Json json_of(const BuildRecord& build) {
   return object;
 }
 
-Json json_of(const Environment& environment) {
-  Json object = {{"target", environment.target},
-                 {"device", environment.device},
-                 {"timer", environment.timer},
-                 {"cache", environment.cache},
-                 {"tick_us", rounded(environment.tick_us)}};
-  if (!environment.driver.empty()) object["driver"] = environment.driver;
-  if (!environment.compiler.empty()) object["compiler"] = environment.compiler;
-  object["facts"] = json_of(environment.facts);
-  return object;
-}
-
 Json json_of(const SearchSummary& search) {
   Json object = {{"strategy", search.strategy}};
   if (search.budget) object["budget"] = *search.budget;
   add_if_set(object, "time_limit_s", search.time_limit_seconds);
   if (search.fixed_samples > 0) object["samples"] = search.fixed_samples;
+  return object;
+}
+
+Json json_of(const Validation& validation) {
+  Json object = {{"table", validation.table},
+                 {"passed", validation.passed},
+                 {"max_regret", rounded(validation.max_regret)},
+                 {"mean_regret", rounded(validation.mean_regret, 4)},
+                 {"worst_regret", rounded(validation.worst_regret, 4)},
+                 {"shapes", Json::array()}};
+  for (const auto& [shape, pick, regret] : validation.shapes) {
+    object["shapes"].push_back({{"shape", json_of(shape)},
+                                {"pick", pick ? json_of(*pick) : Json()},
+                                {"regret", regret ? Json(rounded(*regret, 4)) : Json()}});
+  }
   return object;
 }
 
@@ -110,12 +91,7 @@ Json json_of(const ImplementationSummary& implementation) {
   for (const auto& [name, values] : implementation.parameters) {
     for (const Value& value : values) object["parameters"][name].push_back(json_of(value));
   }
-  for (const LaunchText& text : implementation.launches) {
-    Json& launch = object["launch"].emplace_back(Json{{"entry", text.entry}});
-    if (!text.grid.empty()) launch.update({{"grid", text.grid}, {"block", text.block}});
-    if (!text.cluster.empty()) launch["cluster"] = text.cluster;
-    if (!text.shared_memory.empty()) launch["shared_memory"] = text.shared_memory;
-  }
+  for (const LaunchText& text : implementation.launches) object["launch"].push_back(json_of(text));
   if (!implementation.own_tolerance.empty()) object["tolerance"] = implementation.own_tolerance;
   return object;
 }
@@ -126,38 +102,10 @@ Json json_of(const std::optional<Finalist>& finalist, const ShapeResult& shape) 
   add_time(object, finalist->time);
   add_if_set(object, "gb_per_s", shape.gigabytes_per_second(*finalist));
   add_if_set(object, "tflop_per_s", shape.teraflops(*finalist));
-  for (const Geometry& launch : finalist->launches) {
-    object["launch"].push_back({{"grid", launch.grid},
-                                {"block", launch.block},
-                                {"cluster", launch.cluster},
-                                {"shared_memory", launch.shared_memory}});
-  }
+  for (const Geometry& launch : finalist->launches) object["launch"].push_back(json_of(launch));
   Json& samples = object["samples_us"] = Json::array();
   for (const double sample : finalist->samples) samples.push_back(rounded_time(sample));
   return object;
-}
-
-// Joins rendered members or items, one per line.
-std::string block(std::string_view brackets, const Strings& lines, std::size_t depth) {
-  if (lines.empty()) return std::string(brackets);
-  const std::string indent(2 * depth, ' ');
-  std::size_t bytes = indent.size() + 4;
-  for (const std::string& line : lines) bytes += indent.size() + line.size() + 4;
-  std::string text(1, brackets[0]);
-  text.reserve(bytes);
-  for (const std::string& line : lines) {
-    text.append(&line == lines.data() ? "\n  " : ",\n  ").append(indent).append(line);
-  }
-  text.append("\n").append(indent).push_back(brackets[1]);
-  return text;
-}
-
-Strings member_lines(const Json& object) {
-  Strings lines;
-  for (const auto& [key, value] : object.items()) {
-    lines.push_back(fmt::format("\"{}\": {}", key, one_line(value)));
-  }
-  return lines;
 }
 
 class Writer {
@@ -170,21 +118,25 @@ class Writer {
     for (const ShapeResult& shape : results.shapes) shapes.push_back(shape_text(shape));
     Strings lines = member_lines({{"format", results_format},
                                   {"kernel", results.kernel},
+                                  {"default_shape", json_of(results.default_shape)},
                                   {"verified", results.verified},
                                   {"complete", results.complete},
                                   {"environment", json_of(results.environment)},
                                   {"search", json_of(results.search)},
                                   {"provenance", json_of(results.provenance)}});
-    lines.push_back("\"implementations\": " + block("[]", implementations, 1));
-    lines.push_back("\"shapes\": " + block("[]", shapes, 1));
-    lines.push_back("\"builds\": " + block("[]", builds_, 1));
-    return block("{}", lines, 0) + "\n";
+    if (const auto& checked = results.validation) {
+      lines.push_back("\"validation\": " + one_line(json_of(*checked)));
+    }
+    lines.push_back("\"implementations\": " + json_block("[]", implementations, 1));
+    lines.push_back("\"shapes\": " + json_block("[]", shapes, 1));
+    lines.push_back("\"builds\": " + json_block("[]", builds_, 1));
+    return json_block("{}", lines, 0) + "\n";
   }
 
   std::string record(const ShapeResult& shape) {
     Strings lines = {"\"result\": " + shape_text(shape)};
-    lines.push_back("\"builds\": " + block("[]", builds_, 1));
-    std::string text = block("{}", lines, 0);
+    lines.push_back("\"builds\": " + json_block("[]", builds_, 1));
+    std::string text = json_block("{}", lines, 0);
     std::erase(text, '\n');  // Those inside strings are escaped.
     return text;
   }
@@ -224,8 +176,8 @@ class Writer {
     Strings variants;
     for (const VariantResult& variant : shape.variants) variants.push_back(variant_text(variant));
     Strings lines = member_lines(head);
-    lines.push_back("\"variants\": " + block("[]", variants, 3));
-    return block("{}", lines, 2);
+    lines.push_back("\"variants\": " + json_block("[]", variants, 3));
+    return json_block("{}", lines, 2);
   }
 
   Strings builds_;

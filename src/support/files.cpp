@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -19,6 +20,9 @@ std::optional<std::string> read_stream(const fs::path& path, std::uint64_t limit
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return std::nullopt;
   std::string contents;
+  if (struct stat facts = {}; fstat(file.get(), &facts) == 0 && S_ISREG(facts.st_mode)) {
+    contents.reserve(std::min<std::uint64_t>(facts.st_size, limit));
+  }
   std::array<char, 1 << 16> block;
   while (contents.size() <= limit) {
     const auto got = read(file.get(), block.data(), block.size());

@@ -160,6 +160,26 @@ std::string format_bytes(double bytes) {
   return fmt::format("{:.4g} {}", bytes, units.at(unit));
 }
 
+std::string single_line(std::string_view text) {
+  std::string line = printable(text);
+  std::replace(line.begin(), line.end(), '\n', ' ');
+  return line;
+}
+
+std::string some_of(const Strings& items, std::size_t shown) {
+  if (items.size() <= shown) return join(items, "; ");
+  return fmt::format(
+      "{}; and {} more",
+      fmt::join(items.begin(), items.begin() + static_cast<std::ptrdiff_t>(shown), "; "),
+      items.size() - shown);
+}
+
+std::string format_time(double microseconds) {
+  if (microseconds < 100) return fmt::format("{:.2f} us", microseconds);
+  if (microseconds < 1e4) return fmt::format("{:.1f} us", microseconds);
+  return fmt::format("{:.2f} ms", microseconds / 1e3);
+}
+
 std::string count_of(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

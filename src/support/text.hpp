@@ -32,6 +32,15 @@ std::string without_absolute_paths(std::string_view text);
 /// UTF-8 without a byte-order mark, from UTF-8 or marked UTF-16.
 std::string decode_text(std::string bytes);
 
+/// Printable, with spaces for newlines.
+std::string single_line(std::string_view text);
+
+/// "a; b; and 7 more"
+std::string some_of(const Strings& items, std::size_t shown);
+
+/// "2.59 us", "718.3 us", "12.04 ms"
+std::string format_time(double microseconds);
+
 std::string format_bytes(double bytes);
 std::string count_of(std::uint64_t count, std::string_view noun);
 

@@ -1,0 +1,226 @@
+#include "results/read_results.hpp"
+
+#include "results/json_document.hpp"
+#include "results/json_values.hpp"
+#include "support/error.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::string_view results_kind = "a results file of `ksweep run` or `ksweep replay`";
+
+// For each variant of a shape, its positions in the list of builds.
+using BuildPositions = std::vector<std::vector<std::size_t>>;
+
+Estimate read_time(const Json& object) {
+  const double time = object.at("time_us");
+  if (!(time > 1e-9 && time < 1e18))
+    throw std::invalid_argument(fmt::format("{} is no \"time_us\"", time));
+  const Json& interval = member_or_empty(object, "interval_us");
+  if (interval.empty() || time < interval.at(0).get<double>() ||
+      time > interval.at(1).get<double>())
+    return {time, time, time, 1};
+  return {time, interval[0], interval[1], object.value("samples", std::size_t{1})};
+}
+
+BuildRecord read_build(const Json& object) {
+  BuildRecord build{
+      object.at("implementation"), object.at("entry"), object.value("macros", Strings()), {}};
+  if (object.contains("registers")) {
+    build.resources = {object["registers"], object.at("spill_store_bytes"),
+                       object.at("spill_load_bytes"), object.at("stack_bytes"),
+                       object.at("static_shared_bytes")};
+  }
+  return build;
+}
+
+std::optional<Finalist> read_finalist(const Json& object) {
+  if (object.empty()) return std::nullopt;
+  Finalist finalist{read_variant_name(object), read_time(object),
+                    object.value("samples_us", std::vector<double>())};
+  for (const Json& launch : member_or_empty(object, "launch")) {
+    finalist.launches.push_back(read_launch_geometry(launch));
+  }
+  return finalist;
+}
+
+VariantResult read_variant(const Json& object) {
+  VariantResult variant{read_variant_name(object)};
+  const auto& status = object.at("status").get_ref<const std::string&>();
+  const auto known = enum_named<Status>(status);
+  if (known != Status::ok)
+    variant.outcome = {known.value_or(Status::launch_error),
+                       (known ? "" : status + ": ") + object.value("detail", "")};
+  if (!variant.outcome.ok()) return variant;
+  variant.time = read_time(object);
+  variant.voided_samples = object.value("voided_samples", 0);
+  variant.tied = object.value("tied", false);
+  return variant;
+}
+
+Noise read_noise(const Json& object) {
+  return {object.at("sm_mhz").at(0),    object.at("sm_mhz").at(1),
+          object.at("memory_mhz"),      object.at("throttle_reasons"),
+          object.at("redone_samples"),  object.at("throttled_samples"),
+          object.at("other_processes"), object.at("warm_up_seconds")};
+}
+
+ShapeResult read_shape(const Json& object) {
+  const Json& work = member_or_empty(object, "work");
+  ShapeResult shape{.shape = read_bindings(object.at("shape")),
+                    .skipped = optional_at<std::string>(object, "skipped"),
+                    .winner = read_finalist(member_or_empty(object, "winner")),
+                    .baseline = read_finalist(member_or_empty(object, "baseline")),
+                    .untried = object.value("untried", std::uint64_t{0}),
+                    .work_bytes = optional_at<double>(work, "bytes"),
+                    .work_flops = optional_at<double>(work, "flops"),
+                    .warnings = object.value("warnings", Strings())};
+  if (object.contains("noise")) shape.noise = read_noise(object["noise"]);
+  const Json& variants =
+      shape.skipped ? member_or_empty(object, "variants") : object.at("variants");
+  shape.variants.reserve(variants.size());
+  for (const Json& variant : variants) shape.variants.push_back(read_variant(variant));
+  return shape;
+}
+
+BuildPositions read_build_positions(const Json& shape) {
+  BuildPositions positions;
+  for (const Json& variant : member_or_empty(shape, "variants")) {
+    positions.push_back(variant.value("builds", std::vector<std::size_t>()));
+  }
+  return positions;
+}
+
+void attach_builds(const BuildPositions& positions, const Json& builds, ShapeResult& shape) {
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    for (const std::size_t position : positions[i])
+      shape.variants[i].builds.push_back(read_build(builds.at(position)));
+  }
+}
+
+ImplementationSummary read_summary(const Json& object) {
+  ImplementationSummary summary{.name = object.at("name"),
+                                .require = object.value("require", Strings())};
+  for (const auto& [name, values] : member_or_empty(object, "parameters").items()) {
+    auto& list = summary.parameters.emplace_back(name, std::vector<Value>()).second;
+    for (const Json& value : values) list.push_back(value_from_json(value));
+  }
+  for (const Json& launch : member_or_empty(object, "launch"))
+    summary.launches.push_back(read_launch_text(launch));
+  member_or_empty(object, "tolerance").get_to(summary.own_tolerance);
+  return summary;
+}
+
+void read_head(const Json& root, Results& results) {
+  results.kernel = root.at("kernel");
+  results.verified = root.value("verified", true);
+  results.complete = root.value("complete", true);
+  results.environment = read_environment(root.at("environment"));
+  results.default_shape = read_bindings(member_or_empty(root, "default_shape"));
+  const Json& search = member_or_empty(root, "search");
+  results.search = {search.value("strategy", ""), optional_at<std::size_t>(search, "budget"),
+                    optional_at<double>(search, "time_limit_s"),
+                    search.value("samples", std::size_t{0})};
+  const Json& origin = member_or_empty(root, "provenance");
+  results.provenance = {
+      origin.value("ksweep", ""),        origin.value("date", ""),
+      origin.value("sweep", ""),         optional_at<std::string>(origin, "commit").value_or(""),
+      origin.value("dirty", false),      origin.value("config_digest", ""),
+      origin.value("source_digest", ""), origin.value("seed", std::uint64_t{0})};
+  for (const Json& one : member_or_empty(root, "implementations"))
+    results.implementations.push_back(read_summary(one));
+}
+
+// Empty when it looks like results.
+std::string foreign_kind(const Json& root) {
+  if (root.contains("devices")) return "a dispatch table";
+  if (root.contains("benchmarks")) return "Google Benchmark output";
+  if (root.contains("tune_params_keys") || root.contains("results")) {
+    return "another tuner's file, which `ksweep replay` converts";
+  }
+  const bool is_config = root.contains("implementations") || root.contains("kernel");
+  if (is_config && !root.contains("environment")) {
+    return "no results file: it has no \"environment\". A sweep is for `ksweep run`";
+  }
+  for (const char* key : {"format", "kernel", "environment", "shapes"}) {
+    if (!root.contains(key)) return fmt::format("no results file: it has no \"{}\"", key);
+  }
+  return "";
+}
+
+void check_kind(const Json& root, const std::string& file) {
+  if (const std::string kind = foreign_kind(root); !kind.empty()) {
+    throw InputError("{}: this is {}; give {}", file, kind, results_kind);
+  }
+  if (root["format"] != results_format) {
+    throw InputError("{}: format: this version reads format {}, not {}; upgrade ksweep", file,
+                     results_format, shorten(root["format"].dump(), 40));
+  }
+}
+
+void align_axes(const Bindings& defaults, Bindings& shape) {
+  Bindings aligned;
+  for (const auto& [name, like] : defaults) {
+    const Value* value = find_value(shape, name);
+    if (value == nullptr || value->index() != like.index() || !is_axis_value(like)) {
+      throw std::invalid_argument(
+          fmt::format("the axis \"{}\" must be an integer in every shape, or a string", name));
+    }
+    aligned.push_back({name, *value});
+  }
+  if (aligned.size() != shape.size())
+    throw std::invalid_argument("it has axes that other shapes lack");
+  shape = std::move(aligned);
+}
+
+}  // namespace
+
+Results read_results(const fs::path& file, Builds builds) {
+  const std::string name = file.string();
+  const auto key_of = [](std::size_t shape) { return fmt::format("shapes[{}]", shape); };
+  Results results;
+  std::vector<BuildPositions> positions;
+  // A foreign file should be named as such, so a fault in its shapes waits for the rest.
+  std::exception_ptr fault;
+  const Json root = read_json_document(file, results_kind, [&](const Json& shape) {
+    if (fault) return;
+    try {
+      reading(name, key_of(results.shapes.size()), [&] {
+        results.shapes.push_back(read_shape(shape));
+        if (builds == Builds::kept) positions.push_back(read_build_positions(shape));
+      });
+    } catch (const InputError&) {
+      fault = std::current_exception();
+    }
+  });
+  check_kind(root, name);
+  if (fault) std::rethrow_exception(fault);
+  if (results.shapes.empty())
+    throw InputError("{}: shapes: there are none; give {}", name, results_kind);
+  reading(name, "its head", [&] { read_head(root, results); });
+
+  // The shapes decide which axes there are; the head only lends their defaults.
+  Bindings defaults = results.shapes[0].shape;
+  for (auto& [axis, value] : defaults) {
+    const Value* given = find_value(results.default_shape, axis);
+    if (given != nullptr && given->index() == value.index()) value = *given;
+  }
+  results.default_shape = defaults;
+  for (std::size_t i = 0; i < results.shapes.size(); ++i) {
+    reading(name, key_of(i), [&] {
+      align_axes(defaults, results.shapes[i].shape);
+      if (builds == Builds::kept)
+        attach_builds(positions[i], member_or_empty(root, "builds"), results.shapes[i]);
+    });
+  }
+  return results;
+}
+
+ShapeResult read_shape_record(std::string_view record) {
+  const Json root = Json::parse(record);
+  ShapeResult shape = read_shape(root.at("result"));
+  attach_builds(read_build_positions(root["result"]), root.at("builds"), shape);
+  return shape;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include "results/results.hpp"
+#include "support/files.hpp"
+
+namespace ksweep {
+
+enum class Builds { kept, dropped };
+
+/// Only the keys that every results file has are needed. All shapes get their axes in the order of
+/// `default_shape`. Throws InputError for a truncated or foreign file.
+Results read_results(const fs::path& file, Builds builds = Builds::kept);
+
+/// The inverse of `shape_record`.
+ShapeResult read_shape_record(std::string_view record);
+
+}  // namespace ksweep
