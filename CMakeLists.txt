@@ -19,6 +19,7 @@ find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 set(ZLIB_USE_STATIC_LIBS ON)
 find_package(ZLIB REQUIRED)
@@ -36,20 +37,21 @@ function(build_by_folder target)
 endfunction()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/src/((build|target)/cuda/|cli/main.cpp)")
+list(FILTER core_sources EXCLUDE REGEX "/src/((build|target)/cuda/|cli/main.cpp|gbench/module.cpp)")
 add_library(ksweep_core STATIC ${core_sources})
-target_include_directories(ksweep_core PUBLIC src PRIVATE ${XXHASH_INCLUDE_DIR})
+target_include_directories(ksweep_core PUBLIC src PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(ksweep_core PUBLIC KSWEEP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ksweep_core
   PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE CLI11::CLI11 Eigen3::Eigen ZLIB::ZLIB)
 include(cmake/cuda.cmake)
+include(cmake/gbench.cmake)
 build_by_folder(ksweep_core)
 
 add_executable(ksweep src/cli/main.cpp)
 target_link_libraries(ksweep PRIVATE ksweep_core)
 
-foreach(target ksweep_core ksweep)
+foreach(target ksweep_core ksweep_gbench ksweep)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${KSWEEP_WERROR}>:-Werror>)
 endforeach()
 

@@ -1,11 +1,13 @@
-// Microbenchmarks of ksweep's own hot paths. Each runs at two sizes, a factor of ten apart, and
-// reports the most memory that it held.
+// Microbenchmarks of ksweep's own hot paths. Most run at two sizes, a factor of ten apart, and
+// report the most memory that it held.
 
 #include <benchmark/benchmark.h>
 #include <malloc.h>
 
 #include <cstdlib>
+#include <random>
 
+#include "gdn_decode_table.hpp"
 #include "results/write_results.hpp"
 #include "support/synthetic.hpp"
 #include "tune/run_sweep.hpp"
@@ -91,6 +93,18 @@ void write_variants(benchmark::State& state) {
   measure(state, [&] { return results_text(results); });
 }
 
+// On batches that no branch predictor can learn, with head counts that the compiler cannot see.
+void select_decode(benchmark::State& state) {
+  std::mt19937 random(0);
+  std::vector<gdn_decode::Shape> shapes(1 << 16);
+  for (gdn_decode::Shape& shape : shapes) shape.batch = 1 + random() % (1 << random() % 10);
+  for (std::size_t i = 0; state.KeepRunning(); ++i) {
+    auto variant = gdn_decode::select(shapes[i % (1 << 16)]);
+    benchmark::DoNotOptimize(variant);
+  }
+}
+
+BENCHMARK(select_decode);
 BENCHMARK(enumerate_combinations)->Arg(100'000)->Arg(1'000'000);
 BENCHMARK(race_variants)->Arg(10'000)->Arg(100'000);
 BENCHMARK(race_shapes)->Arg(100)->Arg(1'000);

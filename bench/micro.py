@@ -14,12 +14,14 @@ def main() -> None:
     command = [options.ksweep.with_name("ksweep_micro"), *(f"--benchmark_{one}" for one in flags)]
     report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     sizes: dict[str, list[Json]] = defaultdict(list)
-    for row in report["benchmarks"]:
-        if row.get("aggregate_name") == "median":
+    figures: Json = {}
+    for row in (one for one in report["benchmarks"] if one.get("aggregate_name") == "median"):
+        if "/" not in row["run_name"]:
+            figures[row["run_name"]] = {"ns": round(row["cpu_time"], 2)}
+        else:
             name, size = row["run_name"].split("/")
             milliseconds = round(row["cpu_time"] / 1e6, 2)
             sizes[name].append({"size": int(size), "ms": milliseconds, "bytes": row["peak_bytes"]})
-    figures = {}
     for name, rows in sorted(sizes.items()):
         small, large = sorted(rows, key=lambda row: row["size"])
         figures[name] = {

@@ -17,8 +17,7 @@ gtest_discover_tests(ksweep_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} NO_PRE
 gtest_discover_tests(ksweep_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} NO_PRETTY_VALUES
   TEST_FILTER "${gpu_tests}" PROPERTIES TIMEOUT 300 LABELS gpu RESOURCE_LOCK gpu)
 
-find_package(benchmark REQUIRED)
 add_executable(ksweep_micro ${PROJECT_SOURCE_DIR}/bench/micro.cpp)
-target_include_directories(ksweep_micro PRIVATE .)
+target_include_directories(ksweep_micro PRIVATE . ${PROJECT_SOURCE_DIR}/results/h100)
 target_link_libraries(ksweep_micro PRIVATE ksweep_core benchmark::benchmark)
 set_target_properties(ksweep_micro PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

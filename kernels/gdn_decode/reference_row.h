@@ -3,7 +3,12 @@
 // One row of the gated delta rule's decode step, in double and written as the maths reads. The GPU
 // and the host reference share it; the tuned kernels share nothing with it.
 
+#ifdef __CUDACC__
+#define GDN_REFERENCE __device__ inline
+#else
 #include <math.h>
+#define GDN_REFERENCE inline
+#endif
 
 namespace gdn_reference {
 
@@ -14,7 +19,7 @@ struct Gates {
   double beta;
 };
 
-inline Gates gates(double a, double b, double a_log, double dt_bias) {
+GDN_REFERENCE Gates gates(double a, double b, double a_log, double dt_bias) {
   const double x = a + dt_bias;
   const double softplus = x <= 20 ? log(1 + exp(x)) : x;
   return {exp(-exp(a_log) * softplus), 1 / (1 + exp(-b))};
@@ -22,7 +27,8 @@ inline Gates gates(double a, double b, double a_log, double dt_bias) {
 
 /// `q` and `k` give an element by its index. Updates `row` and returns its output, unrounded.
 template <typename Query, typename Key>
-double update_row(float* row, Query q, Key k, double v, Gates gate, double scale, bool l2norm) {
+GDN_REFERENCE double update_row(float* row, Query q, Key k, double v, Gates gate, double scale,
+                                bool l2norm) {
   double q_squares = 0;
   double k_squares = 0;
   for (int j = 0; j < head_size; ++j) {

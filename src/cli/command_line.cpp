@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
+#include "cli/bench.hpp"
+#include "cli/export.hpp"
 #include "cli/replay.hpp"
 #include "cli/run.hpp"
 #include "config/choices.hpp"
@@ -34,6 +36,23 @@ void add_number(CLI::App& command, const std::string& name, Number& value, Numbe
   command.add_option_function<std::string>(name, convert, help)->type_name(unit);
 }
 
+// "2%", or the same as a fraction.
+template <typename Share>
+void add_share(CLI::App& command, const std::string& name, Share& value, const std::string& help) {
+  const auto convert = [&value, name](const std::string& text) {
+    const bool is_percent = text.ends_with('%');
+    const std::string_view digits =
+        trim(std::string_view(text).substr(0, text.size() - (is_percent ? 1 : 0)));
+    double number = -1;
+    const char* end = std::from_chars(digits.begin(), digits.end(), number).ptr;
+    if (end != digits.end() || !(number >= 0 && number < (is_percent ? 1e6 : 1))) {
+      throw InputError("{} {}: give a percentage from 0, such as 2%", name, text);
+    }
+    value = is_percent ? number / 100 : number;
+  };
+  command.add_option_function<std::string>(name, convert, help)->type_name("PERCENT");
+}
+
 void add_search(CLI::App& command, SearchFlags& flags) {
   command
       .add_option("--search", flags.strategy, "Default: race, or model where only a part is tried")
@@ -44,13 +63,7 @@ void add_search(CLI::App& command, SearchFlags& flags) {
                            "Seed of the inputs and the order (default: 0)");
 }
 
-CLI::App* add_run(CLI::App& app, RunFlags& flags) {
-  CLI::App& command = *app.add_subcommand("run", "Build, verify and time every variant of a sweep");
-  command.add_option("sweeps", flags.sweeps, "Sweep files")->required()->type_name("SWEEP");
-  command
-      .add_option("-o,--output", flags.output,
-                  "Results file; a folder with several sweeps (default: results/local/)")
-      ->type_name("FILE");
+void add_device(CLI::App& command, DeviceFlags& flags) {
   command.add_option("--shape", flags.shapes, "Replace an axis's values; may be repeated")
       ->allow_extra_args(false)
       ->type_name("AXIS=V,V");
@@ -58,23 +71,37 @@ CLI::App* add_run(CLI::App& app, RunFlags& flags) {
       ->check(one_of(names_of<CacheMode>()));
   command.add_option("--timer", flags.timer, "Default: cupti on a GPU, clock on the host")
       ->check(one_of(names_of<Timer>()));
-  add_search(command, flags.search);
-  add_number(command, "--time-limit", flags.search.time_limit_seconds, 0.001, 1e9, "SECONDS",
-             "End each sweep after this long, with the best so far");
-  add_number<std::size_t>(command, "--samples", flags.search.samples, 3, 100'000, "N",
-                          "Give every variant exactly this many samples");
   add_number(command, "--timeout", flags.timeout_seconds, 0.01, 1e6, "SECONDS",
              "Limit on one launch (default: 10)");
   add_number(command, "-j,--jobs", flags.jobs, 1U, 1024U, "N",
              "Compiler processes (default: one per core)");
   command.add_flag("--no-verify", flags.no_verify, "Do not compare outputs with the reference");
-  command.add_flag("--resume", flags.resume, "Go on from the shapes that a stopped run finished");
-  command.add_flag("--stats", flags.stats, "Show where the sweep's time went");
-  return &command;
 }
 
-CLI::App* add_replay(CLI::App& app, ReplayFlags& flags) {
-  CLI::App& command = *app.add_subcommand("replay", "Search a recorded space, with no GPU");
+void add_run(CLI::App& command, RunFlags& flags) {
+  command.add_option("sweeps", flags.sweeps, "Sweep files")->required()->type_name("SWEEP");
+  command
+      .add_option("-o,--output", flags.output,
+                  "Results file; a folder with several sweeps (default: results/local/)")
+      ->type_name("FILE");
+  add_device(command, flags.device);
+  add_search(command, flags.search);
+  add_number(command, "--time-limit", flags.search.time_limit_seconds, 0.001, 1e9, "SECONDS",
+             "End each sweep after this long, with the best so far");
+  add_number<std::size_t>(command, "--samples", flags.search.samples, 3, 100'000, "N",
+                          "Give every variant exactly this many samples");
+  command.add_flag("--refine", flags.refine, "Bisect between shapes whose winners differ");
+  command
+      .add_option("--validate", flags.validate,
+                  "Measure a table's regret at shapes that it has not seen")
+      ->type_name("TABLE");
+  add_share(command, "--max-regret,--fail-above", flags.max_regret,
+            "With --validate: exit 1 above this (default: 3%)");
+  command.add_flag("--resume", flags.resume, "Go on from the shapes that a stopped run finished");
+  command.add_flag("--stats", flags.stats, "Show where the sweep's time went");
+}
+
+void add_replay(CLI::App& command, ReplayFlags& flags) {
   command
       .add_option("recorded", flags.recorded,
                   "A Kernel Tuner cache or T4 results, plain or gzipped")
@@ -83,7 +110,44 @@ CLI::App* add_replay(CLI::App& app, ReplayFlags& flags) {
   command.add_option("-o,--output", flags.output, "Results file (default: in results/local/)")
       ->type_name("FILE");
   add_search(command, flags.search);
-  return &command;
+}
+
+void add_export(CLI::App& command, ExportFlags& flags) {
+  command.add_option("results", flags.results, "Results of one kernel, from any devices")
+      ->required()
+      ->type_name("RESULTS");
+  command.add_option("--format", flags.format, "Default: by the extension of -o, else table")
+      ->check(one_of(names_of<ExportFormat>()));
+  command.add_option("-o,--output", flags.output, "File or folder (default: standard output)")
+      ->type_name("PATH");
+  add_share(command, "--max-regret", flags.max_regret,
+            "How much slower than the best a pick may be (default: 2%)");
+  add_number<std::size_t>(command, "--max-variants", flags.max_variants, 1, 1'000'000, "K",
+                          "Use only the K variants that lose least");
+  command.add_option("--keep", flags.keep, "Hold this table's picks until they are clearly beaten")
+      ->type_name("TABLE");
+  command.add_option("--namespace", flags.space, "cpp: default, the kernel's name")
+      ->type_name("NAME");
+  command.add_flag("--strict", flags.strict,
+                   "Leave out implementations with a tolerance of their own");
+  command.add_flag("--allow-mixed", flags.allow_mixed,
+                   "Join results of different cache modes, timers or sources");
+  command
+      .add_option("--key", flags.keys,
+                  "vllm, sglang: the axis or value for M, E, N, dtype, ...; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("KEY=AXIS");
+}
+
+void add_bench(CLI::App& command, BenchFlags& flags) {
+  command.add_option("table", flags.table, "A table from `ksweep export`")
+      ->required()
+      ->type_name("TABLE");
+  command.add_option("sweep", flags.sweep, "The kernel and the shapes")
+      ->required()
+      ->type_name("SWEEP");
+  add_device(command, flags.device);
+  command.footer("Flags that start with --benchmark_ go to Google Benchmark.");
 }
 
 // CLI11 would only list what it did not expect.
@@ -117,11 +181,30 @@ ExitCode run_command_line(Strings arguments) {
   CLI::App app("Benchmark and autotune GPU kernels.", "ksweep");
   app.set_version_flag("--version", "ksweep " KSWEEP_VERSION);
   app.require_subcommand(1);
+  std::function<ExitCode()> chosen;
+  const auto add = [&](const char* name, const char* summary, auto& flags, auto add_flags,
+                       auto act) {
+    CLI::App& command = *app.add_subcommand(name, summary);
+    add_flags(command, flags);
+    command.callback([&chosen, &flags, act] { chosen = [&flags, act] { return act(flags); }; });
+  };
   RunFlags run_flags;
-  const CLI::App* run_chosen = add_run(app, run_flags);
   ReplayFlags replay_flags;
-  add_replay(app, replay_flags);
+  ExportFlags export_flags;
+  BenchFlags bench_flags;
+  add("run", "Build, verify and time every variant of a sweep", run_flags, add_run, run);
+  add("export", "Fit a dispatch table to results, or convert them", export_flags, add_export,
+      export_table);
+  add("bench", "Time a table's picks under Google Benchmark", bench_flags, add_bench, bench);
+  add("replay", "Search a recorded space, with no GPU", replay_flags, add_replay, replay);
 
+  if (!arguments.empty() && arguments[0] == "bench") {
+    const auto theirs = std::stable_partition(
+        arguments.begin(), arguments.end(),
+        [](const std::string& word) { return !word.starts_with("--benchmark_"); });
+    bench_flags.library_flags.assign(theirs, arguments.end());
+    arguments.erase(theirs, arguments.end());
+  }
   refuse_unknown_words(app, arguments);
   try {
     std::reverse(arguments.begin(), arguments.end());
@@ -131,7 +214,7 @@ ExitCode run_command_line(Strings arguments) {
     app.exit(error);
     return ExitCode::done;
   }
-  return run_chosen->parsed() ? run(run_flags) : replay(replay_flags);
+  return chosen();
 }
 
 }  // namespace ksweep

@@ -19,7 +19,8 @@ ExitCode deliver(const Results& results, const fs::path& output) {
   const auto is_settled = [&](const ShapeResult& shape) {
     return has_winner(shape) || shape.skipped;
   };
-  const bool passes = std::any_of(shapes.begin(), shapes.end(), has_winner) &&
+  const bool passes = (!results.validation || results.validation->passed) &&
+                      std::any_of(shapes.begin(), shapes.end(), has_winner) &&
                       std::all_of(shapes.begin(), shapes.end(), is_settled);
   return passes ? ExitCode::done : ExitCode::gate_failed;
 }

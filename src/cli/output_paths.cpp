@@ -10,10 +10,7 @@ const fs::path default_folder = "results/local";
 // "sweep.json" says nothing, so such a file lends its kernel's name.
 std::string stem_for(const Sweep& sweep) {
   std::string stem = (sweep.file.extension() == ".gz" ? sweep.file.stem() : sweep.file).stem();
-  if (stem != "sweep") return stem;
-  stem = sweep.kernel.name.substr(0, 100);
-  for (char& c : stem) c = is_identifier_part(c) || c == '-' ? c : '_';
-  return stem;
+  return stem == "sweep" ? file_stem(sweep.kernel.name) : stem;
 }
 
 void refuse_if_input(const fs::path& path, const Sweep& sweep) {
@@ -24,18 +21,29 @@ void refuse_if_input(const fs::path& path, const Sweep& sweep) {
   for (const Buffer& buffer : kernel.buffers) {
     inputs.push_back(buffer.fill.generator ? buffer.fill.generator->source : buffer.fill.file);
   }
-  for (const fs::path& input : inputs) {
-    std::error_code missing;
-    if (fs::equivalent(path, input, missing)) {
-      throw InputError("{}: the results would overwrite this input; choose another place with -o",
-                       path.string());
-    }
-  }
+  refuse_overwriting(path, inputs);
 }
 
 }  // namespace
 
-std::vector<fs::path> output_paths(const std::string& output, std::span<const Sweep> sweeps) {
+std::string file_stem(const std::string& name) {
+  std::string stem = name.substr(0, 100);
+  for (char& c : stem) c = is_identifier_part(c) || c == '-' ? c : '_';
+  return stem;
+}
+
+void refuse_overwriting(const fs::path& output, const std::vector<fs::path>& inputs) {
+  for (const fs::path& input : inputs) {
+    std::error_code missing;
+    if (fs::equivalent(output, input, missing)) {
+      throw InputError("{}: the output would overwrite this input; choose another place with -o",
+                       output.string());
+    }
+  }
+}
+
+std::vector<fs::path> output_paths(const std::string& output, std::span<const Sweep> sweeps,
+                                   const std::string& suffix) {
   std::error_code unreadable;
   const bool is_folder = output.empty() || sweeps.size() > 1 || output.ends_with('/') ||
                          fs::is_directory(output, unreadable);
@@ -50,7 +58,7 @@ std::vector<fs::path> output_paths(const std::string& output, std::span<const Sw
       stem = fmt::format("{}-{}", stem_for(sweep), copy);
     }
     const fs::path folder = output.empty() ? default_folder : fs::path(output);
-    paths.push_back(is_folder ? folder / (stem + ".json") : fs::path(output));
+    paths.push_back(is_folder ? folder / (stem + suffix + ".json") : fs::path(output));
     for (const Sweep& any : sweeps) refuse_if_input(paths.back(), any);
   }
   return paths;

@@ -7,8 +7,15 @@
 namespace ksweep {
 
 /// Where each sweep's results go, given the value of -o, which may be empty. Throws InputError
-/// when that would overwrite an input.
-std::vector<fs::path> output_paths(const std::string& output, std::span<const Sweep> sweeps);
+/// when that would overwrite an input. `suffix` ends the names that ksweep chooses.
+std::vector<fs::path> output_paths(const std::string& output, std::span<const Sweep> sweeps,
+                                   const std::string& suffix = "");
+
+/// Throws InputError when they are one file.
+void refuse_overwriting(const fs::path& output, const std::vector<fs::path>& inputs);
+
+/// A user's name, made safe as the start of a file's name.
+std::string file_stem(const std::string& name);
 
 /// Makes the folder and proves that it is writable. Throws IoError.
 void prepare_output(const fs::path& path);

@@ -28,12 +28,15 @@ ProgressDisplay::~ProgressDisplay() {
   if (is_terminal_) std::fputs("\r\033[K", stderr);
 }
 
-void ProgressDisplay::begin(const std::vector<double>& sizes, std::size_t resumed) {
+void ProgressDisplay::begin(const std::vector<double>& sizes, std::size_t done) {
+  const std::lock_guard lock(mutex_);
   time_left_ = TimeLeft(sizes);
-  shapes_ = sizes.size() + resumed;
-  position_ = resumed_ = resumed;
-  if (resumed > 0)
-    print_line(fmt::format("resuming: {} of {} done", resumed, count_of(shapes_, "shape")));
+  shapes_ = sizes.size() + done;
+  position_ = resumed_ = done;
+  is_revisiting_ = false;
+  if (ticker_.joinable()) return;
+  if (done > 0)
+    print_line(fmt::format("resuming: {} of {} done", done, count_of(shapes_, "shape")));
   ticker_ = std::jthread([this](const std::stop_token& stop) { tick(stop); });
 }
 

@@ -19,7 +19,7 @@ class ProgressDisplay : public Progress {
   ProgressDisplay(std::function<BuildCounts()> build_counts, bool searches);
   ~ProgressDisplay() override;
 
-  void begin(const std::vector<double>& sizes, std::size_t resumed) override;
+  void begin(const std::vector<double>& sizes, std::size_t done) override;
   void begin_shape(const Bindings& shape) override;
   void end_shape(const ShapeResult& result) override;
   void revisit_shape(const Bindings& shape) override;

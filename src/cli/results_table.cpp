@@ -47,14 +47,6 @@ std::string figure(std::optional<double> value, fmt::format_string<double> style
   return value ? fmt::format(style, double{*value}) : "-";
 }
 
-std::string some_of(const Strings& items, std::size_t shown) {
-  if (items.size() <= shown) return join(items, "; ");
-  return fmt::format(
-      "{}; and {} more",
-      fmt::join(items.begin(), items.begin() + static_cast<std::ptrdiff_t>(shown), "; "),
-      items.size() - shown);
-}
-
 std::string heading(const Results& results, const Axes& axes) {
   const Environment& environment = results.environment;
   std::string text = single_line(
@@ -177,12 +169,27 @@ std::string totals(const Results& results) {
                      join(parts));
 }
 
+std::string validation(const Results& results, const Axes& axes) {
+  if (!results.validation) return "";
+  const Validation& checked = *results.validation;
+  std::vector<Strings> rows = {{"shape", "regret", "the table's pick"}};
+  for (const auto& [shape, pick, regret] : checked.shapes) {
+    rows.push_back({axes.label(shape), regret ? fmt::format("{:.2f}%", 100 * *regret) : "fails",
+                    pick ? pick->text() : "nothing"});
+  }
+  return fmt::format("\n{}\n{} at {}: mean regret {:.2f}%, worst {:.2f}%; {} the limit of {:g}%\n",
+                     format_table(rows, "lrl"), single_line(checked.table),
+                     count_of(checked.shapes.size(), "unseen shape"), 100 * checked.mean_regret,
+                     100 * checked.worst_regret, checked.passed ? "passes" : "FAILS",
+                     100 * checked.max_regret);
+}
+
 }  // namespace
 
 std::string results_table(const Results& results) {
   const Axes axes(results.shapes);
   return heading(results, axes) + winners(results, axes) + totals(results) +
-         failures(results, axes);
+         failures(results, axes) + validation(results, axes);
 }
 
 Strings grouped_warnings(const Results& results) {

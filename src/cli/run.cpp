@@ -6,28 +6,14 @@
 #include "cli/output_paths.hpp"
 #include "cli/progress_display.hpp"
 #include "cli/terminal.hpp"
-#include "target/device_target.hpp"
+#include "dispatch/formats/formats.hpp"
 #include "tune/run_sweep.hpp"
+#include "tune/validation.hpp"
 
 namespace ksweep {
 namespace {
 
-DeviceOptions device_options(const RunFlags& flags, const Sweep& sweep) {
-  const TargetKind target = sweep.kernel.target;
-  const Timer timer = enum_named<Timer>(flags.timer)
-                          .value_or(target == TargetKind::cuda ? Timer::cupti : Timer::clock);
-  if ((timer == Timer::clock) != (target == TargetKind::host)) {
-    throw InputError("{}: the {} target has no timer \"{}\"; leave --timer out",
-                     sweep.file.string(), name_of(target), flags.timer);
-  }
-  return {.target = target,
-          .timer = timer,
-          .cache = enum_named<CacheMode>(flags.cache).value_or(sweep.cache),
-          .verify = !flags.no_verify,
-          .seed = static_cast<std::uint64_t>(flags.search.seed),
-          .launch_limit_seconds = flags.timeout_seconds,
-          .compile_jobs = flags.jobs > 0 ? flags.jobs : usable_cores()};
-}
+constexpr double usual_validation_limit = 0.03;
 
 void print_stats(TimeLedger& ledger, const BuildCounts& builds) {
   auto totals = ledger.totals();
@@ -59,27 +45,38 @@ Journal open_journal(const fs::path& output, bool resume) {
 }
 
 struct Job {
-  const Sweep* sweep;
+  Sweep* sweep;
   fs::path output;
+  std::optional<TablePicks> picks{};
   Journal journal{};
   bool is_complete = false;
 };
 
 ExitCode run_job(const RunFlags& flags, Job& job) {
-  const Sweep& sweep = *job.sweep;
-  const TuneOptions options = flags.search.options(!flags.no_verify);
+  Sweep& sweep = *job.sweep;
+  TuneOptions options = flags.search.options(!flags.device.no_verify);
+  options.refine = flags.refine;
   TimeLedger ledger;
   CompileCache cache(CompileCache::default_folder(), CompileCache::default_cap_bytes());
-  DeviceTarget target(device_options(flags, sweep), cache, ledger);
+  DeviceTarget target(flags.device.options(sweep, options.seed), cache, ledger);
+  if (job.picks) {
+    if (const auto warning = job.picks->use_device(target.environment().device))
+      print_note("warning: " + *warning);
+    sweep.shapes = job.picks->unseen_shapes(options.seed);
+    options.watched = [&](const Shape& shape) { return job.picks->at(shape); };
+  }
   prepare_output(job.output);
   job.journal = open_journal(job.output, flags.resume);
   print_note(single_line(fmt::format("{}: {} on {} ({} target)", sweep.kernel.name,
                                      count_of(sweep.shapes.size(), "shape"),
                                      target.environment().device, name_of(sweep.kernel.target))));
-  const Results results = [&] {
+  Results results = [&] {
     ProgressDisplay progress([&] { return target.builder().counts(); }, options.searches());
     return run_sweep(sweep, target, options, {progress, job.journal, ledger});
   }();
+  if (job.picks)
+    results.validation =
+        job.picks->validate(results, flags.max_regret.value_or(usual_validation_limit));
   const auto phase = ledger.phase("writing results");
   const ExitCode code = deliver(results, job.output);
   job.is_complete = results.complete;
@@ -104,16 +101,23 @@ ExitCode run_jobs(const RunFlags& flags, std::vector<Job>& jobs) {
 }  // namespace
 
 ExitCode run(const RunFlags& flags) {
+  if (flags.validate.empty() ? flags.max_regret.has_value() : flags.refine) {
+    throw InputError("--max-regret goes with --validate, and --refine does not; leave one out");
+  }
   // Every sweep is checked before the first one runs.
   std::vector<Sweep> sweeps;
   for (const std::string& file : flags.sweeps) {
-    const Sweep& sweep = sweeps.emplace_back(read_sweep(file, flags.shapes));
-    check_runnable(sweep, flags.search.options(!flags.no_verify));
-    device_options(flags, sweep);
+    const Sweep& sweep = sweeps.emplace_back(read_sweep(file, flags.device.shapes));
+    check_runnable(sweep, flags.search.options(!flags.device.no_verify));
+    flags.device.options(sweep, 0);
   }
   std::vector<Job> jobs;
-  for (const fs::path& output : output_paths(flags.output, sweeps)) {
-    jobs.push_back({&sweeps[jobs.size()], output});
+  for (const fs::path& output :
+       output_paths(flags.output, sweeps, flags.validate.empty() ? "" : "_validation")) {
+    Job& job = jobs.emplace_back(Job{&sweeps[jobs.size()], output});
+    if (flags.validate.empty()) continue;
+    refuse_overwriting(output, {flags.validate});
+    job.picks.emplace(read_table(flags.validate), flags.validate, *job.sweep);
   }
   try {
     return run_jobs(flags, jobs);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/device_flags.hpp"
 #include "cli/search_flags.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -10,13 +11,11 @@ namespace ksweep {
 struct RunFlags {
   Strings sweeps;
   std::string output;
-  Strings shapes;
-  std::string cache;
-  std::string timer;
+  DeviceFlags device;
   SearchFlags search;
-  double timeout_seconds = 10;
-  unsigned jobs = 0;
-  bool no_verify = false;
+  bool refine = false;
+  std::string validate;
+  std::optional<double> max_regret;
   bool resume = false;
   bool stats = false;
 };

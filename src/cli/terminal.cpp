@@ -21,22 +21,12 @@ std::size_t terminal_width(std::FILE* stream) {
 
 void print_note(std::string_view text) { write_all(STDERR_FILENO, printable(text) + "\n"); }
 
-void print_output(std::string_view text) {
-  if (!write_all(STDOUT_FILENO, printable(text)) && errno != EPIPE) {
+void print_output(std::string_view text) { print_data(printable(text)); }
+
+void print_data(std::string_view text) {
+  if (!write_all(STDOUT_FILENO, text) && errno != EPIPE) {
     throw IoError("cannot write to standard output: {}", errno_text());
   }
-}
-
-std::string single_line(std::string_view text) {
-  std::string line = printable(text);
-  std::replace(line.begin(), line.end(), '\n', ' ');
-  return line;
-}
-
-std::string format_time(double microseconds) {
-  if (microseconds < 100) return fmt::format("{:.2f} us", microseconds);
-  if (microseconds < 1e4) return fmt::format("{:.1f} us", microseconds);
-  return fmt::format("{:.2f} ms", microseconds / 1e3);
 }
 
 std::string format_table(const std::vector<Strings>& rows, std::string_view alignment) {

@@ -19,10 +19,8 @@ void print_note(std::string_view text);
 /// To standard output. A reader that has gone away is no error; a full disk is an IoError.
 void print_output(std::string_view text);
 
-std::string single_line(std::string_view text);
-
-/// "2.59 us", "718.3 us", "12.04 ms"
-std::string format_time(double microseconds);
+/// The same for a file's contents, which stay as they are.
+void print_data(std::string_view text);
 
 /// Lines up cells in columns. `alignment` has one letter per column: l or r.
 std::string format_table(const std::vector<Strings>& rows, std::string_view alignment);

@@ -48,14 +48,8 @@ Links next_along_each_axis(const std::vector<Shape>& shapes) {
     links[a].push_back(b);
     links[b].push_back(a);
   };
-  std::vector<std::size_t> order;
-  for (std::size_t axis = 0; axis < shapes[0].size(); ++axis) {
-    order = sorted_with_last(shapes, axis);
-    for (std::size_t i = 1; i < order.size(); ++i) {
-      if (deciding_axis(shapes[order[i - 1]], shapes[order[i]], axis) == axis)
-        link(order[i - 1], order[i]);
-    }
-  }
+  for (const Step& step : steps_between(shapes)) link(step.low, step.high);
+  const std::vector<std::size_t> order = sorted_with_last(shapes, shapes[0].size() - 1);
   // A shape off every grid line takes its neighbours in sorted order.
   std::vector<bool> is_alone;
   for (const std::size_t shape : order) is_alone.push_back(links[shape].empty());
@@ -76,6 +70,18 @@ Links all_others(std::size_t count) {
 }
 
 }  // namespace
+
+std::vector<Step> steps_between(const std::vector<Shape>& shapes) {
+  std::vector<Step> steps;
+  for (std::size_t axis = 0; axis < shapes.at(0).size(); ++axis) {
+    const std::vector<std::size_t> order = sorted_with_last(shapes, axis);
+    for (std::size_t i = 1; i < order.size(); ++i) {
+      if (deciding_axis(shapes[order[i - 1]], shapes[order[i]], axis) == axis)
+        steps.push_back({axis, order[i - 1], order[i]});
+    }
+  }
+  return steps;
+}
 
 Links related_shapes(const std::vector<Shape>& shapes) {
   Links links = shapes.size() > most_shapes_all_related ? next_along_each_axis(shapes)

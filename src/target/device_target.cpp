@@ -146,6 +146,11 @@ Worker& DeviceTarget::started_worker() {
   return *worker_;
 }
 
+void DeviceTarget::forget_worker() {
+  worker_.reset();
+  worker_started_ = worker_has_shape_ = false;
+}
+
 Reply DeviceTarget::send_shape() {
   const auto phase = ledger_->phase("inputs and reference");
   try {
@@ -154,6 +159,7 @@ Reply DeviceTarget::send_shape() {
     worker_has_shape_ = reply.skipped.empty();
     return reply;
   } catch (const WorkerLost& lost) {
+    forget_worker();
     const auto& buffers = kernel_->buffers;
     refuse(
         lost.subject < buffers.size() ? *buffers[lost.subject].fill.generator : *kernel_->reference,
@@ -171,8 +177,7 @@ Reply DeviceTarget::call_at_shape(Request request) {
   try {
     return started_worker().call(std::move(request), planner_->modules());
   } catch (const WorkerLost&) {
-    worker_.reset();
-    worker_started_ = worker_has_shape_ = false;
+    forget_worker();
     throw;
   }
 }

@@ -47,6 +47,7 @@ class DeviceTarget : public Target {
   void verify_plans(std::vector<std::pair<const ProgramPlan*, Outcome*>> pending);
 
   Worker& started_worker();
+  void forget_worker();
   Reply send_shape();
   /// Replaces a lost worker first. Throws WorkerLost.
   Reply call_at_shape(Request request);

@@ -39,6 +39,17 @@ std::vector<Entrant*> Contest::valid_entrants() {
   return valid;
 }
 
+Entrant* Contest::find(std::optional<VariantId> id) {
+  const auto found = std::find_if(entrants_.begin(), entrants_.end(),
+                                  [&](const Entrant& one) { return one.candidate.id == id; });
+  return found == entrants_.end() ? nullptr : &*found;
+}
+
+Entrant* Contest::leader() {
+  const std::vector<Entrant*> valid = valid_entrants();
+  return valid.empty() ? nullptr : valid[fastest(times_of(valid))];
+}
+
 void Contest::sample(std::vector<Entrant*> entrants, Sampling sampling, const Deadline& deadline) {
   for (int fruitless_rounds = 0;;) {
     std::erase_if(entrants,
@@ -111,14 +122,19 @@ void Contest::confirm(Entrant& winner, Entrant* baseline, ShapeResult& result) {
 }
 
 void Contest::conclude(std::optional<VariantId> baseline, ShapeResult& result) {
-  const auto found = std::find_if(entrants_.begin(), entrants_.end(),
-                                  [&](const Entrant& one) { return one.candidate.id == baseline; });
   result.winner = result.baseline = std::nullopt;
   while (!result.winner) {
     sample(valid_entrants(), sampling_, deadline_);
-    const std::vector<Entrant*> valid = valid_entrants();
-    if (valid.empty()) break;
-    confirm(*valid[fastest(times_of(valid))], found == entrants_.end() ? nullptr : &*found, result);
+    // Full samples can cost the leader its place, and then the next one needs them.
+    std::set<Entrant*> studied;
+    for (Entrant* watched = find(watched_);
+         watched != nullptr && leader() != nullptr && studied.insert(leader()).second;) {
+      sample(watched == leader() ? std::vector{watched} : std::vector{watched, leader()},
+             Sampling::full, deadline_);
+    }
+    Entrant* first = leader();
+    if (first == nullptr) break;
+    confirm(*first, find(baseline), result);
   }
 
   result.variants.clear();

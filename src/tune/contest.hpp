@@ -29,6 +29,9 @@ class Contest {
   /// Verifies the candidates, and gives those that pass their opening samples.
   std::vector<Entrant*> enter(std::span<const Candidate> candidates);
 
+  /// That variant, and whichever leads, will get full samples.
+  void watch(std::optional<VariantId> id) { watched_ = id; }
+
   /// Finds the winner, checks it once more, and times it afresh beside the baseline. More may enter
   /// afterwards, for another conclusion.
   void conclude(std::optional<VariantId> baseline, ShapeResult& result);
@@ -36,6 +39,8 @@ class Contest {
  private:
   Estimate time_of(const Entrant& entrant) const;
   std::vector<Entrant*> valid_entrants();
+  Entrant* find(std::optional<VariantId> id);
+  Entrant* leader();
   void sample(std::vector<Entrant*> entrants, Sampling sampling, const Deadline& deadline);
   /// Fills in the finalists, unless the winner fails now.
   void confirm(Entrant& winner, Entrant* baseline, ShapeResult& result);
@@ -44,6 +49,7 @@ class Contest {
   Sampling sampling_;
   StoppingRules rules_;
   Deadline deadline_;
+  std::optional<VariantId> watched_;
   std::deque<Entrant> entrants_;
 };
 

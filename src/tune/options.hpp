@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 
+#include "results/results.hpp"
 #include "support/enum_names.hpp"
 
 namespace ksweep {
@@ -26,6 +28,10 @@ struct TuneOptions {
   std::size_t fixed_samples = 0;  ///< When set, every variant gets exactly this many.
   std::uint64_t seed = 0;
   bool verify = true;
+  bool refine = false;  ///< Adds shapes until each change of winner is pinned down.
+
+  /// A variant to time as precisely as the winner, such as a table's pick.
+  std::function<std::optional<VariantName>(const Bindings& shape)> watched{};
 
   /// Whether variants are chosen batch by batch, and not all taken at once.
   bool searches() const { return budget || time_limit_seconds; }

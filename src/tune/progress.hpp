@@ -11,8 +11,8 @@ class Progress {
  public:
   virtual ~Progress() = default;
 
-  /// For each shape that is left to do, a number that grows with its cost.
-  virtual void begin(const std::vector<double>& /*sizes*/, std::size_t /*resumed*/) {}
+  /// For each shape that is left to do, a number that grows with its cost. Refining calls it again.
+  virtual void begin(const std::vector<double>& /*sizes*/, std::size_t /*done*/) {}
   virtual void begin_shape(const Bindings& /*shape*/) {}
   virtual void end_shape(const ShapeResult& /*result*/) {}
 

@@ -4,7 +4,9 @@
 
 #include "space/neighbours.hpp"
 #include "support/digest.hpp"
+#include "support/error.hpp"
 #include "support/signals.hpp"
+#include "tune/crossovers.hpp"
 #include "tune/shape_tuner.hpp"
 #include "tune/summary.hpp"
 
@@ -17,6 +19,11 @@ constexpr std::uint64_t most_listed_variants = 1'000'000;
 // Of a time limit, the rest is for trying winners at other shapes.
 constexpr double share_for_first_visits = 0.9;
 constexpr int most_rounds_of_exchange = 4;
+
+// Noise can make any two shapes look like a crossover.
+std::size_t most_shapes_refined(std::size_t given) {
+  return given + std::max<std::size_t>(100, 4 * given);
+}
 
 Journal::Identity identity_of(const Sweep& sweep, const Results& results) {
   Digest shapes;
@@ -47,36 +54,37 @@ class Schedule {
         services_(services),
         space_(sweep.kernel),
         budget_(options.budget.value_or(most_listed_variants / sweep.shapes.size())),
-        is_done_(sweep.shapes.size()) {
-    if (options.time_limit_seconds)
+        shapes_(sweep.shapes) {
+    if (options.time_limit_seconds) {
       deadline_ = Deadline(*options.time_limit_seconds - services.ledger.seconds());
-    if (options.searches()) related_ = related_shapes(sweep.shapes);
+    }
   }
 
   Results run() {
-    plan();
-    const Deadline first_visits = deadline_.share(is_done_.size() > 1 ? share_for_first_visits : 1);
-    auto left = static_cast<std::size_t>(std::count(is_done_.begin(), is_done_.end(), false));
-    for (std::size_t i = 0; i < is_done_.size(); ++i) {
-      if (!is_done_[i]) visit(i, first_visits.share(1 / static_cast<double>(left--)));
+    resume();
+    do {
+      plan();
+      visit_all();
+    } while (options_->refine && add_crossovers());
+    if (shapes_.size() > sweep_->shapes.size()) {
+      std::sort(results_.shapes.begin(), results_.shapes.end(),
+                [](const ShapeResult& a, const ShapeResult& b) {
+                  return comes_before(a.shape, b.shape);
+                });
     }
-    for (int round = 0; options_->searches() && round < most_rounds_of_exchange; ++round) {
-      if (!exchange_winners()) break;
-    }
-    const double resumed_tick_us = results_.environment.tick_us;
-    results_.environment = target_->environment();
-    results_.environment.tick_us = std::max(results_.environment.tick_us, resumed_tick_us);
+    results_.environment.tick_us = tick_us();
     return std::move(results_);
   }
 
  private:
   ShapeTuner tuner(std::size_t shape) {
-    return {space_, sweep_->shapes[shape], *target_, *options_, services_.ledger};
+    return {space_, shapes_[shape], *target_, *options_, services_.ledger};
   }
 
   void describe_run() {
     const Kernel& kernel = sweep_->kernel;
     results_.kernel = kernel.name;
+    results_.default_shape = kernel.default_shape;
     results_.verified = options_->verify;
     results_.environment = target_->environment();
     results_.search = {name_of(options_->strategy), options_->budget, options_->time_limit_seconds,
@@ -88,23 +96,75 @@ class Schedule {
     results_.provenance.seed = options_->seed;
   }
 
+  void resume() {
+    const auto phase = services_.ledger.phase("planning");
+    describe_run();
+    Journal::Contents resumed = services_.journal.open(identity_of(*sweep_, results_));
+    results_.environment.tick_us = resumed.tick_us;
+    // Those past the sweep's own were added by refining.
+    while (resumed.shapes.contains(shapes_.size()))
+      shapes_.push_back(resumed.shapes[shapes_.size()].shape);
+    for (std::size_t i = 0; i < shapes_.size(); ++i) {
+      is_done_.push_back(resumed.shapes.contains(i));
+      results_.shapes.push_back(std::move(resumed.shapes[i]));
+    }
+  }
+
+  // A config may have no meaning at a shape that the user did not ask for. That shape is skipped.
+  void at_shape(std::size_t shape, const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const InputError& error) {
+      if (shape < sweep_->shapes.size()) throw;
+      results_.shapes[shape] = {shapes_[shape], single_line(without_absolute_paths(error.what()))};
+    }
+  }
+
   // Ahead of any timing, so that the compilers are busy and a bad expression stops us at once.
   void plan() {
     const auto phase = services_.ledger.phase("planning");
-    describe_run();
-    results_.shapes.resize(is_done_.size());
-    Journal::Contents resumed = services_.journal.open(identity_of(*sweep_, results_));
-    results_.environment.tick_us = resumed.tick_us;
-    for (auto& [position, shape] : resumed.shapes) {
-      results_.shapes.at(position) = std::move(shape);
-      is_done_[position] = true;
-    }
+    results_.shapes.resize(shapes_.size());
+    is_done_.resize(shapes_.size());
+    if (options_->searches()) related_ = related_shapes(shapes_);
     std::vector<double> sizes;
-    for (std::size_t i = 0; i < is_done_.size(); ++i) {
+    for (std::size_t i = 0; i < shapes_.size(); ++i) {
       throw_if_interrupted();
-      if (!is_done_[i]) sizes.push_back(tuner(i).announce());
+      if (!is_done_[i])
+        at_shape(i, [&, &size = sizes.emplace_back()] { size = tuner(i).announce(); });
     }
-    services_.progress.begin(sizes, resumed.shapes.size());
+    services_.progress.begin(sizes, shapes_.size() - sizes.size());
+  }
+
+  void visit_all() {
+    const Deadline first_visits = deadline_.share(options_->refine     ? 0.5
+                                                  : shapes_.size() > 1 ? share_for_first_visits
+                                                                       : 1);
+    auto left = static_cast<double>(std::count(is_done_.begin(), is_done_.end(), false));
+    for (std::size_t i = 0; i < shapes_.size(); ++i) {
+      if (!is_done_[i]) visit(i, first_visits.share(1 / left--));
+    }
+    for (int round = 0; options_->searches() && round < most_rounds_of_exchange; ++round) {
+      if (!exchange_winners()) break;
+    }
+  }
+
+  bool add_crossovers() {
+    const std::vector<Shape> added =
+        shapes_at_crossovers(results_.shapes, space_, target_->facts(), tick_us());
+    if (added.empty()) return false;
+    if (deadline_.has_passed() ||
+        shapes_.size() + added.size() > most_shapes_refined(sweep_->shapes.size())) {
+      results_.shapes[0].warnings.emplace_back(
+          "--refine stopped early, at the time limit or its limit of shapes");
+      return false;
+    }
+    shapes_.insert(shapes_.end(), added.begin(), added.end());
+    return true;
+  }
+
+  // The target knows it only once it has run something.
+  double tick_us() const {
+    return std::max(target_->environment().tick_us, results_.environment.tick_us);
   }
 
   // Nearest shape first, each variant once.
@@ -139,13 +199,15 @@ class Schedule {
   void visit(std::size_t shape, const Deadline& deadline) {
     ShapeResult& result = results_.shapes[shape];
     if (deadline_.has_passed() && has_visited_) {
-      result = {sweep_->shapes[shape], "the time limit came first; --resume goes on from here"};
+      result = {shapes_[shape], "the time limit came first; --resume goes on from here"};
       results_.complete = false;
       return;
     }
     has_visited_ = true;
-    services_.progress.begin_shape(sweep_->shapes[shape]);
-    result = options_->searches() ? search(shape, deadline) : tuner(shape).try_all();
+    services_.progress.begin_shape(shapes_[shape]);
+    at_shape(shape, [&] {
+      result = options_->searches() ? search(shape, deadline) : tuner(shape).try_all();
+    });
     is_done_[shape] = true;
     save(shape);
     services_.progress.end_shape(result);
@@ -172,7 +234,7 @@ class Schedule {
     // A signal to the whole job also kills compilers, whose variants must not be kept as failed.
     throw_if_interrupted();
     const auto phase = services_.ledger.phase("writing results");
-    services_.journal.record(shape, results_.shapes[shape], target_->environment().tick_us);
+    services_.journal.record(shape, results_.shapes[shape], tick_us());
   }
 
   const Sweep* sweep_;
@@ -181,6 +243,7 @@ class Schedule {
   SweepServices services_;
   Space space_;
   std::size_t budget_;
+  std::vector<Shape> shapes_;  // The sweep's, then those that refining adds.
   Deadline deadline_;
   std::vector<std::vector<std::size_t>> related_;
   std::vector<bool> is_done_;

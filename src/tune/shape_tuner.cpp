@@ -79,13 +79,18 @@ bool ShapeTuner::prepare(ShapeResult& result) {
   return true;
 }
 
+std::optional<VariantId> ShapeTuner::watched() const {
+  const auto name = options_->watched ? options_->watched(*shape_) : std::nullopt;
+  return name ? space_->find(name->implementation, name->parameters) : std::nullopt;
+}
+
 Contest ShapeTuner::new_contest(const Deadline& deadline) const {
   const bool samples_all =
       options_->strategy == Strategy::exhaustive || options_->fixed_samples > 0;
-  return {*target_,
-          samples_all ? Sampling::full : Sampling::race,
-          {target_->environment().tick_us, options_->fixed_samples},
-          deadline};
+  Contest contest(*target_, samples_all ? Sampling::full : Sampling::race,
+                  {target_->environment().tick_us, options_->fixed_samples}, deadline);
+  contest.watch(watched());
+  return contest;
 }
 
 void ShapeTuner::note_observations(ShapeResult& result) {
@@ -154,6 +159,7 @@ ShapeResult ShapeTuner::search(std::span<const VariantId> seeds, std::size_t bud
     if (openers.size() < budget && constraints_.allows(id) && search->claim(id))
       openers.push_back(id);
   };
+  if (const auto pick = watched()) open_with(*pick);
   if (const auto baseline = space_->baseline()) open_with(*baseline);
   for (const VariantId id : seeds) open_with(id);
   std::vector<Candidate> batch = next_batch(openers);

@@ -29,6 +29,7 @@ class ShapeTuner {
 
  private:
   std::vector<Candidate> candidates(std::span<const VariantId> ids) const;
+  std::optional<VariantId> watched() const;
   bool prepare(ShapeResult& result);
   Contest new_contest(const Deadline& deadline) const;
   void note_observations(ShapeResult& result);

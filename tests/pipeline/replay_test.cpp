@@ -85,16 +85,11 @@ TEST_F(Replaying, OtherFilesExit2AndSayWhatToGive) {
 TEST_F(Replaying, NoMisplacedValueIsAnInternalError) {
   std::string cache = cache_entries + "}}";
   cache.replace(cache.find("Infinity"), 8, "1");
-  const Json values = Json::parse(R"([null, true, 0, -1, 1e300, "", "x", [], [[]], {}, {"a": 1}])");
   std::mt19937 random(3);
   int refused = 0;
   for (int trial = 0; trial < 600; ++trial) {
     Json file = Json::parse(trial % 2 == 0 ? cache : t4_results);
-    Json* place = &file;
-    while (place->is_structured() && !place->empty() && random() % 6 != 0) {
-      place = &*std::next(place->begin(), static_cast<int>(random() % place->size()));
-    }
-    *place = values[random() % values.size()];
+    replace_any_value(file, random);
     try {
       read_recording(box.write("mutated.json", file.dump()));
     } catch (const InputError&) {

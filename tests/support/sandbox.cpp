@@ -71,6 +71,15 @@ std::string npy_file(const std::string& type, const std::string& shape, const st
                      data);
 }
 
+void replace_any_value(Json& json, std::mt19937& random) {
+  const Json values = Json::parse(R"([null, true, 0, -1, 1e300, "", "x", [], [[]], {}, {"a": 1}])");
+  Json* place = &json;
+  while (place->is_structured() && !place->empty() && random() % 8 != 0) {
+    place = &*std::next(place->begin(), static_cast<int>(random() % place->size()));
+  }
+  *place = values[random() % values.size()];
+}
+
 const Json& Ran::variant(const std::string& parameter, const Json& value, std::size_t at) const {
   for (const Json& one : shape(at).at("variants")) {
     if (one["parameters"].value(parameter, Json()) == value) return one;

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "config/json_file.hpp"
 #include "support/process.hpp"
@@ -25,6 +26,9 @@ bool eventually(const std::function<bool()>& condition);
 
 /// The bytes of a .npy file.
 std::string npy_file(const std::string& type, const std::string& shape, const std::string& data);
+
+/// Puts a value of a random kind in the place of a random one.
+void replace_any_value(Json& json, std::mt19937& random);
 
 struct Ran {
   int code = 0;

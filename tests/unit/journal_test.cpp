@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "results/read_shape.hpp"
+#include "results/read_results.hpp"
 #include "results/write_results.hpp"
 #include "support/error.hpp"
 #include "support/sandbox.hpp"

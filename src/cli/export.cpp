@@ -1,0 +1,134 @@
+#include "cli/export.hpp"
+
+#include <algorithm>
+
+#include "cli/output_paths.hpp"
+#include "cli/terminal.hpp"
+#include "dispatch/explain.hpp"
+#include "dispatch/formats/moe_configs.hpp"
+#include "results/read_results.hpp"
+
+namespace ksweep {
+namespace {
+
+ExportFormat format_of(const ExportFlags& flags) {
+  const std::map<fs::path, ExportFormat> by_extension = {
+      {".h", ExportFormat::cpp},   {".hpp", ExportFormat::cpp},
+      {".cuh", ExportFormat::cpp}, {".py", ExportFormat::python},
+      {".csv", ExportFormat::csv}, {".wisdom", ExportFormat::wisdom}};
+  const auto implied = by_extension.find(fs::path(flags.output).extension());
+  return enum_named<ExportFormat>(flags.format)
+      .value_or(implied == by_extension.end() ? ExportFormat::table : implied->second);
+}
+
+Table read_kept_table(const std::string& file, Pool& pool) {
+  Table table = read_table(file);
+  if (table.kernel != pool.devices[0].kernel ||
+      !in_order_of(table.axes, pool.devices[0].default_shape)) {
+    throw InputError(
+        "--keep {}: it is a table of {} ({}), and the results are of {} ({}); leave --keep out",
+        file, table.kernel, describe(table.axes), pool.devices[0].kernel,
+        describe(pool.devices[0].default_shape));
+  }
+  for (Results& device : pool.devices) {
+    device.default_shape = *in_order_of(table.axes, device.default_shape);
+    for (ShapeResult& shape : device.shapes) shape.shape = *in_order_of(table.axes, shape.shape);
+    if (table.find(device.environment.device) == nullptr) {
+      pool.warnings.push_back(
+          fmt::format("{} has nothing to keep for {}", file, device.environment.device));
+    }
+  }
+  return table;
+}
+
+std::vector<NamedText> render(const ExportFlags& flags, const Pool& pool, const Table& table) {
+  const std::string stem = file_stem(table.kernel);
+  switch (format_of(flags)) {
+    case ExportFormat::cpp:
+      return {{stem + "_table.hpp",
+               cpp_header(table, flags.space.empty() ? table.kernel : flags.space)}};
+    case ExportFormat::python:
+      return {{stem + "_table.py", python_module(table)}};
+    case ExportFormat::wisdom:
+      return {wisdom_file(pool, table)};
+    case ExportFormat::gbench:
+      return {{stem + "_gbench.json", gbench_json(pool)}};
+    case ExportFormat::t4:
+      return {{stem + "_t4.json", t4_json(pool)}};
+    case ExportFormat::csv:
+      return {{stem + ".csv", csv_text(pool, table)}};
+    default:
+      return {{stem + "_table.json", table_json(table)}};
+  }
+}
+
+// Formats that fix their files' names go to a folder, unless -o is clearly a file's name.
+void write_files(const std::vector<NamedText>& files, const ExportFlags& flags,
+                 bool names_are_fixed) {
+  const fs::path output = flags.output;
+  std::error_code unreadable;
+  const bool is_folder = flags.output.ends_with('/') || fs::is_directory(output, unreadable) ||
+                         (names_are_fixed && !is_stream(output) && !files.empty() &&
+                          output.extension() != fs::path(files[0].name).extension());
+  if (!is_folder && files.size() > 1) {
+    throw InputError("these results make {}; name a folder with -o",
+                     count_of(files.size(), "file"));
+  }
+  for (const auto& [name, text] : files) {
+    if (output.empty()) {
+      print_data(text);
+      if (names_are_fixed) print_note("its name must be: " + name);
+      continue;
+    }
+    const fs::path path = is_folder ? output / name : output;
+    refuse_overwriting(path, {flags.results.begin(), flags.results.end()});
+    ensure_writable(path);
+    write_atomically(path, text);
+    print_note("wrote " + path.string());
+  }
+}
+
+bool serves_every_shape(const Table& table) {
+  return std::all_of(table.devices.begin(), table.devices.end(), [](const DeviceTable& device) {
+    return std::all_of(device.shapes.begin(), device.shapes.end(),
+                       [](const MeasuredShape& shape) { return shape.pick; });
+  });
+}
+
+}  // namespace
+
+ExitCode export_table(const ExportFlags& flags) {
+  const ExportFormat format = format_of(flags);
+  const bool is_moe = format == ExportFormat::vllm || format == ExportFormat::sglang;
+  if (!flags.keys.empty() && !is_moe)
+    throw InputError("--key is for the formats vllm and sglang; leave it out");
+  std::vector<ResultsFile> inputs;
+  for (const std::string& file : flags.results)
+    inputs.push_back({file, read_results(file, Builds::dropped)});
+  Pool pool = pool_results(std::move(inputs), flags.allow_mixed);
+
+  const bool looks_up_nearest = is_moe || format == ExportFormat::wisdom;
+  FitOptions options{
+      .max_regret = flags.max_regret, .strict = flags.strict, .exact_rules = !looks_up_nearest};
+  if (flags.max_variants > 0) options.max_variants = flags.max_variants;
+  std::optional<Table> kept;
+  if (!flags.keep.empty()) options.keep = &kept.emplace(read_kept_table(flags.keep, pool));
+  std::optional<MoeConfigs> moe;
+  if (is_moe) {
+    moe.emplace(format == ExportFormat::vllm ? MoeEngine::vllm : MoeEngine::sglang, pool,
+                flags.keys);
+    options.unchecked_axes = {moe->token_axis()};
+  }
+  const Fitted fitted = fit_table(pool, options);
+  write_files(moe ? moe->files(fitted.table) : render(flags, pool, fitted.table), flags,
+              looks_up_nearest);
+
+  for (const std::string& warning : pool.warnings) print_note("warning: " + warning);
+  if (format == ExportFormat::t4 || format == ExportFormat::gbench) return ExitCode::done;
+  const std::string words = explain(fitted);
+  flags.output.empty() || is_stream(flags.output) ? print_note(trim(words)) : print_output(words);
+  return format == ExportFormat::csv || serves_every_shape(fitted.table) ? ExitCode::done
+                                                                         : ExitCode::gate_failed;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,174 @@
+#include "dispatch/explain.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "expr/print.hpp"
+#include "results/regret.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::size_t most_rules_shown = 100;
+
+std::string test_in_words(const std::string& axis, const AxisTest& test) {
+  if (test.is) return fmt::format("{} is {}", axis, to_literal(*test.is));
+  if (test.least && test.least == test.most) return fmt::format("{} = {}", axis, *test.least);
+  if (test.least && test.most) return fmt::format("{} <= {} <= {}", *test.least, axis, *test.most);
+  if (test.least) return fmt::format("{} >= {}", axis, *test.least);
+  if (test.most) return fmt::format("{} <= {}", axis, *test.most);
+  Strings others;
+  for (const std::string& other : test.is_not) others.push_back(to_literal(other));
+  return fmt::format("{} is not {}", axis, join(others, " or "));
+}
+
+std::string require_in_words(const TableVariant& variant) {
+  Strings texts;
+  for (const Expr& condition : variant.require) {
+    const bool is_loose = variant.require.size() > 1 &&
+                          (condition->op == Op::logical_or || condition->op == Op::choose);
+    texts.push_back(is_loose ? "(" + to_text(condition) + ")" : to_text(condition));
+  }
+  return join(texts, " && ");
+}
+
+Strings regret_lines(const DeviceTable& device, double bound) {
+  const MeasuredShape* worst = nullptr;
+  const auto regret = [](const MeasuredShape* shape) {
+    return regret_of(shape->pick_us, shape->winner_us);
+  };
+  double sum = 0;
+  double count = 0;
+  for (const MeasuredShape& shape : device.shapes) {
+    if (!shape.pick) continue;
+    if (worst == nullptr || regret(&shape) > regret(worst)) worst = &shape;
+    sum += regret(&shape);
+    ++count;
+  }
+  if (worst == nullptr) return {};
+  const std::string place =
+      regret(worst) > 0 && !worst->shape.empty() ? " at " + describe(worst->shape) : "";
+  Strings lines = {fmt::format("Regret: mean {:.2f}%, worst {:.2f}%{}", 100 * sum / count,
+                               100 * regret(worst), place)};
+  if (!is_within(worst->pick_us, worst->winner_us, bound, 0)) {
+    lines.push_back(fmt::format(
+        "  That is past {:g}%: a tie, two ticks of the timer, or the price of --max-variants.",
+        100 * bound));
+  }
+  return lines;
+}
+
+Strings gap_lines(const DeviceTable& device, const Bindings& axes) {
+  Strings unserved;
+  for (const MeasuredShape& shape : device.shapes) {
+    if (!shape.pick)
+      unserved.push_back(shape.shape.empty() ? "the only shape" : describe(shape.shape));
+  }
+  Strings lines;
+  if (!unserved.empty()) lines.push_back("Gap: no valid variant at " + some_of(unserved, 20));
+  std::map<std::string, Strings> rules_by_need;
+  for (const Rule& rule : device.rules) {
+    Strings needs;
+    for (const std::size_t pick : rule.picks)
+      needs.push_back(require_in_words(device.variants[pick]));
+    if (rule.exact || std::count(needs.begin(), needs.end(), "") > 0) continue;
+    rules_by_need[needs.empty() ? "" : " unless " + join(needs, " or ")].push_back(
+        when_in_words(rule, axes));
+  }
+  for (const auto& [need, rules] : rules_by_need) {
+    const std::string place = rules.size() == device.rules.size()
+                                  ? ""
+                                  : " for " + some_of(rules, 5) + (need.empty() ? "" : ",");
+    lines.push_back("Gap: no valid variant" + place + need);
+  }
+  return lines;
+}
+
+Strings finding_lines(const Findings& findings, const DeviceTable& device) {
+  Strings lines;
+  lines.push_back(findings.best_single
+                      ? fmt::format("Gain over the best single variant: {:.3f}x ({})",
+                                    findings.gain_over_single, findings.best_single->text())
+                      : "No single variant is known to work at every shape");
+  if (!findings.never_win.empty())
+    lines.push_back("Never wins: " + some_of(findings.never_win, 20));
+  Strings suspects;
+  for (const VariantName& name : findings.suspects) suspects.push_back(name.text());
+  if (!suspects.empty()) {
+    lines.push_back("Wrong, crashed or hung somewhere, so never picked for a range: " +
+                    some_of(suspects, 5));
+  }
+  if (findings.left_out > 0) {
+    lines.push_back(
+        fmt::format("Left out: {}, for --strict or a `require` that this format cannot check",
+                    count_of(findings.left_out, "variant")));
+  }
+  if (std::any_of(device.variants.begin(), device.variants.end(),
+                  [](const auto& one) { return !one.own_tolerance.empty(); })) {
+    lines.emplace_back(
+        "Some picks passed under a tolerance of their own; --strict leaves them out");
+  }
+  if (findings.changed_picks) {
+    lines.push_back(fmt::format("The kept table's pick changed at {}",
+                                count_of(*findings.changed_picks, "shape")));
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string when_in_words(const Rule& rule, const Bindings& axes) {
+  Strings tests;
+  for (const auto& [axis, test] : rule.when) tests.push_back(test_in_words(axes[axis].name, test));
+  return tests.empty() ? "every shape" : (rule.exact ? "exactly " : "") + join(tests, " and ");
+}
+
+Strings picks_in_words(const Rule& rule, const DeviceTable& device) {
+  Strings lines;
+  for (const std::size_t pick : rule.picks) {
+    const TableVariant& variant = device.variants[pick];
+    // A last pick's requirements are told once, as a gap.
+    const bool has_successor = pick != rule.picks.back();
+    lines.push_back((lines.empty() ? "" : "else ") + variant.name.text() +
+                    (has_successor ? ", if " + require_in_words(variant) : "") +
+                    (variant.own_tolerance.empty() ? "" : " (own tolerance)"));
+  }
+  return lines.empty() ? Strings{"nothing"} : lines;
+}
+
+std::string explain(const Fitted& fitted) {
+  const Table& table = fitted.table;
+  Strings lines;
+  for (std::size_t i = 0; i < table.devices.size(); ++i) {
+    const DeviceTable& device = table.devices[i];
+    if (i > 0) lines.emplace_back();
+    lines.push_back(fmt::format("{} on {}: {} and {} for {}", table.kernel,
+                                device.environment.device, count_of(device.rules.size(), "rule"),
+                                count_of(device.variants.size(), "variant"),
+                                count_of(device.shapes.size(), "shape")));
+    const std::span shown(device.rules.data(), std::min(device.rules.size(), most_rules_shown));
+    std::size_t width = 0;
+    for (const Rule& rule : shown)
+      width = std::max(width, when_in_words(rule, table.axes).size() + 1);
+    for (const Rule& rule : shown) {
+      std::string label = when_in_words(rule, table.axes) + ":";
+      for (const std::string& pick : picks_in_words(rule, device)) {
+        lines.push_back(fmt::format("  {:<{}} {}", std::exchange(label, ""), width, pick));
+      }
+    }
+    if (shown.size() < device.rules.size())
+      lines.push_back(fmt::format("  and {} more", device.rules.size() - shown.size()));
+    for (const Strings& more :
+         {regret_lines(device, table.max_regret), finding_lines(fitted.findings[i], device),
+          gap_lines(device, table.axes)}) {
+      lines.insert(lines.end(), more.begin(), more.end());
+    }
+  }
+  for (std::string& line : lines) line = single_line(line);
+  return join(lines, "\n") + "\n";
+}
+
+}  // namespace ksweep

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "dispatch/fit.hpp"
+
+namespace ksweep {
+
+/// "9 <= batch <= 32 and layout is 'nt'", or "every shape".
+std::string when_in_words(const Rule& rule, const Bindings& axes);
+
+/// A line for each pick, in order.
+Strings picks_in_words(const Rule& rule, const DeviceTable& device);
+
+/// Each device's rules, their regret and gain, and the gaps that they leave.
+std::string explain(const Fitted& fitted);
+
+}  // namespace ksweep

@@ -1,0 +1,59 @@
+#include "dispatch/table.hpp"
+
+#include <algorithm>
+
+namespace ksweep {
+
+bool TableVariant::is_valid(const Scope& shape) const {
+  return std::all_of(require.begin(), require.end(),
+                     [&](const Expr& one) { return holds_safely(one, shape); });
+}
+
+bool AxisTest::holds(const Value& value) const {
+  if (const auto* number = std::get_if<std::int64_t>(&value)) {
+    return *number >= least.value_or(*number) && *number <= most.value_or(*number);
+  }
+  const auto& text = std::get<std::string>(value);
+  return is ? text == *is : std::find(is_not.begin(), is_not.end(), text) == is_not.end();
+}
+
+bool Rule::covers(const Bindings& shape) const {
+  return std::all_of(when.begin(), when.end(),
+                     [&](const auto& test) { return test.second.holds(shape[test.first].value); });
+}
+
+std::optional<std::size_t> DeviceTable::select(const Bindings& shape) const {
+  const auto rule =
+      std::find_if(rules.begin(), rules.end(), [&](const Rule& one) { return one.covers(shape); });
+  if (rule == rules.end()) return std::nullopt;
+  const Scope scope = scope_of(shape);
+  for (const std::size_t pick : rule->picks) {
+    if (variants[pick].is_valid(scope)) return pick;
+  }
+  return std::nullopt;
+}
+
+const DeviceTable* Table::find(std::string_view device) const {
+  for (const DeviceTable& one : devices) {
+    if (one.environment.device == device) return &one;
+  }
+  return nullptr;
+}
+
+Scope scope_of(const Bindings& shape) {
+  Scope scope;
+  scope.set_all(shape);
+  return scope;
+}
+
+std::optional<Bindings> in_order_of(const Bindings& axes, const Bindings& shape) {
+  Bindings ordered;
+  for (const auto& [name, like] : axes) {
+    const Value* value = find_value(shape, name);
+    if (value == nullptr || value->index() != like.index()) return std::nullopt;
+    ordered.push_back({name, *value});
+  }
+  return ordered.size() == shape.size() ? std::optional(ordered) : std::nullopt;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "expr/specialise.hpp"
+#include "results/results.hpp"
+
+// A dispatch table. docs/tables.md describes it, and schemas/table.schema.json its file.
+namespace ksweep {
+
+inline constexpr int table_format = 1;
+
+/// A variant with its parameters and its device's facts put in: only axes are left as names.
+struct TableVariant {
+  VariantName name;
+  std::vector<Expr> require{};
+  std::vector<LaunchText> launches{};
+  std::map<std::string, std::map<std::string, double>> own_tolerance{};
+
+  bool is_valid(const Scope& shape) const;
+};
+
+/// Bounds for an integer axis; one value, or all but some, for a string axis.
+struct AxisTest {
+  std::optional<std::int64_t> least{};
+  std::optional<std::int64_t> most{};
+  std::optional<std::string> is{};
+  Strings is_not{};
+
+  bool holds(const Value& value) const;
+};
+
+/// The first rule whose tests hold decides. Its first valid pick is the answer.
+struct Rule {
+  std::map<std::size_t, AxisTest> when{};  ///< By the axis's position.
+  std::vector<std::size_t> picks{};        ///< Positions among the device's variants.
+  bool exact = false;                      ///< For one shape: its pick failed elsewhere.
+
+  bool covers(const Bindings& shape) const;
+};
+
+struct MeasuredShape {
+  Bindings shape;
+  std::optional<VariantName> winner{};
+  double winner_us = 0;  ///< Like `pick_us`, from the race.
+  std::vector<Geometry> winner_launches{};
+  std::optional<std::size_t> pick{};
+  double pick_us = 0;
+};
+
+struct DeviceTable {
+  Environment environment;
+  std::vector<TableVariant> variants{};
+  std::vector<Rule> rules{};
+  std::vector<MeasuredShape> shapes{};
+
+  /// The shape's axes are in the table's order.
+  std::optional<std::size_t> select(const Bindings& shape) const;
+};
+
+struct Table {
+  std::string kernel;
+  Bindings axes{};  ///< With their defaults.
+  double max_regret = 0;
+  bool verified = true;
+  Strings source_digests{};
+  std::vector<DeviceTable> devices{};
+
+  /// Null for a device that it does not hold.
+  const DeviceTable* find(std::string_view device) const;
+};
+
+Scope scope_of(const Bindings& shape);
+
+/// The same values in the order of `axes`. Nothing when the axes or their kinds differ.
+std::optional<Bindings> in_order_of(const Bindings& axes, const Bindings& shape);
+
+}  // namespace ksweep

@@ -1,0 +1,232 @@
+#include "dispatch/explain.hpp"
+#include "expr/parse.hpp"
+#include "expr/print.hpp"
+#include "support/planted.hpp"
+#include "support/sandbox.hpp"
+
+namespace ksweep::test {
+namespace {
+
+const std::vector<Bindings> doublings = grid_of({{"n", {1, 2, 4, 8, 16, 32, 64, 128}}});
+
+std::vector<std::int64_t> picks_at(const Table& table, const std::vector<Value>& sizes) {
+  std::vector<std::int64_t> picks;
+  for (const Value& n : sizes) picks.push_back(picked(table, {{"n", n}}));
+  return picks;
+}
+
+const VariantResult* result_of(const ShapeResult& shape, std::int64_t v) {
+  return shape.find({"impl", {{"V", v}}});
+}
+
+// V0 is the faster up to n = 19.
+Planted crossing(const Bindings& shape, std::int64_t v) {
+  return v == 0 ? 10.0 + 2 * axis(shape, "n") : 29.5 + axis(shape, "n");
+}
+
+TEST(Fitting, PicksPassMeetTheBoundAndAreValidAtAnyShape) {
+  std::mt19937 random(11);
+  for (int trial = 0; trial < 150; ++trial) {
+    const Results results = random_results(random);
+    const double bound = 0.01 * static_cast<double>(random() % 6);
+    const Table table = fit({results}, {.max_regret = bound}).table;
+    std::set<std::int64_t> suspects;
+    for (const ShapeResult& shape : results.shapes) {
+      for (const VariantResult& one : shape.variants) {
+        if (is_misbehaviour(one.outcome.status)) suspects.insert(axis(one.name.parameters, "V"));
+      }
+      const std::int64_t v = picked(table, shape.shape);
+      ASSERT_EQ(v >= 0, shape.fastest() != nullptr) << trial << " " << describe(shape.shape);
+      if (v < 0) continue;
+      ASSERT_TRUE(result_of(shape, v) != nullptr && result_of(shape, v)->time) << trial;
+      EXPECT_LE(result_of(shape, v)->time->median,
+                shape.fastest()->time->median * (1 + bound) + 0.002)
+          << trial;
+    }
+    for (int probe = 0; probe < 100; ++probe) {
+      const Bindings shape = random_shape(random);
+      const std::int64_t v = picked(table, shape);
+      const auto is_it = [&](const ShapeResult& one) { return one.shape == shape; };
+      if (v < 0 || std::any_of(results.shapes.begin(), results.shapes.end(), is_it)) continue;
+      EXPECT_TRUE(is_allowed(results, shape, v) && !suspects.contains(v))
+          << trial << " " << describe(shape);
+    }
+  }
+}
+
+TEST(Fitting, UsesTheFewestRulesAlongOneAxis) {
+  std::mt19937 random(12);
+  for (int trial = 0; trial < 100; ++trial) {
+    std::vector<unsigned> good(31);
+    for (unsigned& mask : good) mask = 1 + random() % 15;
+    std::vector<std::size_t> fewest(31, 99);
+    fewest[0] = 0;
+    for (int end = 1; end <= 30; ++end) {
+      unsigned common = 15;
+      for (int start = end; start > 0 && (common &= good[start]) != 0; --start) {
+        fewest[end] = std::min(fewest[end], fewest[start - 1] + 1);
+      }
+    }
+    const auto times = [&](const Bindings& shape, std::int64_t v) {
+      return (good[axis(shape, "n")] >> v & 1) != 0 ? 10.0 : 20.0;
+    };
+    EXPECT_EQ(fit({planted_results(grid_of({{"n", counting(1, 30)}}), 4, times)})
+                  .table.devices[0]
+                  .rules.size(),
+              fewest[30]);
+  }
+}
+
+TEST(Fitting, FindsPlantedCrossoversOnSmallAndLargeGrids) {
+  std::mt19937 random(13);
+  for (const std::int64_t side : {4, 7, 10, 45}) {
+    const std::array<std::int64_t, 3> cuts = {1 + std::int64_t(random() % (side - 1)),
+                                              1 + std::int64_t(random() % (side - 1)), side / 2};
+    const auto best = [&](const Bindings& shape) {
+      return shape[2].value == Value("odd") ? 3
+             : axis(shape, "m") <= cuts[0]  ? 0
+             : axis(shape, "n") <= cuts[1]  ? 1
+                                            : 2;
+    };
+    const auto shapes = grid_of(
+        {{"m", counting(1, side)}, {"n", counting(1, side)}, {"layout", {"a", "odd", "z"}}});
+    const Table table =
+        fit({planted_results(shapes, 5, [&](const Bindings& shape, std::int64_t v) {
+          return (v == best(shape) ? 10 : 11) + 0.001 * static_cast<double>(random() % 100);
+        })}).table;
+    EXPECT_EQ(table.devices[0].rules.size(), 4) << side;
+    for (const Bindings& shape : shapes) ASSERT_EQ(picked(table, shape), best(shape));
+  }
+}
+
+TEST(Fitting, PutsAThresholdWhereTheTimesCross) {
+  EXPECT_THAT(
+      picks_at(fit({planted_results(doublings, 2, crossing)}).table, {-5, 16, 18, 22, 32, 9999}),
+      ElementsAre(0, 0, 0, 1, 1, 1));
+}
+
+TEST(Fitting, PureNoiseGivesOneRuleAndTheSamePickEachTime) {
+  std::mt19937 random(14);
+  std::normal_distribution<double> noise(100, 0.2);
+  for (int trial = 0; trial < 30; ++trial) {
+    const Table table =
+        fit({planted_results(doublings, 10, [&](auto&, auto) { return noise(random); })}).table;
+    EXPECT_EQ(table.devices[0].rules.size(), 1);
+    EXPECT_EQ(picked(table, {{"n", 3}}), 0);
+  }
+}
+
+TEST(Fitting, OnlyFullySampledTiesGoPastTheBound) {
+  for (const std::size_t samples : {8, 256}) {
+    Results results = planted_results(doublings, 2, [](const Bindings& shape, std::int64_t v) {
+      return (axis(shape, "n") < 10) == (v == 0) ? 100.0 : 104.0;
+    });
+    for (ShapeResult& shape : results.shapes) {
+      for (VariantResult& one : shape.variants)
+        one.time = {one.time->median, one.time->median - 4, one.time->median + 4, samples};
+    }
+    EXPECT_EQ(fit({results}).table.devices[0].rules.size(), samples == 8 ? 2 : 1);
+  }
+}
+
+TEST(Fitting, IgnoresTheWinnersSecondTiming) {
+  Results results = planted_results(doublings, 2, [](const Bindings& shape, std::int64_t v) {
+    return (axis(shape, "n") < 10) == (v == 0) ? 100.0 : 101.0;
+  });
+  for (ShapeResult& shape : results.shapes) shape.winner->time = {80, 80, 80, 25};
+  const Fitted fitted = fit({results});
+  EXPECT_THAT(explain(fitted), AllOf(HasSubstr("1 rule "), HasSubstr("worst 1.00%")));
+}
+
+TEST(Fitting, AKeptPickHoldsUntilItIsClearlyBeaten) {
+  const Table first = fit({planted_results(doublings, 2, crossing)}).table;
+  const auto again = [&](double lead) {
+    const auto times = [&](const Bindings& shape, std::int64_t v) {
+      return v < 2                    ? crossing(shape, v)
+             : axis(shape, "n") < 100 ? std::get<double>(crossing(shape, 0)) * 0.99
+                                      : 157.5 * (1 - lead);
+    };
+    return fit({planted_results(doublings, 3, times)}, {.keep = &first}).table;
+  };
+  EXPECT_EQ(picks_at(again(0.015), counting(0, 200)), picks_at(first, counting(0, 200)));
+  EXPECT_EQ(picks_at(again(0.1), counting(0, 64)), picks_at(first, counting(0, 64)));
+  EXPECT_EQ(picked(again(0.1), {{"n", 128}}), 2);
+}
+
+TEST(Fitting, MaxVariantsKeepsThoseThatLoseLeast) {
+  std::mt19937 random(15);
+  for (int trial = 0; trial < 30; ++trial) {
+    const Results results = planted_results(
+        doublings, 6, [&](auto&, auto) { return 10.0 + static_cast<double>(random() % 100); });
+    const auto loss =
+        [&](const std::function<std::vector<std::int64_t>(const ShapeResult&)>& choices) {
+          double sum = 0;
+          for (const ShapeResult& shape : results.shapes) {
+            double least = 1e9;
+            for (const std::int64_t v : choices(shape))
+              least = std::min(least, result_of(shape, v)->time->median);
+            sum += least / shape.fastest()->time->median;
+          }
+          return sum;
+        };
+    double least = 1e9;
+    for (std::int64_t pair = 0; pair < 36; ++pair)
+      least = std::min(least, loss([&](auto&) { return std::vector{pair / 6, pair % 6}; }));
+    const Table table = fit({results}, {.max_regret = 0, .max_variants = 2}).table;
+    EXPECT_LE(table.devices[0].variants.size(), 2);
+    EXPECT_NEAR(loss([&](auto& shape) { return std::vector{picked(table, shape.shape)}; }), least,
+                1e-6);
+  }
+}
+
+TEST(Fitting, FallbacksCoverWhatTheBestCannotAndTheRestIsAGap) {
+  const auto wider_is_faster = [](const Bindings& /*shape*/, std::int64_t v) { return 20.0 - v; };
+  const Fitted fitted = fit(
+      {planted_results(grid_of({{"n", {64, 128}}}), 3, wider_is_faster, {"n % (2 << V) == 0"})});
+  EXPECT_THAT(picks_at(fitted.table, {8, 12, 6, 7}), ElementsAre(2, 1, 0, -1));
+  EXPECT_THAT(explain(fitted),
+              HasSubstr("Gap: no valid variant unless n % 8 == 0 or n % 4 == 0 or n % 2 == 0"));
+}
+
+TEST(Fitting, AVariantThatWasWrongOnAnyDeviceIsPickedOnlyWhereItPassed) {
+  const Results here =
+      planted_results(doublings, 2, [](auto&, std::int64_t v) { return 20.0 - 10 * v; });
+  Results there = planted_results(
+      doublings, 2, [](auto&, std::int64_t v) { return v == 1 ? Planted(Status::wrong) : 20.0; });
+  there.environment.device = "Other";
+  EXPECT_THAT(picks_at(fit({here, there}).table, {4, 5, 8, 999}), ElementsAre(1, 0, 1, 0));
+}
+
+TEST(Fitting, ARangeEndsAtTheLastShapeWhereItsPickStillLaunched) {
+  const auto times = [](const Bindings& shape, std::int64_t v) {
+    return v == 0 && axis(shape, "n") > 40 ? Planted(Status::launch_error) : 10.0 + 10 * v;
+  };
+  EXPECT_THAT(picks_at(fit({planted_results(doublings, 2, times)}).table, {32, 33}),
+              ElementsAre(0, 1));
+}
+
+TEST(Fitting, StrictLeavesOutOwnTolerances) {
+  Results results = planted_results(doublings, 2, crossing);
+  results.implementations[0].own_tolerance = {{"y", {{"rel", 0.1}}}};
+  EXPECT_THAT(explain(fit({results})), HasSubstr("(own tolerance)"));
+  EXPECT_EQ(picked(fit({results}, {.strict = true}).table, {{"n", 1}}), -1);
+}
+
+TEST(Specialising, LeavesOnlyWhatDependsOnTheShape) {
+  const auto rest = [](const char* text) {
+    return to_text(specialise(parse_expression(text), {{"V", 4}}));
+  };
+  EXPECT_EQ(rest("V > 2 && n % (V * 2) == 0"), "n % 8 == 0");
+  EXPECT_EQ(rest("V == 4 || n > 1"), "true");
+  EXPECT_EQ(rest("n > 0 ? 1 : 1 / (V - 4)"), "n > 0 ? 1 : 1 / 0");
+  const auto follows = [](const char* a, const char* b) {
+    return implies(parse_expression(a), parse_expression(b));
+  };
+  EXPECT_TRUE(follows("n % 8 == 0", "n % 4 == 0") && follows("n <= 3", "n <= 4") &&
+              follows("3 > n", "4 > n"));
+  EXPECT_FALSE(follows("n % 4 == 0", "n % 8 == 0") || follows("n >= 3", "n >= 4") ||
+               follows("m <= 3", "n <= 4"));
+}
+
+}  // namespace
+}  // namespace ksweep::test
