@@ -46,6 +46,7 @@ target_link_libraries(ksweep_core
   PRIVATE CLI11::CLI11 Eigen3::Eigen ZLIB::ZLIB)
 include(cmake/cuda.cmake)
 include(cmake/gbench.cmake)
+include(cmake/report.cmake)
 build_by_folder(ksweep_core)
 
 add_executable(ksweep src/cli/main.cpp)

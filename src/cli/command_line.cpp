@@ -4,8 +4,10 @@
 #include <charconv>
 
 #include "cli/bench.hpp"
+#include "cli/compare.hpp"
 #include "cli/export.hpp"
 #include "cli/replay.hpp"
+#include "cli/report.hpp"
 #include "cli/run.hpp"
 #include "config/choices.hpp"
 
@@ -139,6 +141,42 @@ void add_export(CLI::App& command, ExportFlags& flags) {
       ->type_name("KEY=AXIS");
 }
 
+void add_compare(CLI::App& command, CompareFlags& flags) {
+  command.add_option("files", flags.files, "A.json B.json; with --refs, sweeps")
+      ->required()
+      ->type_name("FILE");
+  command
+      .add_option("--refs", flags.refs,
+                  "Two git refs to build and time side by side; . is the working tree")
+      ->expected(2)
+      ->allow_extra_args(false)
+      ->type_name("REF");
+  command.add_option("-o,--output", flags.output, "Also write the comparison as JSON")
+      ->type_name("FILE");
+  command.add_option("--pin", flags.pin, "Compare these variants, not the winners")
+      ->type_name("baseline|TABLE");
+  add_share(command, "--fail-above", flags.fail_above,
+            "Exit 1 on a sure regression past this, or a broken or lost shape");
+  command.add_flag("--allow-missing", flags.allow_missing, "A shape that B has lost does not fail");
+  add_share(command, "--margin", flags.margin,
+            "Differences inside this are the same (default: 0.5%)");
+  add_share(command, "--drift", flags.drift,
+            "Stored results: what two runs may differ by for no reason (default: 2%)");
+  command.add_flag("--markdown", flags.markdown, "Print a table for a pull request");
+  add_device(command, flags.device);
+  add_search(command, flags.search);
+}
+
+void add_report(CLI::App& command, ReportFlags& flags) {
+  command.add_option("results", flags.inputs, "Results, comparisons, or folders of them")
+      ->required()
+      ->type_name("RESULTS");
+  command
+      .add_option("-o,--output", flags.output, "Folder for index.html, summary.md and the plots")
+      ->required()
+      ->type_name("DIR");
+}
+
 void add_bench(CLI::App& command, BenchFlags& flags) {
   command.add_option("table", flags.table, "A table from `ksweep export`")
       ->required()
@@ -191,10 +229,15 @@ ExitCode run_command_line(Strings arguments) {
   RunFlags run_flags;
   ReplayFlags replay_flags;
   ExportFlags export_flags;
+  CompareFlags compare_flags;
+  ReportFlags report_flags;
   BenchFlags bench_flags;
   add("run", "Build, verify and time every variant of a sweep", run_flags, add_run, run);
   add("export", "Fit a dispatch table to results, or convert them", export_flags, add_export,
       export_table);
+  add("compare", "Compare two git refs, or two stored results", compare_flags, add_compare,
+      compare);
+  add("report", "Make a page, plots and a summary", report_flags, add_report, report);
   add("bench", "Time a table's picks under Google Benchmark", bench_flags, add_bench, bench);
   add("replay", "Search a recorded space, with no GPU", replay_flags, add_replay, replay);
 

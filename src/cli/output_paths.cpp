@@ -13,6 +13,8 @@ std::string stem_for(const Sweep& sweep) {
   return stem == "sweep" ? file_stem(sweep.kernel.name) : stem;
 }
 
+}  // namespace
+
 void refuse_if_input(const fs::path& path, const Sweep& sweep) {
   const Kernel& kernel = sweep.kernel;
   std::vector<fs::path> inputs = {sweep.file, kernel.where.file};
@@ -22,14 +24,6 @@ void refuse_if_input(const fs::path& path, const Sweep& sweep) {
     inputs.push_back(buffer.fill.generator ? buffer.fill.generator->source : buffer.fill.file);
   }
   refuse_overwriting(path, inputs);
-}
-
-}  // namespace
-
-std::string file_stem(const std::string& name) {
-  std::string stem = name.substr(0, 100);
-  for (char& c : stem) c = is_identifier_part(c) || c == '-' ? c : '_';
-  return stem;
 }
 
 void refuse_overwriting(const fs::path& output, const std::vector<fs::path>& inputs) {

@@ -14,8 +14,8 @@ std::vector<fs::path> output_paths(const std::string& output, std::span<const Sw
 /// Throws InputError when they are one file.
 void refuse_overwriting(const fs::path& output, const std::vector<fs::path>& inputs);
 
-/// A user's name, made safe as the start of a file's name.
-std::string file_stem(const std::string& name);
+/// The same for a sweep, its config and their sources.
+void refuse_if_input(const fs::path& path, const Sweep& sweep);
 
 /// Makes the folder and proves that it is writable. Throws IoError.
 void prepare_output(const fs::path& path);

@@ -52,14 +52,11 @@ void ProgressDisplay::revisit_shape(const Bindings& shape) {
   is_revisiting_ = true;
 }
 
-void ProgressDisplay::end_shape(const ShapeResult& result) {
+void ProgressDisplay::end_step(const std::string& found) {
   const std::lock_guard lock(mutex_);
   time_left_.record(position_ - resumed_, since_shape_.lap());
   const bool is_last = ++position_ == shapes_;
   if (is_terminal_ || (shapes_ > most_shapes_with_a_line_each && !is_last)) return;
-  const std::string found = result.skipped  ? "skipped"
-                            : result.winner ? format_time(result.winner->time.median)
-                                            : "no valid variant";
   print_line(fmt::format("[{}/{}] {}: {}{}", position_, shapes_, shape_, found,
                          is_last ? "" : left_text(time_left_.seconds())));
 }

@@ -1,9 +1,10 @@
 #include "cli/results_table.hpp"
 
 #include <algorithm>
-#include <set>
+#include <span>
 
 #include "cli/terminal.hpp"
+#include "results/failure_groups.hpp"
 
 namespace ksweep {
 namespace {
@@ -91,66 +92,26 @@ std::string winners(const Results& results, const Axes& axes) {
   return format_table(rows, std::string(rows[0].size() - 1, 'r') + "l");
 }
 
-// Keeps first-seen order.
-class DistinctList {
- public:
-  void add(const std::string& item) {
-    if (seen_.insert(item).second) items_.push_back(item);
-  }
-  const Strings& items() const { return items_; }
-
- private:
-  std::set<std::string> seen_;
-  Strings items_;
-};
-
-struct FailureGroup {
-  std::string example;
-  DistinctList variants{};
-  DistinctList shapes{};
-};
-
-// What failures of one kind have in common: a detail's first line, without the counts that follow
-// a colon. A compiler's line keeps its whole message.
-std::string cause_of(const Outcome& outcome) {
-  const std::string line = outcome.detail.substr(0, outcome.detail.find('\n'));
-  return outcome.status == Status::wrong || outcome.status == Status::excluded
-             ? line.substr(0, line.find(": "))
-             : line;
-}
-
 std::string failures(const Results& results, const Axes& axes) {
   constexpr std::size_t most_groups = 20;
   constexpr std::size_t most_lines = 4;
-  std::map<std::pair<Status, std::string>, FailureGroup> groups;
-  for (const ShapeResult& shape : results.shapes) {
-    for (const auto& variant : shape.variants) {
-      const Outcome& outcome = variant.outcome;
-      // Exclusions are expected, until they leave a shape with nothing.
-      if (outcome.ok() || (outcome.status == Status::excluded && shape.winner)) continue;
-      FailureGroup& group =
-          groups.try_emplace({outcome.status, cause_of(outcome)}, FailureGroup{outcome.detail})
-              .first->second;
-      group.variants.add(variant.name.text());
-      group.shapes.add(axes.label(shape.shape));
-    }
-  }
+  const std::vector<FailureGroup> groups = failure_groups(results);
   std::string text;
-  std::size_t shown = 0;
-  for (const auto& [key, group] : groups) {
-    if (shown++ == most_groups) {
-      return text +
-             fmt::format("\n{} more causes are in the results file\n", groups.size() - most_groups);
-    }
-    text += fmt::format("\n{}: {} at {}\n", name_of(key.first),
-                        count_of(group.variants.items().size(), "variant"),
-                        single_line(some_of(group.shapes.items(), 3)));
-    Strings lines = split(group.example, '\n');
+  for (const FailureGroup& group : std::span(groups).first(std::min(groups.size(), most_groups))) {
+    Strings shapes;
+    for (const std::size_t shape : group.shapes)
+      shapes.push_back(axes.label(results.shapes[shape].shape));
+    text +=
+        fmt::format("\n{}: {} at {}\n", name_of(group.example.status),
+                    count_of(group.variants.size(), "variant"), single_line(some_of(shapes, 3)));
+    Strings lines = split(group.example.detail, '\n');
     lines.resize(std::min(lines.size(), most_lines));
     for (const std::string& line : lines) text += "    " + shorten(line, 240) + "\n";
-    text += "  in " + single_line(some_of(group.variants.items(), 3)) + "\n";
+    text += "  in " + single_line(some_of(group.variants, 3)) + "\n";
   }
-  return text;
+  if (groups.size() <= most_groups) return text;
+  return text +
+         fmt::format("\n{} more causes are in the results file\n", groups.size() - most_groups);
 }
 
 std::string totals(const Results& results) {
@@ -194,15 +155,16 @@ std::string results_table(const Results& results) {
 
 Strings grouped_warnings(const Results& results) {
   const Axes axes(results.shapes);
-  std::map<std::string, DistinctList> shapes_by_warning;
+  std::map<std::string, Strings> shapes_by_warning;
   for (const ShapeResult& shape : results.shapes) {
     for (const std::string& text : shape.warnings)
-      shapes_by_warning[text].add(axes.label(shape.shape));
-    if (shape.skipped) shapes_by_warning["skipped: " + *shape.skipped].add(axes.label(shape.shape));
+      shapes_by_warning[text].push_back(axes.label(shape.shape));
+    if (shape.skipped)
+      shapes_by_warning["skipped: " + *shape.skipped].push_back(axes.label(shape.shape));
   }
   Strings warnings;
   for (const auto& [text, shapes] : shapes_by_warning) {
-    warnings.push_back(fmt::format("{} (at {})", text, some_of(shapes.items(), 3)));
+    warnings.push_back(fmt::format("{} (at {})", text, some_of(shapes, 3)));
   }
   return warnings;
 }

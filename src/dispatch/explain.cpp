@@ -139,6 +139,16 @@ Strings picks_in_words(const Rule& rule, const DeviceTable& device) {
   return lines.empty() ? Strings{"nothing"} : lines;
 }
 
+Strings assessment(const Fitted& fitted, std::size_t position) {
+  const DeviceTable& device = fitted.table.devices[position];
+  Strings lines = regret_lines(device, fitted.table.max_regret);
+  for (const Strings& more :
+       {finding_lines(fitted.findings[position], device), gap_lines(device, fitted.table.axes)}) {
+    lines.insert(lines.end(), more.begin(), more.end());
+  }
+  return lines;
+}
+
 std::string explain(const Fitted& fitted) {
   const Table& table = fitted.table;
   Strings lines;
@@ -161,11 +171,7 @@ std::string explain(const Fitted& fitted) {
     }
     if (shown.size() < device.rules.size())
       lines.push_back(fmt::format("  and {} more", device.rules.size() - shown.size()));
-    for (const Strings& more :
-         {regret_lines(device, table.max_regret), finding_lines(fitted.findings[i], device),
-          gap_lines(device, table.axes)}) {
-      lines.insert(lines.end(), more.begin(), more.end());
-    }
+    for (const std::string& line : assessment(fitted, i)) lines.push_back(line);
   }
   for (std::string& line : lines) line = single_line(line);
   return join(lines, "\n") + "\n";

@@ -10,7 +10,10 @@ std::string when_in_words(const Rule& rule, const Bindings& axes);
 /// A line for each pick, in order.
 Strings picks_in_words(const Rule& rule, const DeviceTable& device);
 
-/// Each device's rules, their regret and gain, and the gaps that they leave.
+/// Lines on one device's regret and gain, and the gaps that its rules leave.
+Strings assessment(const Fitted& fitted, std::size_t position);
+
+/// Each device's rules and their assessment.
 std::string explain(const Fitted& fitted);
 
 }  // namespace ksweep

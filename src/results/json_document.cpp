@@ -129,4 +129,15 @@ Json read_json_document(const fs::path& file, std::string_view kind,
                    kind);
 }
 
+DocumentKind kind_of_document(const fs::path& file) {
+  bool has_verdicts = false;
+  const Json root =
+      read_json_document(file, "a file that ksweep or Google Benchmark wrote",
+                         [&](const Json& shape) { has_verdicts |= shape.contains("verdict"); });
+  if (root.contains("benchmarks")) return DocumentKind::gbench;
+  if (has_verdicts) return DocumentKind::comparison;
+  return root.contains("environment") && root.contains("shapes") ? DocumentKind::results
+                                                                 : DocumentKind::other;
+}
+
 }  // namespace ksweep

@@ -17,4 +17,9 @@ using ShapeReader = std::function<void(const nlohmann::ordered_json&)>;
 nlohmann::ordered_json read_json_document(const fs::path& file, std::string_view kind,
                                           const ShapeReader& read_shape = {});
 
+enum class DocumentKind { results, comparison, gbench, other };
+
+/// By its keys alone. Throws InputError when it is no JSON.
+DocumentKind kind_of_document(const fs::path& file);
+
 }  // namespace ksweep

@@ -41,10 +41,11 @@ VariantName read_variant_name(const Json& object) {
 }
 
 Environment read_environment(const Json& object) {
-  return {object.value("target", ""),   object.at("device"),
-          object.value("timer", ""),    object.value("cache", ""),
-          object.value("tick_us", 0.0), object.value("driver", ""),
-          object.value("compiler", ""), read_bindings(member_or_empty(object, "facts"))};
+  return {object.value("target", ""),         object.at("device"),
+          object.value("timer", ""),          object.value("cache", ""),
+          object.value("tick_us", 0.0),       object.value("driver", ""),
+          object.value("compiler", ""),       read_bindings(member_or_empty(object, "facts")),
+          object.value("peak_gb_per_s", 0.0), object.value("peak_fp32_tflop_per_s", 0.0)};
 }
 
 LaunchText read_launch_text(const Json& object) {
@@ -101,6 +102,10 @@ Json json_of(const Environment& environment) {
                  {"tick_us", rounded(environment.tick_us)}};
   if (!environment.driver.empty()) object["driver"] = environment.driver;
   if (!environment.compiler.empty()) object["compiler"] = environment.compiler;
+  if (environment.peak_gb_per_s > 0) {
+    object["peak_gb_per_s"] = rounded(environment.peak_gb_per_s, 4);
+    object["peak_fp32_tflop_per_s"] = rounded(environment.peak_fp32_tflop_per_s, 4);
+  }
   object["facts"] = json_of(environment.facts);
   return object;
 }

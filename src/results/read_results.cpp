@@ -41,6 +41,7 @@ std::optional<Finalist> read_finalist(const Json& object) {
   for (const Json& launch : member_or_empty(object, "launch")) {
     finalist.launches.push_back(read_launch_geometry(launch));
   }
+  member_or_empty(object, "counters").get_to(finalist.counters);
   return finalist;
 }
 
@@ -134,6 +135,7 @@ void read_head(const Json& root, Results& results) {
 // Empty when it looks like results.
 std::string foreign_kind(const Json& root) {
   if (root.contains("devices")) return "a dispatch table";
+  if (root.contains("geometric_mean")) return "a comparison";
   if (root.contains("benchmarks")) return "Google Benchmark output";
   if (root.contains("tune_params_keys") || root.contains("results")) {
     return "another tuner's file, which `ksweep replay` converts";

@@ -64,6 +64,7 @@ struct Finalist {
   Estimate time{};
   std::vector<double> samples{};
   std::vector<Geometry> launches{};
+  std::map<std::string, double> counters{};
 };
 
 /// The GPU's state while a shape was timed.
@@ -119,6 +120,9 @@ struct Environment {
   std::string driver{};
   std::string compiler{};
   Bindings facts{};  ///< What expressions saw as device.*.
+  // What the clocks allow on paper; 0 where unknown.
+  double peak_gb_per_s = 0;
+  double peak_fp32_tflop_per_s = 0;
 };
 
 struct Provenance {

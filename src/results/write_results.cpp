@@ -103,6 +103,7 @@ Json json_of(const std::optional<Finalist>& finalist, const ShapeResult& shape) 
   add_if_set(object, "gb_per_s", shape.gigabytes_per_second(*finalist));
   add_if_set(object, "tflop_per_s", shape.teraflops(*finalist));
   for (const Geometry& launch : finalist->launches) object["launch"].push_back(json_of(launch));
+  if (!finalist->counters.empty()) object["counters"] = finalist->counters;
   Json& samples = object["samples_us"] = Json::array();
   for (const double sample : finalist->samples) samples.push_back(rounded_time(sample));
   return object;

@@ -11,17 +11,17 @@ Scope shape_scope(const Shape& shape, const DeviceFacts& device) {
   return scope;
 }
 
-Space::Space(const Kernel& kernel) : kernel_(&kernel), starts_{0} {
+Space::Space(const Kernel& kernel, std::uint64_t limit) : kernel_(&kernel), starts_{0} {
   for (const Implementation& implementation : kernel.implementations) {
     double count = 1;
     for (const Parameter& parameter : implementation.parameters) {
       count *= static_cast<double>(parameter.values.size());
     }
     const double total = count + static_cast<double>(size());
-    if (total > most_combinations) {
+    if (total > static_cast<double>(limit)) {
       const Location& where = implementation.program.where;
       Location{where.file, where.key + ".parameters"}.fail(
-          "{:.3g} variants are past the limit of {}; list fewer values", total, most_combinations);
+          "{:.3g} variants are past the limit of {}; list fewer values", total, limit);
     }
     starts_.push_back(static_cast<VariantId>(total));
   }

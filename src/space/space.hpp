@@ -36,8 +36,8 @@ Scope shape_scope(const Shape& shape, const DeviceFacts& device);
 /// Numbers a kernel's combinations of parameters, without holding them.
 class Space {
  public:
-  /// Throws InputError past `most_combinations`.
-  explicit Space(const Kernel& kernel);
+  /// Throws InputError past the limit.
+  explicit Space(const Kernel& kernel, std::uint64_t limit = most_combinations);
 
   const Kernel& kernel() const { return *kernel_; }
   std::uint64_t size() const { return starts_.back(); }

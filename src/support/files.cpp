@@ -89,6 +89,12 @@ std::string read_input_file(const fs::path& path, std::uint64_t limit_bytes) {
                    path.string(), format_bytes(limit_bytes));
 }
 
+std::string file_stem(const std::string& name) {
+  std::string stem = name.substr(0, 100);
+  for (char& c : stem) c = is_identifier_part(c) || c == '-' ? c : '_';
+  return stem;
+}
+
 bool is_stream(const fs::path& path) {
   std::error_code ignored;
   return fs::is_other(path, ignored) || path.native().starts_with("/dev/std");

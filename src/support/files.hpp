@@ -44,6 +44,9 @@ std::optional<std::string> try_read_file(const fs::path& path);
 /// Reads a file that the user named. Throws InputError when it is unreadable or past the limit.
 std::string read_input_file(const fs::path& path, std::uint64_t limit_bytes);
 
+/// A user's name, made safe as the start of a file's name.
+std::string file_stem(const std::string& name);
+
 /// A device or a pipe: it is written to, and never replaced.
 bool is_stream(const fs::path& path);
 

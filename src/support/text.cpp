@@ -175,6 +175,7 @@ std::string some_of(const Strings& items, std::size_t shown) {
 }
 
 std::string format_time(double microseconds) {
+  if (microseconds < 0.5) return fmt::format("{:.3g} ns", microseconds * 1e3);
   if (microseconds < 100) return fmt::format("{:.2f} us", microseconds);
   if (microseconds < 1e4) return fmt::format("{:.1f} us", microseconds);
   return fmt::format("{:.2f} ms", microseconds / 1e3);

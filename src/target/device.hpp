@@ -25,6 +25,8 @@ struct DeviceInfo {
   std::int64_t most_registers_per_block = 0;
   Dimensions most_block = {};
   Dimensions most_grid = {};
+  double peak_gb_per_s = 0;
+  double peak_fp32_tflop_per_s = 0;
 };
 
 /// A launch that was refused. The device can go on.

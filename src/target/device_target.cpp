@@ -92,7 +92,9 @@ Environment DeviceTarget::environment() const {
           .tick_us = tick_us_,
           .driver = device_.driver,
           .compiler = compiler_->name(),
-          .facts = device_.facts.bindings()};
+          .facts = device_.facts.bindings(),
+          .peak_gb_per_s = device_.peak_gb_per_s,
+          .peak_fp32_tflop_per_s = device_.peak_fp32_tflop_per_s};
 }
 
 std::string DeviceTarget::source_digest(const Kernel& kernel) {
@@ -209,7 +211,7 @@ Preparation DeviceTarget::prepare(const Kernel& kernel, const Shape& shape) {
   plan_ = {plan_buffers(kernel, scope_), {}, options_.seed, options_.cache};
   if (auto reason = too_big(plan_.buffers)) return {std::move(reason)};
 
-  if (options_.verify) plan_.reference = plan_trusted(*kernel.reference);
+  if (options_.verify && kernel.reference) plan_.reference = plan_trusted(*kernel.reference);
   for (std::size_t i = 0; i < kernel.buffers.size(); ++i) {
     const Fill& fill = kernel.buffers[i].fill;
     BufferPlan& buffer = plan_.buffers[i];

@@ -14,7 +14,8 @@ class Progress {
   /// For each shape that is left to do, a number that grows with its cost. Refining calls it again.
   virtual void begin(const std::vector<double>& /*sizes*/, std::size_t /*done*/) {}
   virtual void begin_shape(const Bindings& /*shape*/) {}
-  virtual void end_shape(const ShapeResult& /*result*/) {}
+  /// Ends the shape, with a few words on what was found.
+  virtual void end_step(const std::string& /*found*/) {}
 
   /// A finished shape meets other shapes' winners.
   virtual void revisit_shape(const Bindings& /*shape*/) {}

@@ -210,7 +210,9 @@ class Schedule {
     });
     is_done_[shape] = true;
     save(shape);
-    services_.progress.end_shape(result);
+    services_.progress.end_step(result.skipped  ? "skipped"
+                                : result.winner ? format_time(result.winner->time.median)
+                                                : "no valid variant");
   }
 
   // A dispatch table needs to know how each winner does at the other shapes. False when nothing was

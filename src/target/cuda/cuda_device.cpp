@@ -59,6 +59,11 @@ class CudaDevice : public Device {
     info.most_grid = {attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
                       attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
                       attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)};
+    // Clocks are in kHz. Memory moves twice a cycle, and a fused multiply-add counts as two.
+    const std::int64_t lanes = info.facts.sm_count * (info.facts.arch <= 80 ? 64 : 128);
+    info.peak_gb_per_s = 2e-6 / 8 * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
+                         attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
+    info.peak_fp32_tflop_per_s = 2e-9 * attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) * lanes;
     return info;
   }
 

@@ -1,0 +1,115 @@
+#include "cli/compare.hpp"
+
+#include "cli/output_paths.hpp"
+#include "cli/progress_display.hpp"
+#include "cli/terminal.hpp"
+#include "compare/branches.hpp"
+#include "compare/comparison_json.hpp"
+#include "compare/comparison_table.hpp"
+#include "compare/snapshot.hpp"
+#include "compare/stored.hpp"
+#include "dispatch/formats/formats.hpp"
+
+namespace ksweep {
+namespace {
+
+// Another lease of the same card model moves times by 1 to 2%.
+constexpr double usual_drift = 0.02;
+
+Comparison compare_snapshots(const CompareFlags& flags, const Pin& pin, const Snapshot& a,
+                             const Snapshot& b) {
+  const TuneOptions options = flags.search.options(!flags.device.no_verify);
+  std::vector<SweepPair> pairs;
+  std::size_t common = 0;
+  for (const std::string& file : flags.files) {
+    pairs.push_back({a.read(file, flags.device.shapes), b.read(file, flags.device.shapes)});
+    common += check_comparable(pairs.back(), pin, options);
+    for (const Sweep& sweep : pairs.back()) refuse_if_input(flags.output, sweep);
+  }
+  if (!flags.output.empty()) prepare_output(flags.output);
+  Comparison comparison{a.label(), b.label(),
+                        pin.baseline ? "baselines, interleaved"
+                        : pin.table  ? "a table's picks, interleaved"
+                                     : "winners, interleaved",
+                        flags.margin};
+  for (const Snapshot* side : {&a, &b}) {
+    for (const std::string& warning : side->warnings()) comparison.warn(warning);
+  }
+  if (!options.verify) comparison.warn("neither side was verified");
+  CompileCache cache(CompileCache::default_folder(), CompileCache::default_cap_bytes());
+  for (const SweepPair& sweeps : pairs) {
+    if (flags.device.cache.empty() && sweeps[0].cache != sweeps[1].cache) {
+      comparison.warn(fmt::format("the cache mode differs between the sides; both ran in B's, {}",
+                                  name_of(sweeps[1].cache)));
+    }
+    TimeLedger ledger;
+    DeviceTarget target(flags.device.options(sweeps[1], options.seed), cache, ledger);
+    print_note(
+        single_line(sweeps[1].kernel.name + ": A alone, then B alone, then both interleaved"));
+    ProgressDisplay progress([&] { return target.builder().counts(); },
+                             options.searches() || pin.is_set());
+    Journal none;
+    const DuelRules rules{joint_alpha / static_cast<double>(common), flags.margin,
+                          flags.fail_above};
+    compare_sweeps(sweeps, target, pin, options, rules, {progress, none, ledger}, comparison);
+    for (const std::string& warning : target.builder().warnings()) comparison.warn(warning);
+  }
+  return comparison;
+}
+
+Comparison compare_refs(const CompareFlags& flags, const Pin& pin) {
+  if (flags.drift)
+    throw InputError(
+        "--drift is for stored results; with --refs the sides are interleaved, so leave it out");
+  const fs::path repository = repository_of(flags.files[0]);
+  const Snapshot a(repository, flags.refs[0]);
+  const Snapshot b(repository, flags.refs[1]);
+  try {
+    return compare_snapshots(flags, pin, a, b);
+  } catch (const Error& error) {
+    throw Error(error.code(), a.relabel(b.relabel(error.what())));
+  }
+}
+
+Comparison compare_files(const CompareFlags& flags, const Pin& pin) {
+  if (flags.files.size() != 2)
+    throw InputError("give two results files, or --refs A B and then sweeps");
+  const DeviceFlags& device = flags.device;
+  if (!device.shapes.empty() || !device.cache.empty() || !device.timer.empty() ||
+      flags.search.budget > 0) {
+    throw InputError(
+        "--shape, --cache, --timer and --budget go with --refs; stored results are taken as they "
+        "are");
+  }
+  return compare_stored(flags.files[0], flags.files[1], pin, flags.margin,
+                        flags.drift.value_or(usual_drift));
+}
+
+std::string comparison_text(const Comparison& comparison) {
+  ComparisonTable table(comparison);
+  for (std::string& line : table.above) line = single_line(line);
+  return fmt::format("{}\n\n{}\n{}\n", join(table.above, "\n"),
+                     format_table(table.rows, table.alignment), join(table.below, "\n"));
+}
+
+}  // namespace
+
+ExitCode compare(const CompareFlags& flags) {
+  Pin pin{flags.pin == "baseline"};
+  if (!flags.pin.empty() && !pin.baseline) pin.table = read_table(flags.pin);
+  std::vector<fs::path> inputs(flags.files.begin(), flags.files.end());
+  inputs.emplace_back(flags.pin);
+  refuse_overwriting(flags.output, inputs);
+
+  Comparison comparison = flags.refs.empty() ? compare_files(flags, pin) : compare_refs(flags, pin);
+  if (flags.fail_above) comparison.gate = {*flags.fail_above, flags.allow_missing};
+  print_output(flags.markdown ? comparison_markdown(comparison) : comparison_text(comparison));
+  for (const std::string& warning : comparison.warnings) print_note("warning: " + warning);
+  if (!flags.output.empty()) {
+    prepare_output(flags.output);
+    write_atomically(flags.output, comparison_json(comparison));
+  }
+  return comparison.gate_failures() > 0 ? ExitCode::gate_failed : ExitCode::done;
+}
+
+}  // namespace ksweep

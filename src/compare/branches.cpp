@@ -1,0 +1,168 @@
+#include "compare/branches.hpp"
+
+#include "compare/joint_kernel.hpp"
+#include "tune/contest.hpp"
+
+namespace ksweep {
+namespace {
+
+TuneOptions pinned_options(TuneOptions options, const Pin& pin, const Sweep& sweep,
+                           const std::string& device) {
+  if (!pin.is_set()) return options;
+  // The watched variant is tried first, and then the baseline.
+  options.strategy = Strategy::random;
+  options.budget = 1;
+  if (pin.table) {
+    options.watched = [&pin, &sweep, device](const Shape& shape) {
+      return pin.table_pick(sweep.kernel.name, device, shape);
+    };
+  }
+  return options;
+}
+
+Standing pinned_or_winning(const Sweep& sweep, const Results& results,
+                           std::optional<std::size_t> position, const Pin& pin) {
+  Standing standing = standing_of(results, position, pin);
+  if (pin.baseline && standing.shape != nullptr && !standing.chosen) {
+    const Space space(sweep.kernel);
+    standing.chosen = name_of(space.candidate(space.baseline().value()));
+  }
+  return standing;
+}
+
+Shape axes_of_both(Shape a, const Shape& b) {
+  for (const Binding& axis : b) {
+    if (find_value(a, axis.name) == nullptr) a.push_back(axis);
+  }
+  return a;
+}
+
+// Two sides that both have a time at a shape.
+class Match {
+ public:
+  Match(const SweepPair& sweeps, std::array<Standing, 2>& sides, Target& target)
+      : shape_(axes_of_both(sides[0].shape->shape, sides[1].shape->shape)),
+        joint_(sweeps[0].kernel, sweeps[1].kernel, shape_scope(shape_, target.facts())),
+        sides_(&sides),
+        target_(&target) {}
+
+  DuelResult play(const DuelRules& rules, bool may_switch) {
+    if (const auto skipped = target_->prepare(joint_.kernel(), shape_).skipped) {
+      throw MachineError("the two sides do not fit together at {}: {}; leave it out with --shape",
+                         describe(shape_), *skipped);
+    }
+    if (may_switch) prefer_one_variant();
+    const std::array<Candidate, 2> candidates = {joint_.candidate(0, *(*sides_)[0].chosen),
+                                                 joint_.candidate(1, *(*sides_)[1].chosen)};
+    const std::vector<Verdict> verdicts = target_->verify(candidates);
+    if (!verdicts[0].outcome.ok() || !verdicts[1].outcome.ok())
+      return {.outcomes = {verdicts[0].outcome, verdicts[1].outcome}};
+    return duel(*target_, candidates, rough_us(), rules);
+  }
+
+ private:
+  double rough_us() const { return ((*sides_)[0].time->median + (*sides_)[1].time->median) / 2; }
+
+  // Two races among near equals end in different winners by chance, and a long duel would then tell
+  // those apart. So a side takes the other's winner, unless its own is clearly faster.
+  void prefer_one_variant() {
+    for (const std::size_t side : {1, 0}) {
+      Standing& own = (*sides_)[side];
+      const VariantResult* theirs = own.shape->find(*(*sides_)[1 - side].chosen);
+      if (theirs == nullptr || !theirs->time || theirs->name == *own.chosen) continue;
+      if (theirs->time->median > 1.25 * own.time->median) continue;
+      const std::array<Candidate, 2> both = {joint_.candidate(side, *own.chosen),
+                                             joint_.candidate(side, theirs->name)};
+      const std::vector<Verdict> verdicts = target_->verify(both);
+      if (!verdicts[0].outcome.ok() || !verdicts[1].outcome.ok()) continue;
+      const DuelResult trial = duel(*target_, both, rough_us(), {.alpha = 0.05, .margin = 0.0025});
+      if (trial.ratio && trial.ratio->low <= 1) own.chosen = theirs->name;
+    }
+  }
+
+  Shape shape_;
+  JointKernel joint_;
+  std::array<Standing, 2>* sides_;
+  Target* target_;
+};
+
+void note_duel(const DuelResult& result, double margin, ComparedShape& compared) {
+  if (result.ratio) {
+    compared.set_ratio(*result.ratio, margin);
+    compared.samples = result.samples;
+    return;
+  }
+  const bool b_failed = !result.outcomes[1].ok();
+  const Outcome& outcome = result.outcomes[b_failed ? 1 : 0];
+  compared.verdict = b_failed ? Change::broken : Change::only_b;
+  (b_failed ? compared.b : compared.a).time_us.reset();
+  compared.detail = fmt::format("{} in the duel: {}: {}", b_failed ? "B" : "A",
+                                name_of(outcome.status), outcome.detail);
+}
+
+}  // namespace
+
+std::size_t check_comparable(const SweepPair& sweeps, const Pin& pin, const TuneOptions& options) {
+  const auto& [a, b] = sweeps;
+  if (a.kernel.target != b.kernel.target)
+    b.kernel.where.fail("the two sides differ in their \"target\"; compare stored results instead");
+  for (const Sweep& sweep : sweeps) {
+    check_runnable(sweep, pinned_options(options, pin, sweep, ""));
+    if (pin.baseline && !sweep.kernel.baseline)
+      sweep.kernel.where.fail("--pin baseline needs a \"baseline\"; add one");
+  }
+  const std::vector<ShapePair> pairs = pair_shapes(a.shapes, b.shapes);
+  const std::size_t common = std::count_if(pairs.begin(), pairs.end(),
+                                           [](const ShapePair& pair) { return pair.a && pair.b; });
+  if (common == 0) {
+    throw InputError(
+        "{} and {} have no shape in common: one starts with {}, and the other with {}; name some "
+        "with --shape",
+        a.file.string(), b.file.string(), describe(a.shapes[0]), describe(b.shapes[0]));
+  }
+  return common;
+}
+
+void compare_sweeps(const SweepPair& sweeps, Target& target, const Pin& pin,
+                    const TuneOptions& options, DuelRules rules, const SweepServices& services,
+                    Comparison& comparison) {
+  std::array<Results, 2> tuned;
+  for (const std::size_t side : {0, 1}) {
+    tuned[side] = run_sweep(sweeps[side], target,
+                            pinned_options(options, pin, sweeps[side], target.environment().device),
+                            services);
+    for (const ShapeResult& shape : tuned[side].shapes) {
+      for (const std::string& warning : shape.warnings) comparison.warn(warning);
+      if (shape.skipped)
+        comparison.warn(fmt::format("{} was skipped: {}", describe(shape.shape), *shape.skipped));
+    }
+  }
+  comparison.environment = target.environment();
+  rules.tick_us = comparison.environment->tick_us;
+  const std::vector<ShapePair> pairs = pair_shapes(sweeps[0].shapes, sweeps[1].shapes);
+  services.progress.begin(std::vector<double>(pairs.size(), 1), 0);
+  bool have_met = false;
+  for (const auto& [in_a, in_b] : pairs) {
+    const Shape& shape = in_b ? sweeps[1].shapes[*in_b] : sweeps[0].shapes[*in_a];
+    services.progress.begin_shape(shape);
+    std::array<Standing, 2> sides = {pinned_or_winning(sweeps[0], tuned[0], in_a, pin),
+                                     pinned_or_winning(sweeps[1], tuned[1], in_b, pin)};
+    have_met |= sides[0].shape != nullptr && sides[1].shape != nullptr;
+    std::optional<DuelResult> result;
+    if (sides[0].time && sides[1].time)
+      result = Match(sweeps, sides, target).play(rules, !pin.is_set());
+    auto compared = meet(sweeps[1].kernel.name, sides[0], sides[1]);
+    if (compared && result) note_duel(*result, rules.margin, *compared);
+    services.progress.end_step(compared ? name_of(compared->verdict) : "not run");
+    if (compared) comparison.shapes.push_back(std::move(*compared));
+  }
+  for (const std::string& warning : target.take_observations().warnings) comparison.warn(warning);
+  if (!have_met) {
+    throw InputError(
+        "{}: no shape in common could run: each is too big for the device, or has no pick in the "
+        "pinned table",
+        sweeps[1].file.string());
+  }
+}
+
+}  // namespace ksweep

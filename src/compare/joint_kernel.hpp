@@ -1,0 +1,25 @@
+#pragma once
+
+#include "results/results.hpp"
+#include "space/space.hpp"
+
+namespace ksweep {
+
+/// Two sides' kernels as one, so that their variants can take turns on the same memory. Buffers
+/// that are alike are shared. Others stay apart, and are filled from the same seed. It has no
+/// reference.
+class JointKernel {
+ public:
+  /// `shape` holds the axes of both.
+  JointKernel(const Kernel& a, const Kernel& b, const Scope& shape);
+
+  const Kernel& kernel() const { return kernel_; }
+
+  /// `side` is 0 for A and 1 for B.
+  Candidate candidate(std::size_t side, const VariantName& name) const;
+
+ private:
+  Kernel kernel_;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,159 @@
+#include "compare/pairing.hpp"
+
+#include <algorithm>
+
+#include "dispatch/evidence.hpp"
+#include "support/error.hpp"
+
+namespace ksweep {
+namespace {
+
+std::set<std::string> ignorable_axes(const std::vector<Bindings>& own,
+                                     const std::vector<Bindings>& other) {
+  std::set<std::string> names;
+  if (own.empty() || other.empty()) return names;
+  for (const Binding& axis : own[0]) {
+    const auto has_it = [&](const Bindings& shape) {
+      return std::count(shape.begin(), shape.end(), axis) > 0;
+    };
+    const auto names_it = [&](const Bindings& shape) {
+      return find_value(shape, axis.name) != nullptr;
+    };
+    if (std::all_of(own.begin(), own.end(), has_it) &&
+        std::none_of(other.begin(), other.end(), names_it))
+      names.insert(axis.name);
+  }
+  return names;
+}
+
+// As text, since Google Benchmark's names do not tell 8 from "8".
+Strings shape_keys(const std::vector<Bindings>& shapes, const std::set<std::string>& ignored) {
+  Strings keys;
+  for (Bindings shape : shapes) {
+    std::erase_if(shape, [&](const Binding& axis) { return ignored.contains(axis.name); });
+    for (Binding& axis : shape) axis.value = to_token(axis.value);
+    keys.push_back(key_of({"", shape}));
+  }
+  return keys;
+}
+
+const VariantResult* listed(const ShapeResult& shape, const VariantName& name) {
+  if (const VariantResult* found = shape.find(name)) return found;
+  const std::string key = key_of(name);
+  const auto found = std::find_if(shape.variants.begin(), shape.variants.end(),
+                                  [&](const auto& one) { return key_of(one.name) == key; });
+  return found == shape.variants.end() ? nullptr : &*found;
+}
+
+ComparedSide side_of(const Standing& standing) {
+  if (!standing.time) return {};
+  ComparedSide side{standing.time->median};
+  if (!standing.chosen->implementation.empty()) side.variant = standing.chosen;
+  const VariantResult* variant = standing.shape->find(*standing.chosen);
+  for (const BuildRecord& build :
+       variant != nullptr ? variant->builds : std::vector<BuildRecord>()) {
+    if (!build.resources) continue;
+    side.registers = std::max(side.registers.value_or(0), build.resources->registers);
+    side.spill_bytes = side.spill_bytes.value_or(0) + build.resources->spill_store_bytes +
+                       build.resources->spill_load_bytes;
+  }
+  return side;
+}
+
+std::string outcome_text(const Outcome& outcome) {
+  return fmt::format("{}: {}", name_of(outcome.status),
+                     shorten(outcome.detail.substr(0, outcome.detail.find('\n')), 200));
+}
+
+std::string why_broken(const Standing& b) {
+  if (b.chosen) {
+    const VariantResult* pinned = b.shape->find(*b.chosen);
+    return pinned != nullptr ? outcome_text(pinned->outcome)
+                             : b.chosen->text() + " is missing or excluded";
+  }
+  const auto& all = b.shape->variants;
+  const auto worst = std::max_element(
+      all.begin(), all.end(), [](auto& x, auto& y) { return x.outcome.status < y.outcome.status; });
+  return worst == all.end() || worst->outcome.ok() ? "no valid variant"
+                                                   : outcome_text(worst->outcome);
+}
+
+// B may still have a winner, but a reviewer should hear of these.
+std::string new_failures(const ShapeResult& a, const ShapeResult& b) {
+  const VariantResult* first = nullptr;
+  std::size_t count = 0;
+  for (const VariantResult& now : b.variants) {
+    if (now.outcome.ok() || now.outcome.status == Status::excluded) continue;
+    const VariantResult* before = a.find(now.name);
+    if (before != nullptr && before->outcome.status == now.outcome.status) continue;
+    if (count++ == 0) first = &now;
+  }
+  return first == nullptr
+             ? ""
+             : fmt::format("{} newly {}", count_of(count, "variant"), outcome_text(first->outcome));
+}
+
+}  // namespace
+
+std::vector<ShapePair> pair_shapes(const std::vector<Bindings>& a, const std::vector<Bindings>& b) {
+  std::vector<ShapePair> pairs;
+  std::map<std::string, std::size_t> in_a;
+  for (const std::string& key : shape_keys(a, ignorable_axes(a, b))) {
+    in_a[key] = pairs.size();
+    pairs.push_back({pairs.size(), std::nullopt});
+  }
+  const Strings b_keys = shape_keys(b, ignorable_axes(b, a));
+  for (std::size_t i = 0; i < b.size(); ++i) {
+    const auto found = in_a.find(b_keys[i]);
+    (found == in_a.end() ? pairs.emplace_back() : pairs[found->second]).b = i;
+  }
+  return pairs;
+}
+
+std::optional<VariantName> Pin::table_pick(const std::string& kernel, const std::string& device,
+                                           const Bindings& shape) const {
+  const DeviceTable* own = table->devices.size() == 1 ? table->devices.data() : table->find(device);
+  if (table->kernel != kernel || own == nullptr) {
+    throw InputError("--pin: the table has no rules for {} on {}; give that kernel's own table",
+                     kernel, device);
+  }
+  Bindings values = table->axes;
+  for (auto& [axis, value] : values) {
+    const Value* given = find_value(shape, axis);
+    if (given != nullptr && given->index() == value.index()) value = *given;
+  }
+  const auto pick = own->select(values);
+  return pick ? std::optional(own->variants[*pick].name) : std::nullopt;
+}
+
+Standing standing_of(const Results& results, std::optional<std::size_t> position, const Pin& pin) {
+  if (!position || results.shapes[*position].skipped) return {};
+  const ShapeResult& shape = results.shapes[*position];
+  const std::optional<Finalist>& finalist = pin.baseline ? shape.baseline : shape.winner;
+  if (!pin.table)
+    return finalist ? Standing{&shape, finalist->name, finalist->time} : Standing{&shape};
+  const auto pick = pin.table_pick(results.kernel, results.environment.device, shape.shape);
+  if (!pick) return {};
+  const VariantResult* variant = listed(shape, *pick);
+  return variant != nullptr ? Standing{&shape, variant->name, variant->time}
+                            : Standing{&shape, pick};
+}
+
+std::optional<ComparedShape> meet(const std::string& kernel, const Standing& a, const Standing& b) {
+  if (a.shape == nullptr && b.shape == nullptr) return std::nullopt;
+  ComparedShape compared{kernel, (b.shape != nullptr ? b : a).shape->shape, Change::unsure,
+                         side_of(a), side_of(b)};
+  if (b.shape == nullptr) {
+    compared.verdict = Change::only_a;
+  } else if (!b.time) {
+    compared.verdict = Change::broken;
+    compared.detail = why_broken(b);
+  } else if (!a.time) {
+    compared.verdict = Change::only_b;
+  } else {
+    compared.detail = new_failures(*a.shape, *b.shape);
+  }
+  return compared;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "compare/comparison.hpp"
+#include "dispatch/table.hpp"
+
+// Which shapes meet, and which variant stands for a side there.
+namespace ksweep {
+
+/// Positions of one shape on both sides; either may lack it.
+struct ShapePair {
+  std::optional<std::size_t> a;
+  std::optional<std::size_t> b;
+};
+
+/// In A's order, then those that only B has. An axis that one side alone has is ignored, as long as
+/// it has a single value there: a branch may add an axis.
+std::vector<ShapePair> pair_shapes(const std::vector<Bindings>& a, const std::vector<Bindings>& b);
+
+/// What `--pin` asks for. By default each side runs its winner.
+struct Pin {
+  bool baseline = false;
+  std::optional<Table> table{};
+
+  bool is_set() const { return baseline || table; }
+
+  /// Throws InputError when the table is for another kernel or device.
+  std::optional<VariantName> table_pick(const std::string& kernel, const std::string& device,
+                                        const Bindings& shape) const;
+};
+
+/// A side at a shape, before it meets the other.
+struct Standing {
+  const ShapeResult* shape = nullptr;   ///< Null where the side does not have it.
+  std::optional<VariantName> chosen{};  ///< Its winner or its pinned variant.
+  std::optional<Estimate> time{};       ///< Nothing unless that passed.
+};
+
+Standing standing_of(const Results& results, std::optional<std::size_t> position, const Pin& pin);
+
+/// Everything but the ratio, which is for the caller to add where both have a time. Nothing when
+/// neither side ran the shape.
+std::optional<ComparedShape> meet(const std::string& kernel, const Standing& a, const Standing& b);
+
+}  // namespace ksweep

@@ -1,0 +1,232 @@
+#include "report/sections.hpp"
+
+#include <algorithm>
+
+#include "compare/comparison_table.hpp"
+#include "dispatch/explain.hpp"
+#include "report/plots.hpp"
+#include "results/failure_groups.hpp"
+
+namespace ksweep {
+namespace {
+
+using Reach = Document::Reach;
+
+std::string or_dash(std::optional<double> value, fmt::format_string<double> style) {
+  return value ? fmt::format(style, double{*value}) : "-";
+}
+
+void add_winners(Document& document, const Standings& standings) {
+  const Results& results = *standings.results;
+  std::vector<Strings> rows = {
+      {"shape", "time", "+/-", "speed-up", "GB/s", "TFLOP/s", "ties", "winner"}};
+  std::set<std::string> warnings;
+  for (std::size_t i = 0; i < results.shapes.size(); ++i) {
+    const ShapeResult& shape = results.shapes[i];
+    for (const std::string& warning : shape.warnings) warnings.insert("Warning: " + warning);
+    if (const auto& winner = shape.winner) {
+      const Estimate& time = winner->time;
+      rows.push_back({standings.labels[i], format_time(time.median),
+                      fmt::format("{:.1f}%", 50 * (time.high - time.low) / time.median),
+                      or_dash(shape.speedup(), "{:.2f}x"),
+                      or_dash(shape.gigabytes_per_second(*winner), "{:.1f}"),
+                      or_dash(shape.teraflops(*winner), "{:.3f}"), std::to_string(shape.ties()),
+                      winner->name.text()});
+    } else {
+      rows.push_back({standings.labels[i], "-", "-", "-", "-", "-", "-",
+                      shape.skipped ? "skipped: " + *shape.skipped : "no valid variant"});
+    }
+  }
+  if (!results.verified) warnings.insert("Warning: the outputs were NOT VERIFIED.");
+  if (!results.complete) warnings.insert("Warning: the run is incomplete.");
+  document.table(rows, "lrrrrrrl", Reach::both);
+  document.paragraphs({warnings.begin(), warnings.end()}, Reach::both);
+}
+
+void add_variants(Document& document, const Standings& standings) {
+  std::vector<Strings> rows = {
+      {"variant", "passed at", "wins", "mean regret", "worst regret", "registers", "spill bytes"}};
+  for (const VariantRecord& record : standings.variants) {
+    std::optional<double> registers;
+    std::optional<double> spills;
+    for (const auto& [shape, variant] : record.by_shape) {
+      for (const BuildRecord& build : variant->builds) {
+        if (!build.resources) continue;
+        registers = std::max<double>(registers.value_or(0), build.resources->registers);
+        spills = std::max<double>(spills.value_or(0), build.resources->spill_store_bytes +
+                                                          build.resources->spill_load_bytes);
+      }
+    }
+    rows.push_back({record.name->text(), std::to_string(record.passed), std::to_string(record.wins),
+                    fmt::format("{:.1f}%", 100 * record.mean_regret),
+                    fmt::format("{:.1f}%", 100 * record.worst_regret), or_dash(registers, "{:.0f}"),
+                    or_dash(spills, "{:.0f}")});
+  }
+  document.heading("Variants");
+  document.figures(heat_map(standings));
+  document.paragraphs(
+      {"Regret is a variant's time over the best, less 1, at the shapes where it passed."});
+  document.table(rows, "lrrrrrr");
+}
+
+void add_rules(Document& document, const ResultsFile& file) {
+  const Fitted fitted = fit_table(pool_results({file}, false), {});
+  const DeviceTable& device = fitted.table.devices[0];
+  std::vector<Strings> rows = {{"when", "pick"}};
+  for (const Rule& rule : device.rules)
+    rows.push_back(
+        {when_in_words(rule, fitted.table.axes), join(picks_in_words(rule, device), "\n")});
+  document.heading("Dispatch rules");
+  document.paragraphs({"Dispatch rules, as ksweep export fits them by default:"}, Reach::both);
+  document.table(rows, "ll", Reach::both);
+  document.paragraphs(assessment(fitted, 0));
+}
+
+void add_counters(Document& document, const Standings& standings) {
+  std::vector<Strings> rows = {{"shape", "variant", "counter", "value"}};
+  for (std::size_t i = 0; i < standings.labels.size(); ++i) {
+    const ShapeResult& shape = standings.results->shapes[i];
+    for (const auto& [role, finalist] :
+         {std::pair("winner", &shape.winner), std::pair("baseline", &shape.baseline)}) {
+      if (!*finalist) continue;
+      for (const auto& [name, value] : (*finalist)->counters)
+        rows.push_back({standings.labels[i], role, name, fmt::format("{:.6g}", value)});
+    }
+  }
+  document.heading("Counters");
+  rows.size() > 1 ? document.table(rows, "lllr")
+                  : document.paragraphs({"These results hold none."});
+}
+
+void add_failures(Document& document, const Standings& standings) {
+  std::vector<Strings> rows = {{"status", "count", "reason", "variants", "shapes"}};
+  for (const FailureGroup& group : failure_groups(*standings.results)) {
+    Strings shapes;
+    for (const std::size_t shape : group.shapes) shapes.push_back(standings.labels[shape]);
+    rows.push_back({name_of(group.example.status), std::to_string(group.variants.size()),
+                    group.example.detail, some_of(group.variants, 5), some_of(shapes, 5)});
+  }
+  document.heading("Failures");
+  if (rows.size() == 1) {
+    document.paragraphs({"No variant failed."}, Reach::both);
+  } else {
+    document.table(rows, "lrlll", Reach::both);
+  }
+}
+
+void add_provenance(Document& document, const Results& results) {
+  const auto& [origin, device] = std::tie(results.provenance, results.environment);
+  std::vector<Strings> rows = {
+      {"fact", "value"},
+      {"date", origin.date},
+      {"commit", origin.commit + (origin.dirty ? ", with changes" : "")},
+      {"sweep", origin.sweep},
+      {"device", device.device},
+      {"driver", device.driver},
+      {"compiler", device.compiler},
+      {"timer", device.timer},
+      {"cache mode", device.cache},
+      {"search",
+       results.search.strategy +
+           (results.search.budget ? fmt::format(", budget {}", *results.search.budget) : "")},
+      {"seed", std::to_string(origin.seed)},
+      {"sources", origin.source_digest},
+      {"config", origin.config_digest},
+      {"ksweep", origin.version}};
+  std::optional<Noise> noise;
+  for (const ShapeResult& shape : results.shapes) {
+    if (shape.noise) noise = noise ? noise->joined(*shape.noise) : shape.noise;
+  }
+  if (noise) {
+    rows.push_back(
+        {"clocks", fmt::format("SM {} to {} MHz, memory {} MHz; {} throttled", noise->least_sm_mhz,
+                               noise->most_sm_mhz, noise->memory_mhz,
+                               count_of(noise->throttled_samples, "sample"))});
+  }
+  std::erase_if(rows, [](const Strings& row) { return row[1].empty(); });
+  document.heading("Provenance");
+  document.table(rows, "ll");
+}
+
+void add_run(Document& document, const ResultsFile& file) {
+  const Results& results = file.results;
+  const Standings standings(results);
+  Bindings fixed = results.shapes[0].shape;
+  for (auto axis = standings.varying_axes.rbegin(); axis != standings.varying_axes.rend(); ++axis) {
+    fixed.erase(fixed.begin() + static_cast<std::ptrdiff_t>(*axis));
+  }
+  const Environment& device = results.environment;
+  document.section(fmt::format("{} on {} ({})", results.kernel, device.device,
+                               fs::path(file.name).filename().string()));
+  document.paragraphs({fmt::format("{} cache, {} timer{}{}", device.cache, device.timer,
+                                   fixed.empty() ? "" : "; ", describe(fixed))},
+                      Reach::both);
+  add_winners(document, standings);
+  if (!standings.variants.empty()) {
+    Figures overview = time_plots(standings);
+    for (const Figure& figure : roofline(standings)) overview.push_back(figure);
+    document.heading("Time and throughput");
+    document.figures(overview);
+    add_variants(document, standings);
+    if (const Figures effects = parameter_plots(standings); !effects.empty()) {
+      document.heading("Each parameter's effect");
+      document.figures(effects);
+    }
+    add_rules(document, file);
+  }
+  add_counters(document, standings);
+  add_failures(document, standings);
+  add_provenance(document, results);
+}
+
+}  // namespace
+
+void add_comparison(Document& document, const Comparison& comparison) {
+  ComparisonTable table(comparison);
+  for (const std::string& warning : comparison.warnings)
+    table.below.push_back("Warning: " + warning);
+  document.section(fmt::format("{} against {}", comparison.b, comparison.a));
+  document.paragraphs(table.above, Reach::both);
+  document.figures(ratio_plot(comparison));
+  document.table(table.rows, table.alignment, Reach::both);
+  document.paragraphs(table.below, Reach::both);
+}
+
+void add_results(Document& document, const std::vector<ResultsFile>& files) {
+  std::vector<std::vector<const ResultsFile*>> histories;
+  std::map<Strings, std::size_t> positions;
+  for (const ResultsFile& file : files) {
+    const Results& run = file.results;
+    const Strings subject = {run.kernel,
+                             run.environment.device,
+                             run.environment.cache,
+                             run.environment.timer,
+                             run.provenance.sweep,
+                             run.validation ? "validation" : ""};
+    const auto [place, is_new] = positions.try_emplace(subject, histories.size());
+    (is_new ? histories.emplace_back() : histories[place->second]).push_back(&file);
+  }
+  for (auto& history : histories) {
+    std::stable_sort(history.begin(), history.end(), [](auto* a, auto* b) {
+      return a->results.provenance.date < b->results.provenance.date;
+    });
+    std::vector<const Results*> runs;
+    for (const ResultsFile* file : history) runs.push_back(&file->results);
+    const std::string latest = revision_of(*runs.back());
+    if (std::erase_if(history, [&](const ResultsFile* file) {
+          return revision_of(file->results) != latest;
+        }) > 0) {
+      document.section(
+          fmt::format("History of {} on {}", runs[0]->kernel, runs[0]->environment.device));
+      document.paragraphs(
+          {fmt::format("{} from {} to {}. Only the latest revision, {}, is shown in full.",
+                       count_of(runs.size(), "run"), runs[0]->provenance.date,
+                       runs.back()->provenance.date, latest)},
+          Reach::both);
+      document.figures(history_plot(runs));
+    }
+    for (const ResultsFile* file : history) add_run(document, *file);
+  }
+}
+
+}  // namespace ksweep

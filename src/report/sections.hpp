@@ -1,0 +1,15 @@
+#pragma once
+
+#include "compare/comparison.hpp"
+#include "dispatch/pool.hpp"
+#include "report/document.hpp"
+
+namespace ksweep {
+
+void add_comparison(Document& document, const Comparison& comparison);
+
+/// Runs of one sweep on one device at several revisions become a history, and only the latest
+/// revision is shown in full.
+void add_results(Document& document, const std::vector<ResultsFile>& files);
+
+}  // namespace ksweep

@@ -1,0 +1,49 @@
+#include "report/standings.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "dispatch/evidence.hpp"
+#include "results/regret.hpp"
+
+namespace ksweep {
+
+Standings::Standings(const Results& results) : results(&results) {
+  const auto& shapes = results.shapes;
+  for (std::size_t axis = 0; axis < shapes[0].shape.size(); ++axis) {
+    const auto differs = [&](const ShapeResult& other) {
+      return other.shape[axis] != shapes[0].shape[axis];
+    };
+    if (std::any_of(shapes.begin(), shapes.end(), differs)) varying_axes.push_back(axis);
+  }
+  if (varying_axes.empty() && !shapes[0].shape.empty()) varying_axes = {0};
+
+  std::unordered_map<std::string, std::size_t> positions;
+  for (std::size_t at = 0; at < shapes.size(); ++at) {
+    Bindings varying;
+    for (const std::size_t axis : varying_axes) varying.push_back(shapes[at].shape[axis]);
+    labels.push_back(varying.empty() ? "the only shape" : describe(varying));
+    const VariantResult* fastest = shapes[at].fastest();
+    best_us.push_back(fastest != nullptr ? fastest->time->median : 0);
+    for (const VariantResult& variant : shapes[at].variants) {
+      const auto [place, is_new] = positions.try_emplace(key_of(variant.name), variants.size());
+      VariantRecord& record =
+          is_new ? variants.emplace_back(VariantRecord{&variant.name}) : variants[place->second];
+      record.by_shape[at] = &variant;
+      if (!variant.time) continue;
+      record.mean_regret +=
+          (regret(at, variant) - record.mean_regret) / static_cast<double>(++record.passed);
+      record.worst_regret = std::max(record.worst_regret, regret(at, variant));
+      record.wins += shapes[at].winner && shapes[at].winner->name == variant.name ? 1 : 0;
+    }
+  }
+  std::erase_if(variants, [](const VariantRecord& record) { return record.passed == 0; });
+  std::stable_sort(variants.begin(), variants.end(),
+                   [](const auto& a, const auto& b) { return a.mean_regret < b.mean_regret; });
+}
+
+double Standings::regret(std::size_t shape, const VariantResult& variant) const {
+  return regret_of(variant.time->median, best_us[shape]);
+}
+
+}  // namespace ksweep

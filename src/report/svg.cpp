@@ -1,0 +1,37 @@
+#include "report/svg.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::string_view plot_style =
+#include "plot.css.inc"
+    ;
+
+}  // namespace
+
+void Canvas::text(double x, double y, std::string_view words, std::string_view classes) {
+  add(R"(<text x="{:.1f}" y="{:.1f}" class="{}">{}</text>)", x, y, classes, xml_text(words));
+}
+
+void Canvas::line(double x1, double y1, double x2, double y2, std::string_view classes) {
+  add(R"(<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" class="{}"/>)", x1, y1, x2, y2, classes);
+}
+
+Figure Canvas::finish(std::string name, const std::string& title, double width,
+                      double height) const {
+  const std::string shown = shorten(single_line(title), static_cast<std::size_t>(width / 8.2));
+  return {
+      std::move(name), title,
+      fmt::format(
+          R"(<svg xmlns="http://www.w3.org/2000/svg" class="plot" role="img" aria-label="{0}" viewBox="0 0 {1:.0f} {2:.0f}" width="{1:.0f}" height="{2:.0f}">
+<style>{3}</style>
+<rect width="100%" height="100%" class="paper"/>
+<text x="12" y="22" class="title">{4}</text>
+{5}</svg>
+)",
+          xml_text(title), width, height, plot_style, xml_text(shown), body_)};
+}
+
+std::string hover_text(std::string_view words) { return "<title>" + xml_text(words) + "</title>"; }
+
+}  // namespace ksweep
