@@ -48,6 +48,11 @@ include(cmake/cuda.cmake)
 include(cmake/gbench.cmake)
 include(cmake/report.cmake)
 build_by_folder(ksweep_core)
+# These do little per variant or per sample, and compile a third faster this way.
+foreach(folder build cli compare config formats replay report)
+  set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/ksweep_core.dir/Unity/unity_${folder}_cxx.cxx
+    PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+endforeach()
 
 add_executable(ksweep src/cli/main.cpp)
 target_link_libraries(ksweep PRIVATE ksweep_core)

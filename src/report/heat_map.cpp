@@ -10,6 +10,7 @@ constexpr std::size_t most_named_rows = 30;
 constexpr std::size_t most_bands = 10;
 constexpr std::size_t most_columns = 48;
 constexpr std::size_t longest_label = 80;
+constexpr std::size_t longest_heading = 30;
 constexpr double row_height = 16;
 constexpr std::array regret_steps = {0.01, 0.02, 0.05, 0.1, 0.25, 1.0};
 
@@ -100,7 +101,7 @@ Figures heat_map(const Standings& standings) {
   for (const Row& row : rows)
     left = std::max(left, 20 + 1.08 * text_width(shorten(row.label, longest_label)));
   for (const std::size_t shape : columns)
-    slant = std::max(slant, text_width(shorten(standings.labels[shape], longest_label / 2)));
+    slant = std::max(slant, text_width(shorten(standings.labels[shape], longest_heading)));
   const double top = 48 + 0.87 * slant;
   const double cell_width = std::clamp(520.0 / static_cast<double>(columns.size()), 15.0, 44.0);
 
@@ -110,7 +111,7 @@ Figures heat_map(const Standings& standings) {
     canvas.add(
         R"svg(<text transform="translate({:.1f} {:.1f}) rotate(-60)" class="tick">{}</text>)svg",
         x + cell_width / 2 + 3, top - 5,
-        xml_text(shorten(standings.labels[shape], longest_label / 2)));
+        xml_text(shorten(standings.labels[shape], longest_heading)));
     x += cell_width;
   }
   double y = std::round(top);

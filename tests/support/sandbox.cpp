@@ -94,6 +94,13 @@ Strings Ran::statuses(std::size_t at) const {
   return all;
 }
 
+Strings Ran::verdicts() const {
+  if (results.is_null()) return {output};
+  Strings all;
+  for (const Json& one : results.at("shapes")) all.push_back(one.at("verdict"));
+  return all;
+}
+
 std::string Ran::detail(std::size_t variant, std::size_t at) const {
   return shape(at).at("variants").at(variant).value("detail", "");
 }

@@ -39,6 +39,8 @@ struct Ran {
 
   /// Each variant's status, in order.
   Strings statuses(std::size_t at = 0) const;
+  /// Of a comparison.
+  Strings verdicts() const;
   std::string detail(std::size_t variant, std::size_t at = 0) const;
   double winning_us(std::size_t at = 0) const { return shape(at).at("winner").at("time_us"); }
 

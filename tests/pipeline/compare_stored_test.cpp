@@ -1,0 +1,111 @@
+#include "results/write_results.hpp"
+#include "support/planted.hpp"
+#include "support/sandbox.hpp"
+
+namespace ksweep::test {
+namespace {
+
+class ComparingStored : public testing::Test {
+ protected:
+  // V0 takes the time given for its n, and V1, the baseline, 500 µs. No time means that both fail.
+  static Results timed(const std::vector<std::pair<std::int64_t, double>>& times) {
+    std::vector<Bindings> shapes;
+    for (const auto& entry : times) shapes.push_back({{"n", entry.first}});
+    const std::map by_size(times.begin(), times.end());
+    Results results =
+        planted_results(shapes, 2, [&](const Bindings& shape, std::int64_t v) -> Planted {
+          const double time = by_size.at(axis(shape, "n"));
+          return time == 0 ? Planted(Status::wrong) : v == 0 ? time : 500;
+        });
+    for (ShapeResult& shape : results.shapes) {
+      if (shape.winner) shape.baseline = Finalist{shape.variants[1].name, *shape.variants[1].time};
+    }
+    return results;
+  }
+
+  Ran compare(const Results& a, const Results& b, const Strings& flags = {}) const {
+    box.write("a.json", results_text(a));
+    box.write("b.json", results_text(b));
+    return compare_files(flags);
+  }
+
+  Ran compare_files(Strings flags = {}) const {
+    flags.insert(flags.begin(), {"compare", "a.json", "b.json", "-o", "out.json"});
+    return box.ksweep(flags);
+  }
+
+  Sandbox box;
+};
+
+TEST_F(ComparingStored, MatchesByShapeAndGivesEachItsVerdict) {
+  const Ran ran = compare(timed({{1, 100}, {2, 100}, {3, 100}, {4, 100}, {5, 100}}),
+                          timed({{6, 9}, {4, 0}, {3, 101}, {2, 125}, {1, 80}}));
+  EXPECT_EQ(ran.code, 0);
+  EXPECT_THAT(ran.verdicts(),
+              ElementsAre("faster", "slower", "unsure", "broken", "only_a", "only_b"));
+  EXPECT_EQ(ran.shape(1)["ratio"], 1.25);
+  EXPECT_NEAR(ran.results["geometric_mean"], std::cbrt(1.01), 1e-6);
+}
+
+TEST_F(ComparingStored, TheGateFailsOnASureRegressionABrokenOrALostShape) {
+  const Results a = timed({{1, 100}, {2, 100}});
+  const Strings gate = {"--fail-above", "5%"};
+  EXPECT_EQ(compare(a, timed({{1, 100}, {2, 106}, {3, 1}}), gate).code, 0);
+  EXPECT_EQ(compare(a, timed({{1, 50}, {2, 110}}), gate).code, 1);
+  EXPECT_EQ(compare(a, timed({{1, 100}, {2, 0}}), {"--fail-above", "5%", "--allow-missing"}).code,
+            1);
+  EXPECT_EQ(compare(a, timed({{1, 100}}), gate).results["gate"]["passed"], false);
+  EXPECT_EQ(compare_files({"--fail-above", "5%", "--allow-missing"}).code, 0);
+}
+
+TEST_F(ComparingStored, SaysWhatChangedAndWarnsOfOtherConditions) {
+  Results a = timed({{1, 100}});
+  Results b = timed({{1, 900}});
+  a.shapes[0].variants[0].builds = {{"impl", "f", {}, Resources{32}}};
+  b.shapes[0].variants[1].builds = {{"impl", "f", {}, Resources{64, 8, 4}}};
+  b.environment.device = "Other";
+  b.environment.cache = "warm";
+  EXPECT_THAT(compare(a, b, {"--markdown"}).output,
+              AllOf(HasSubstr("| n=1 | 100.0 us | 500.0 us | 5.000 |"),
+                    HasSubstr("| V 0 -> 1; registers 32 -> 64; spills 0 -> 12 bytes |"),
+                    HasSubstr("the device differs"), HasSubstr("the cache mode differs"),
+                    Not(HasSubstr("the timer differs"))));
+  EXPECT_EQ(compare_files({"--pin", "baseline"}).shape()["ratio"], 1);
+  box.ksweep({"export", "a.json", "-o", "table.json"});
+  EXPECT_EQ(compare_files({"--pin", "table.json"}).shape()["ratio"], 9);
+}
+
+TEST_F(ComparingStored, ReadsGoogleBenchmarkInAnyUnit) {
+  box.write("a.json", R"({"benchmarks": [
+    {"name": "copy/8", "real_time": 2000, "time_unit": "ns"}, {"name": "copy/8", "real_time": 2002, "time_unit": "ns"},
+    {"name": "copy/8", "real_time": 2001, "time_unit": "ns"},
+    {"name": "copy/8_stddev", "run_name": "copy/8", "aggregate_name": "stddev", "real_time": 1, "time_unit": "ns"},
+    {"name": "copy_BigO", "aggregate_name": "BigO"}, {"name": "sum/n:2", "real_time": 1, "time_unit": "s"}]})");
+  box.write("b.json",
+            R"({"benchmarks": [{"name": "sum/n:2", "error_occurred": true, "error_message": "no"},
+    {"name": "copy/8/manual_time_mean", "run_name": "copy/8/manual_time", "aggregate_name": "mean", "real_time": 0.004002, "time_unit": "ms"}]})");
+  const Ran ran = compare_files();
+  EXPECT_THAT(ran.verdicts(), ElementsAre("slower", "broken"));
+  EXPECT_EQ(ran.shape()["ratio"], 2);
+
+  compare(timed({{1, 100}, {2, 50}}), timed({{2, 25}, {1, 100}}));
+  box.ksweep({"export", "b.json", "--format", "gbench", "-o", "gbench.json"});
+  fs::rename(box.path("gbench.json"), box.path("b.json"));
+  EXPECT_THAT(compare_files().verdicts(), ElementsAre("unsure", "faster"));
+}
+
+TEST_F(ComparingStored, AnEmptyComparisonNeverPasses) {
+  Results other_kernel = timed({{1, 100}});
+  other_kernel.kernel = "other";
+  for (const Results& b : {timed({{2, 100}}), other_kernel}) {
+    const Ran ran = compare(timed({{1, 100}}), b, {"--allow-missing"});
+    EXPECT_EQ(ran.code, 2);
+    EXPECT_THAT(ran.output, HasSubstr("no shape in common"));
+  }
+  box.write("b.json", R"({"benchmarks": []})");
+  EXPECT_EQ(compare_files().code, 2);
+  EXPECT_EQ(box.ksweep({"compare", "a.json", "a.json", "-o", "a.json"}).code, 2);
+}
+
+}  // namespace
+}  // namespace ksweep::test

@@ -1,0 +1,113 @@
+#include "results/write_results.hpp"
+#include "support/planted.hpp"
+#include "support/sandbox.hpp"
+
+namespace ksweep::test {
+namespace {
+
+const std::string hostile = "</script><img src=x onerror=alert(1)> & \"|*x*\" @you";
+
+class Reporting : public testing::Test {
+ protected:
+  static Results wide_results(double scale = 1, std::int64_t variants = 2000) {
+    Results results = planted_results(
+        grid_of({{"n", {1, 4, 16, 64}}, {"layout", {"nt", hostile}}}), variants,
+        [&](const Bindings& shape, std::int64_t v) -> Planted {
+          if (v == 7) return Status::compile_error;
+          return scale * (axis(shape, "n") + 0.01 * ((v * 37 + axis(shape, "n") * 11) % 2000));
+        });
+    results.kernel = hostile;
+    for (ShapeResult& shape : results.shapes) {
+      shape.variants[7].outcome.detail = hostile + "\n\x1b[31m \xE2\x82";
+      shape.work_bytes = shape.work_flops = 1e6;
+      shape.winner->counters = {{"dram_bytes_read", 123456}};
+    }
+    return results;
+  }
+
+  Strings pictures() const {
+    Strings names;
+    for (const auto& file : fs::directory_iterator(box.path("site"))) {
+      if (file.path().extension() == ".svg") names.push_back(file.path().stem().string().substr(2));
+    }
+    return names;
+  }
+
+  Sandbox box;
+};
+
+TEST_F(Reporting, HasEveryPartAndKeepsTextAsText) {
+  box.write("a.json", results_text(wide_results()));
+  ASSERT_EQ(box.ksweep({"report", "a.json", "-o", "site"}).code, 0);
+  EXPECT_THAT(pictures(), testing::IsSupersetOf({"time_n", "time_n_2", "time_layout", "heat_map",
+                                                 "parameter_V", "roofline"}));
+  EXPECT_THAT(box.read("site/index.html"),
+              AllOf(HasSubstr("Dispatch rules"), HasSubstr("123456"), HasSubstr("compile_error"),
+                    HasSubstr("Provenance"), Not(HasSubstr("<img")), Not(HasSubstr("\x1b"))));
+  EXPECT_THAT(box.read("site/summary.md"),
+              AllOf(HasSubstr(R"("\|\*x\*" @&#8203;you)"), Not(HasSubstr("<img"))));
+}
+
+TEST_F(Reporting, WorksInChromiumWithNoErrorAndNoRequest) {
+  const Strings peers = {"PYTHONPATH=" + project_file("build/peers").string()};
+  const auto succeeds = [&](const Strings& command) {
+    return run_command({command, box.path(), peers}, 60).ending.succeeded();
+  };
+  if (!succeeds({"chromium", "--version"}) ||
+      !succeeds({"python3", "-c", "import playwright.sync_api"})) {
+    GTEST_SKIP() << "no Chromium or Playwright";
+  }
+  box.write("a.json", results_text(wide_results()));
+  box.write("b.json", results_text(wide_results(1.2)));
+  box.ksweep({"compare", "a.json", "b.json", "-o", "change.json"});
+  ASSERT_EQ(
+      box.ksweep({"report", "a.json", "change.json", project_file("results"), "-o", "site"}).code,
+      0);
+  const CommandResult checked =
+      run_command({{"python3", project_file("tests/browser/check_page.py"), "site", hostile},
+                   box.path(),
+                   peers},
+                  240);
+  EXPECT_TRUE(checked.ending.succeeded()) << checked.output;
+}
+
+TEST_F(Reporting, ManyCommitsMakeAHistoryInOrderOfDate) {
+  for (const int day : {1, 2, 3}) {
+    Results results = wide_results(day, 10);
+    results.provenance.date = fmt::format("2026-01-0{}T00:00:00Z", day);
+    results.provenance.commit = std::string(40, static_cast<char>('0' + day));
+    box.write(fmt::format("runs/{}.json", 9 - day), results_text(results));
+  }
+  box.write("runs/other.json", R"({"seconds": 3})");
+  ASSERT_EQ(box.ksweep({"report", "runs", "-o", "site"}).code, 0);
+  EXPECT_THAT(box.read("site/1_history.svg"),
+              testing::ContainsRegex(">11111111<.*>22222222<.*>33333333<.*3\\.000×"));
+  EXPECT_THAT(pictures(), testing::Contains("heat_map").Times(1));
+}
+
+TEST_F(Reporting, AnyResultsGiveAPageWithoutNonNumbers) {
+  std::mt19937 random(41);
+  std::vector<Results> all = {
+      planted_results({{}}, 1, [](auto&, auto) { return 1.0; }),
+      planted_results(grid_of({{"n", {0, -1}}}), 2, [](auto&, auto) { return Status::crash; })};
+  while (all.size() < 20) all.push_back(random_results(random));
+  for (const Results& results : all) {
+    box.write("a.json", results_text(results));
+    const Ran ran = box.ksweep({"report", "a.json", "-o", "site"});
+    ASSERT_EQ(ran.code, 0) << ran.output;
+    EXPECT_THAT(box.read("site/index.html"),
+                Not(testing::ContainsRegex("[-\"( ML>](nan|inf)[\" )L<%]")));
+  }
+}
+
+TEST_F(Reporting, BadInputExits2AndWritesNothing) {
+  box.write("empty/notes.txt", "");
+  box.write("other.json", "{}");
+  for (const char* input : {"empty", "other.json", "absent.json"}) {
+    EXPECT_EQ(box.ksweep({"report", input, "-o", "site"}).code, 2) << input;
+  }
+  EXPECT_FALSE(fs::exists(box.path("site")));
+}
+
+}  // namespace
+}  // namespace ksweep::test
