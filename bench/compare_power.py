@@ -56,7 +56,7 @@ def blocks_for_the_slowdown(binary: Path, sweep: Path) -> int:
 
 
 def compare(binary: Path, a: str, sweep: Path, *flags: str) -> list[Json]:
-    command = ("compare", "--refs", a, "HEAD", sweep, *flags)
+    command = ("compare", "--refs", a, "HEAD", str(sweep), *flags)
     return [ksweep(binary, *command, f"--seed={seed}") for seed in range(RUNS)]
 
 

@@ -34,11 +34,12 @@ struct Variant {
   int index;  // In `variants`.
 };
 
-inline constexpr std::array<Variant, 4> variants = {{
-    {"rows"sv, 4, true, 16, 2, 256, 512, 0},
-    {"rows"sv, 8, true, 8, 0, 256, 512, 1},
+inline constexpr std::array<Variant, 5> variants = {{
+    {"rows"sv, 2, true, 32, 2, 256, 512, 0},
+    {"rows"sv, 4, true, 16, 2, 256, 512, 1},
     {"rows"sv, 8, true, 16, 0, 256, 512, 2},
     {"rows"sv, 16, true, 8, 0, 64, 512, 3},
+    {"rows"sv, 16, true, 8, 0, 128, 512, 4},
 }};
 
 namespace detail {
@@ -61,11 +62,11 @@ constexpr bool meets_0([[maybe_unused]] const Shape& shape) {
 }
 
 constexpr int rules_0([[maybe_unused]] const Shape& shape) {
-  if (shape.batch <= 1) return meets_0(shape) ? 1 : -1;
-  if (shape.batch >= 2 && shape.batch <= 3) return meets_0(shape) ? 2 : -1;
+  if (shape.batch <= 3) return meets_0(shape) ? 4 : -1;
   if (shape.batch == 4) return meets_0(shape) ? 3 : -1;
-  if (shape.batch == 5) return meets_0(shape) ? 0 : -1;
-  if (shape.batch >= 6) return meets_0(shape) ? 2 : -1;
+  if (shape.batch == 5) return meets_0(shape) ? 1 : -1;
+  if (shape.batch >= 6 && shape.batch <= 17) return meets_0(shape) ? 2 : -1;
+  if (shape.batch >= 18) return meets_0(shape) ? 0 : -1;
   return -1;
 }
 
@@ -105,6 +106,7 @@ constexpr bool dispatch(Shape shape, [[maybe_unused]] Launch&& launch) {
     case 1: launch(Pick<1>{}); return true;
     case 2: launch(Pick<2>{}); return true;
     case 3: launch(Pick<3>{}); return true;
+    case 4: launch(Pick<4>{}); return true;
     default: return false;
   }
 }

@@ -6,10 +6,11 @@
 AXES = {"batch": 1, "heads": 16, "value_heads": 32, "dtype": "bf16", "l2norm": 1}
 DEVICES = ["NVIDIA H100 80GB HBM3"]
 VARIANTS = [
+    {"implementation": "rows", "parameters": {"CTAS": 2, "EARLY_GATES": True, "TILE_ROWS": 32, "STAGES": 2, "THREADS": 256, "SM_THREADS": 512}},
     {"implementation": "rows", "parameters": {"CTAS": 4, "EARLY_GATES": True, "TILE_ROWS": 16, "STAGES": 2, "THREADS": 256, "SM_THREADS": 512}},
-    {"implementation": "rows", "parameters": {"CTAS": 8, "EARLY_GATES": True, "TILE_ROWS": 8, "STAGES": 0, "THREADS": 256, "SM_THREADS": 512}},
     {"implementation": "rows", "parameters": {"CTAS": 8, "EARLY_GATES": True, "TILE_ROWS": 16, "STAGES": 0, "THREADS": 256, "SM_THREADS": 512}},
     {"implementation": "rows", "parameters": {"CTAS": 16, "EARLY_GATES": True, "TILE_ROWS": 8, "STAGES": 0, "THREADS": 64, "SM_THREADS": 512}},
+    {"implementation": "rows", "parameters": {"CTAS": 16, "EARLY_GATES": True, "TILE_ROWS": 8, "STAGES": 0, "THREADS": 128, "SM_THREADS": 512}},
 ]
 _REQUIREMENTS = [
     lambda s: (_modulo(s["value_heads"], s["heads"]) == 0),
@@ -17,11 +18,11 @@ _REQUIREMENTS = [
 # Each rule is a test, then (variant, requirement) in order of preference.
 _RULES = {
     "NVIDIA H100 80GB HBM3": [
-        (lambda s: s["batch"] <= 1, [(1, 0)]),
-        (lambda s: s["batch"] >= 2 and s["batch"] <= 3, [(2, 0)]),
+        (lambda s: s["batch"] <= 3, [(4, 0)]),
         (lambda s: s["batch"] == 4, [(3, 0)]),
-        (lambda s: s["batch"] == 5, [(0, 0)]),
-        (lambda s: s["batch"] >= 6, [(2, 0)]),
+        (lambda s: s["batch"] == 5, [(1, 0)]),
+        (lambda s: s["batch"] >= 6 and s["batch"] <= 17, [(2, 0)]),
+        (lambda s: s["batch"] >= 18, [(0, 0)]),
     ],
 }
 

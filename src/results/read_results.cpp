@@ -112,12 +112,25 @@ ImplementationSummary read_summary(const Json& object) {
   return summary;
 }
 
+Validation read_validation(const Json& object) {
+  Validation validation{object.at("table"), object.at("max_regret"), object.at("mean_regret"),
+                        object.at("worst_regret"), object.at("passed")};
+  for (const Json& one : object.at("shapes")) {
+    auto& checked =
+        validation.shapes.emplace_back(Validation::Checked{read_bindings(one.at("shape"))});
+    if (!one.at("pick").is_null()) checked.pick = read_variant_name(one["pick"]);
+    checked.regret = optional_at<double>(one, "regret");
+  }
+  return validation;
+}
+
 void read_head(const Json& root, Results& results) {
   results.kernel = root.at("kernel");
   results.verified = root.value("verified", true);
   results.complete = root.value("complete", true);
   results.environment = read_environment(root.at("environment"));
   results.default_shape = read_bindings(member_or_empty(root, "default_shape"));
+  if (root.contains("validation")) results.validation = read_validation(root["validation"]);
   const Json& search = member_or_empty(root, "search");
   results.search = {search.value("strategy", ""), optional_at<std::size_t>(search, "budget"),
                     optional_at<double>(search, "time_limit_s"),

@@ -257,6 +257,14 @@ TEST_F(Exporting, ResultsReadBackWholeAndNoMisplacedValueIsAnInternalError) {
   EXPECT_THAT(refused, AllOf(testing::Gt(100), testing::Lt(500)));
 }
 
+TEST_F(Exporting, TheCommittedResultsOpenWhole) {
+  for (const char* name :
+       {"gdn_decode.json", "gdn_decode_dense.json", "gdn_decode_validation.json"}) {
+    const fs::path file = project_file("results/h100") / name;
+    EXPECT_TRUE(results_text(read_results(file)) == try_read_file(file)) << name;
+  }
+}
+
 // Any change to fitting or to a writer must leave these loadable, and is made knowingly.
 TEST_F(Exporting, TheCommittedTablesAreWhatTheCommittedResultsGive) {
   const fs::path folder = project_file("results/h100");
