@@ -161,9 +161,9 @@ std::string CodePrinter::condition(const Expr& expr) { return as(Kind::truth, pr
 
 std::string CodePrinter::helpers() const {
   std::set<std::string> needed = used_;
-  for (auto helper = code_helpers.rbegin(); helper != code_helpers.rend(); ++helper) {
-    if (!needed.contains(std::string(helper->name))) continue;
-    for (const std::string_view called : helper->calls) needed.emplace(called);
+  for (std::size_t i = code_helpers.size(); i-- > 0;) {
+    if (!needed.contains(std::string(code_helpers.at(i).name))) continue;
+    for (const std::string_view called : code_helpers.at(i).calls) needed.emplace(called);
   }
   std::string text;
   for (const CodeHelper& helper : code_helpers) {

@@ -42,6 +42,37 @@ std::vector<Row> heat_rows(const Standings& standings) {
   return rows;
 }
 
+// Where names are too long to tell apart, rows keep only the values that vary. Returns their key.
+std::string abbreviate(std::vector<Row>& rows) {
+  const auto is_long = [](const Row& row) { return row.label.size() > longest_label; };
+  if (std::none_of(rows.begin(), rows.end(), is_long)) return "";
+  const VariantName& first = *rows[0].variants[0]->name;
+  Strings varying;
+  bool is_one_implementation = true;
+  for (const Row& row : rows) {
+    const VariantName& name = *row.variants[0]->name;
+    is_one_implementation &= name.implementation == first.implementation;
+    for (const auto& [parameter, value] : name.parameters) {
+      const Value* usual = find_value(first.parameters, parameter);
+      if ((usual == nullptr || *usual != value) &&
+          std::count(varying.begin(), varying.end(), parameter) == 0)
+        varying.push_back(parameter);
+    }
+  }
+  for (Row& row : rows) {
+    if (row.variants.size() > 1 || varying.empty()) continue;
+    const VariantName& name = *row.variants[0]->name;
+    Strings values;
+    for (const std::string& parameter : varying) {
+      const Value* value = find_value(name.parameters, parameter);
+      values.push_back(value != nullptr ? to_token(*value) : "-");
+    }
+    row.label =
+        (is_one_implementation ? "" : shorten(name.implementation, 24) + ": ") + join(values);
+  }
+  return varying.empty() ? "" : "Rows give " + shorten(join(varying), 150);
+}
+
 void draw_cell(Canvas& canvas, const Standings& standings, const Row& row, std::size_t shape,
                double x, double y, double width) {
   std::vector<double> regrets;
@@ -65,7 +96,9 @@ void draw_cell(Canvas& canvas, const Standings& standings, const Row& row, std::
   }
   canvas.add(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" class="cell {}">{}</rect>)", x,
              y, width, row_height, shade,
-             hover_text(fmt::format("{}: {}\n{}", standings.labels[shape], finding, row.label)));
+             hover_text(fmt::format(
+                 "{}: {}\n{}", standings.labels[shape], finding,
+                 row.variants.size() == 1 ? row.variants[0]->name->text() : row.label)));
   const auto& winner = standings.results->shapes[shape].winner;
   if (only != nullptr && winner && winner->name == only->name) {
     canvas.add(R"(<circle cx="{:.1f}" cy="{}" r="3" class="mark blank over"/>)", x + width / 2,
@@ -94,7 +127,8 @@ double draw_key(Canvas& canvas, double y) {
 
 Figures heat_map(const Standings& standings) {
   if (standings.variants.empty()) return {};
-  const std::vector<Row> rows = heat_rows(standings);
+  std::vector<Row> rows = heat_rows(standings);
+  const std::string row_key = abbreviate(rows);
   const std::vector<std::size_t> columns = spread_over(standings.labels.size(), most_columns);
   double left = 0;
   double slant = 0;
@@ -124,13 +158,15 @@ Figures heat_map(const Standings& standings) {
     }
     y += row_height;
   }
+  if (!row_key.empty()) canvas.text(12, y += 22, row_key);
   const double height = draw_key(canvas, y + 26);
   const std::string part =
       columns.size() < standings.labels.size()
           ? fmt::format(", at {} of {} shapes", columns.size(), standings.labels.size())
           : "";
   return {canvas.finish("heat_map", "Time over the best, by variant and shape" + part,
-                        std::max(x + slant / 2 + 12, 560.0), height)};
+                        std::max({x + slant / 2 + 12, 560.0, 24 + 1.15 * text_width(row_key)}),
+                        height)};
 }
 
 }  // namespace ksweep

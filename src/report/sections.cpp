@@ -151,9 +151,11 @@ void add_provenance(Document& document, const Results& results) {
 void add_run(Document& document, const ResultsFile& file) {
   const Results& results = file.results;
   const Standings standings(results);
-  Bindings fixed = results.shapes[0].shape;
-  for (auto axis = standings.varying_axes.rbegin(); axis != standings.varying_axes.rend(); ++axis) {
-    fixed.erase(fixed.begin() + static_cast<std::ptrdiff_t>(*axis));
+  Bindings fixed;
+  for (std::size_t axis = 0; axis < results.shapes[0].shape.size(); ++axis) {
+    const auto& varying = standings.varying_axes;
+    if (std::count(varying.begin(), varying.end(), axis) == 0)
+      fixed.push_back(results.shapes[0].shape[axis]);
   }
   const Environment& device = results.environment;
   document.section(fmt::format("{} on {} ({})", results.kernel, device.device,

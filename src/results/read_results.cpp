@@ -124,25 +124,33 @@ Validation read_validation(const Json& object) {
   return validation;
 }
 
-void read_head(const Json& root, Results& results) {
-  results.kernel = root.at("kernel");
-  results.verified = root.value("verified", true);
-  results.complete = root.value("complete", true);
-  results.environment = read_environment(root.at("environment"));
-  results.default_shape = read_bindings(member_or_empty(root, "default_shape"));
-  if (root.contains("validation")) results.validation = read_validation(root["validation"]);
-  const Json& search = member_or_empty(root, "search");
-  results.search = {search.value("strategy", ""), optional_at<std::size_t>(search, "budget"),
-                    optional_at<double>(search, "time_limit_s"),
-                    search.value("samples", std::size_t{0})};
-  const Json& origin = member_or_empty(root, "provenance");
-  results.provenance = {
-      origin.value("ksweep", ""),        origin.value("date", ""),
-      origin.value("sweep", ""),         optional_at<std::string>(origin, "commit").value_or(""),
-      origin.value("dirty", false),      origin.value("config_digest", ""),
-      origin.value("source_digest", ""), origin.value("seed", std::uint64_t{0})};
-  for (const Json& one : member_or_empty(root, "implementations"))
-    results.implementations.push_back(read_summary(one));
+Provenance read_provenance(const Json& object) {
+  return {
+      object.value("ksweep", ""),        object.value("date", ""),
+      object.value("sweep", ""),         optional_at<std::string>(object, "commit").value_or(""),
+      object.value("dirty", false),      object.value("config_digest", ""),
+      object.value("source_digest", ""), object.value("seed", std::uint64_t{0})};
+}
+
+void read_head(const std::string& file, const Json& root, Results& results) {
+  const auto at = [&](const char* key, const std::function<void(const Json&)>& read) {
+    if (root.contains(key)) reading(file, key, [&] { read(root[key]); });
+  };
+  at("kernel", [&](const Json& value) { results.kernel = value; });
+  at("verified", [&](const Json& value) { results.verified = value; });
+  at("complete", [&](const Json& value) { results.complete = value; });
+  at("environment", [&](const Json& value) { results.environment = read_environment(value); });
+  at("default_shape", [&](const Json& value) { results.default_shape = read_bindings(value); });
+  at("validation", [&](const Json& value) { results.validation = read_validation(value); });
+  at("provenance", [&](const Json& value) { results.provenance = read_provenance(value); });
+  at("search", [&](const Json& value) {
+    results.search = {value.value("strategy", ""), optional_at<std::size_t>(value, "budget"),
+                      optional_at<double>(value, "time_limit_s"),
+                      value.value("samples", std::size_t{0})};
+  });
+  at("implementations", [&](const Json& value) {
+    for (const Json& one : value) results.implementations.push_back(read_summary(one));
+  });
 }
 
 // Empty when it looks like results.
@@ -212,7 +220,7 @@ Results read_results(const fs::path& file, Builds builds) {
   if (fault) std::rethrow_exception(fault);
   if (results.shapes.empty())
     throw InputError("{}: shapes: there are none; give {}", name, results_kind);
-  reading(name, "its head", [&] { read_head(root, results); });
+  read_head(name, root, results);
 
   // The shapes decide which axes there are; the head only lends their defaults.
   Bindings defaults = results.shapes[0].shape;

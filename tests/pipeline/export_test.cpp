@@ -218,6 +218,7 @@ TEST_F(Exporting, BadInputExits2NamesTheCauseAndWritesNothing) {
       {"[1]", "no results file"},
       {box.read("table.json"), "a dispatch table"},
       {R"({"format": 1, "kernel": "k.json", "shapes": [{"n": 1}]})", "is for `ksweep run`"},
+      {with("/environment/tick_us", "n/a"), "environment: type must be number"},
       {with("/format", 2), "upgrade ksweep"},
       {with("/shapes/1/variants/0/time_us", 0), "shapes[1]: 0 is no \"time_us\""},
       {with("/shapes/2/shape/M", "x"), "shapes[2]: the axis \"M\""}};
