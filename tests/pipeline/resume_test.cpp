@@ -33,7 +33,8 @@ class Resuming : public testing::Test {
     before();
     kill(child.pid(), signal);
     ASSERT_TRUE(eventually([&] { return child.poll().has_value(); }));
-    if (signal != SIGKILL) EXPECT_THAT(read_part(log.get(), 0, 9999), HasSubstr("--resume"));
+    EXPECT_EQ(read_part(log.get(), 0, 9999).find("--resume") != std::string::npos,
+              signal != SIGKILL);
     fs::remove(box.path("stall"));
   }
 

@@ -15,7 +15,7 @@ namespace {
 // Not the ordered kind, whose look-ups would be quadratic over a large cache.
 using Tree = nlohmann::json;
 
-const Tree& member(const Tree& object, const std::string& key) {
+const Tree& member(const Tree& object, const char* key) {
   static const Tree absent;
   return object.is_object() && object.contains(key) ? object[key] : absent;
 }
