@@ -5,48 +5,10 @@
 
 #include "cli/terminal.hpp"
 #include "results/failure_groups.hpp"
+#include "results/presentation.hpp"
 
 namespace ksweep {
 namespace {
-
-// Axes that are the same at every shape go in the heading, and the others in the rows.
-class Axes {
- public:
-  explicit Axes(const std::vector<ShapeResult>& shapes) {
-    if (shapes.empty()) return;
-    const Bindings& first = shapes[0].shape;
-    for (std::size_t i = 0; i < first.size(); ++i) {
-      const bool varies = std::any_of(shapes.begin(), shapes.end(), [&](const auto& other) {
-        return other.shape[i] != first[i];
-      });
-      varies ? varying_.push_back(i) : fixed_.push_back(first[i]);
-    }
-    if (varying_.empty() && !fixed_.empty()) {
-      varying_ = {0};
-      fixed_.erase(fixed_.begin());
-    }
-  }
-
-  const Bindings& fixed() const { return fixed_; }
-
-  Bindings varying(const Bindings& shape) const {
-    Bindings part;
-    for (const std::size_t i : varying_) part.push_back(shape[i]);
-    return part;
-  }
-
-  std::string label(const Bindings& shape) const {
-    return shape.empty() ? "the only shape" : describe(varying(shape));
-  }
-
- private:
-  std::vector<std::size_t> varying_;
-  Bindings fixed_;
-};
-
-std::string figure(std::optional<double> value, fmt::format_string<double> style) {
-  return value ? fmt::format(style, double{*value}) : "-";
-}
 
 std::string heading(const Results& results, const Axes& axes) {
   const Environment& environment = results.environment;
@@ -76,12 +38,11 @@ std::string winners(const Results& results, const Axes& axes) {
     if (const auto& winner = shape.winner) {
       const Estimate& time = winner->time;
       const auto margin = shape.margin();
-      row.insert(row.end(), {format_time(time.median),
-                             fmt::format("{:.1f}%", 50 * (time.high - time.low) / time.median),
+      row.insert(row.end(), {format_time(time.median), precision_text(time),
                              margin ? fmt::format("{:.1f}%", 100 * *margin) : "-",
-                             std::to_string(shape.ties()), figure(shape.speedup(), "{:.2f}x")});
-      if (has_bytes) row.push_back(figure(shape.gigabytes_per_second(*winner), "{:.1f}"));
-      if (has_flops) row.push_back(figure(shape.teraflops(*winner), "{:.3f}"));
+                             std::to_string(shape.ties()), or_dash(shape.speedup(), "{:.2f}x")});
+      if (has_bytes) row.push_back(or_dash(shape.gigabytes_per_second(*winner), "{:.1f}"));
+      if (has_flops) row.push_back(or_dash(shape.teraflops(*winner), "{:.3f}"));
       row.push_back(winner->name.text());
     } else {
       row.resize(rows[0].size() - 1, "-");

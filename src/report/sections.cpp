@@ -12,10 +12,6 @@ namespace {
 
 using Reach = Document::Reach;
 
-std::string or_dash(std::optional<double> value, fmt::format_string<double> style) {
-  return value ? fmt::format(style, double{*value}) : "-";
-}
-
 void add_winners(Document& document, const Standings& standings) {
   const Results& results = *standings.results;
   std::vector<Strings> rows = {
@@ -26,8 +22,7 @@ void add_winners(Document& document, const Standings& standings) {
     for (const std::string& warning : shape.warnings) warnings.insert("Warning: " + warning);
     if (const auto& winner = shape.winner) {
       const Estimate& time = winner->time;
-      rows.push_back({standings.labels[i], format_time(time.median),
-                      fmt::format("{:.1f}%", 50 * (time.high - time.low) / time.median),
+      rows.push_back({standings.labels[i], format_time(time.median), precision_text(time),
                       or_dash(shape.speedup(), "{:.2f}x"),
                       or_dash(shape.gigabytes_per_second(*winner), "{:.1f}"),
                       or_dash(shape.teraflops(*winner), "{:.3f}"), std::to_string(shape.ties()),
@@ -151,12 +146,7 @@ void add_provenance(Document& document, const Results& results) {
 void add_run(Document& document, const ResultsFile& file) {
   const Results& results = file.results;
   const Standings standings(results);
-  Bindings fixed;
-  for (std::size_t axis = 0; axis < results.shapes[0].shape.size(); ++axis) {
-    const auto& varying = standings.varying_axes;
-    if (std::count(varying.begin(), varying.end(), axis) == 0)
-      fixed.push_back(results.shapes[0].shape[axis]);
-  }
+  const Bindings& fixed = standings.axes.fixed();
   const Environment& device = results.environment;
   document.section(fmt::format("{} on {} ({})", results.kernel, device.device,
                                fs::path(file.name).filename().string()));

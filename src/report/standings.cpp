@@ -8,21 +8,11 @@
 
 namespace ksweep {
 
-Standings::Standings(const Results& results) : results(&results) {
+Standings::Standings(const Results& results) : results(&results), axes(results.shapes) {
   const auto& shapes = results.shapes;
-  for (std::size_t axis = 0; axis < shapes[0].shape.size(); ++axis) {
-    const auto differs = [&](const ShapeResult& other) {
-      return other.shape[axis] != shapes[0].shape[axis];
-    };
-    if (std::any_of(shapes.begin(), shapes.end(), differs)) varying_axes.push_back(axis);
-  }
-  if (varying_axes.empty() && !shapes[0].shape.empty()) varying_axes = {0};
-
   std::unordered_map<std::string, std::size_t> positions;
   for (std::size_t at = 0; at < shapes.size(); ++at) {
-    Bindings varying;
-    for (const std::size_t axis : varying_axes) varying.push_back(shapes[at].shape[axis]);
-    labels.push_back(varying.empty() ? "the only shape" : describe(varying));
+    labels.push_back(axes.label(shapes[at].shape));
     const VariantResult* fastest = shapes[at].fastest();
     best_us.push_back(fastest != nullptr ? fastest->time->median : 0);
     for (const VariantResult& variant : shapes[at].variants) {

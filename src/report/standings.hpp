@@ -1,6 +1,6 @@
 #pragma once
 
-#include "results/results.hpp"
+#include "results/presentation.hpp"
 
 namespace ksweep {
 
@@ -22,7 +22,7 @@ struct Standings {
   double regret(std::size_t shape, const VariantResult& variant) const;
 
   const Results* results;
-  std::vector<std::size_t> varying_axes;
+  Axes axes;
   Strings labels;                       ///< Each shape, by the axes that vary.
   std::vector<double> best_us;          ///< By shape, from the race; 0 where none passed.
   std::vector<VariantRecord> variants;  ///< Those that passed anywhere, least mean regret first.

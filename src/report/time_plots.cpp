@@ -73,18 +73,19 @@ Chart time_chart(const Standings& standings, std::optional<std::size_t> axis,
 Figures time_plots(const Standings& standings) {
   if (standings.variants.empty()) return {};
   const auto& shapes = standings.results->shapes;
-  if (standings.varying_axes.empty()) {
+  const auto& varying_axes = standings.axes.varying_positions();
+  if (varying_axes.empty()) {
     Chart chart = time_chart(standings, std::nullopt, {0});
     chart.title = "Best time of each implementation";
     return {chart.draw("time")};
   }
   Figures figures;
-  for (const std::size_t axis : standings.varying_axes) {
+  for (const std::size_t axis : varying_axes) {
     Strings settings;
     std::map<std::string, std::vector<std::size_t>> lines;
     for (std::size_t i = 0; i < shapes.size(); ++i) {
       Bindings others;
-      for (const std::size_t other : standings.varying_axes) {
+      for (const std::size_t other : varying_axes) {
         if (other != axis) others.push_back(shapes[i].shape[other]);
       }
       if (standings.best_us[i] == 0) continue;
@@ -94,7 +95,7 @@ Figures time_plots(const Standings& standings) {
     std::erase_if(settings, [&](const std::string& setting) { return lines[setting].size() < 2; });
     if (settings.empty()) {
       // Scattered shapes lie on no line, so they are shown together.
-      settings = {standings.varying_axes.size() > 1 ? "all shapes" : ""};
+      settings = {varying_axes.size() > 1 ? "all shapes" : ""};
       lines[settings[0]] = spread_over(shapes.size(), shapes.size());
     }
     for (const std::size_t slice : spread_over(settings.size(), most_slices_per_axis)) {

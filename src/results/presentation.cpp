@@ -1,0 +1,39 @@
+#include "results/presentation.hpp"
+
+#include <algorithm>
+
+namespace ksweep {
+
+Axes::Axes(const std::vector<ShapeResult>& shapes) {
+  if (shapes.empty()) return;
+  const Bindings& first = shapes[0].shape;
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    const bool varies = std::any_of(shapes.begin(), shapes.end(),
+                                    [&](const auto& other) { return other.shape[i] != first[i]; });
+    varies ? varying_.push_back(i) : fixed_.push_back(first[i]);
+  }
+  if (varying_.empty() && !fixed_.empty()) {
+    varying_ = {0};
+    fixed_.erase(fixed_.begin());
+  }
+}
+
+Bindings Axes::varying(const Bindings& shape) const {
+  Bindings part;
+  for (const std::size_t i : varying_) part.push_back(shape[i]);
+  return part;
+}
+
+std::string Axes::label(const Bindings& shape) const {
+  return shape.empty() ? "the only shape" : describe(varying(shape));
+}
+
+std::string or_dash(std::optional<double> value, fmt::format_string<double> style) {
+  return value ? fmt::format(style, double{*value}) : "-";
+}
+
+std::string precision_text(const Estimate& time) {
+  return fmt::format("{:.1f}%", 50 * (time.high - time.low) / time.median);
+}
+
+}  // namespace ksweep
