@@ -17,13 +17,13 @@ endif()
 # All are headers or static libraries, so the binary can be copied to a machine that lacks them.
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 set(ZLIB_USE_STATIC_LIBS ON)
 find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/fmt.cmake)
 
 # One compiler run per folder reads the libraries' headers far less often, and so does clang-tidy.
 function(build_by_folder target)
@@ -42,14 +42,14 @@ add_library(ksweep_core STATIC ${core_sources})
 target_include_directories(ksweep_core PUBLIC src PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(ksweep_core PUBLIC KSWEEP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ksweep_core
-  PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
+  PUBLIC ksweep_fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE CLI11::CLI11 Eigen3::Eigen ZLIB::ZLIB)
+include(cmake/embed.cmake)
 include(cmake/cuda.cmake)
 include(cmake/gbench.cmake)
-include(cmake/report.cmake)
 build_by_folder(ksweep_core)
 # These do little per variant or per sample, and compile a third faster this way.
-foreach(folder build cli compare config formats replay report)
+foreach(folder build check cli compare config formats init replay report)
   set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/ksweep_core.dir/Unity/unity_${folder}_cxx.cxx
     PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 endforeach()

@@ -25,6 +25,8 @@ class CompileCache {
   CompileCache& operator=(const CompileCache&) = delete;
   ~CompileCache();
 
+  fs::path root() const { return folder_.parent_path(); }
+
   std::optional<Build> find(const std::string& key);
 
   /// A cache that cannot be written costs only time: see `write_failure`.

@@ -18,7 +18,7 @@ class PickRunner {
     for (const Shape& shape : sweep.shapes) {
       Pick& pick = picks_.emplace_back();
       const auto name = picks.at(shape);
-      const auto id = name ? space_.find(name->implementation, name->parameters) : std::nullopt;
+      const auto id = name ? space_.find(*name) : std::nullopt;
       if (!id) {
         pick.problem = "the table has no valid variant";
       } else if (!Constraints(space_, shape_scope(shape, target.facts())).allows(*id)) {

@@ -4,8 +4,12 @@
 #include <charconv>
 
 #include "cli/bench.hpp"
+#include "cli/check.hpp"
 #include "cli/compare.hpp"
+#include "cli/counters.hpp"
+#include "cli/doctor.hpp"
 #include "cli/export.hpp"
+#include "cli/init.hpp"
 #include "cli/replay.hpp"
 #include "cli/report.hpp"
 #include "cli/run.hpp"
@@ -65,18 +69,30 @@ void add_search(CLI::App& command, SearchFlags& flags) {
                            "Seed of the inputs and the order (default: 0)");
 }
 
+void add_repeatable(CLI::App& command, const std::string& name, Strings& values,
+                    const std::string& unit, const std::string& help) {
+  command.add_option(name, values, help)->allow_extra_args(false)->type_name(unit);
+}
+
+void add_shapes(CLI::App& command, Strings& shapes) {
+  add_repeatable(command, "--shape", shapes, "AXIS=V,V",
+                 "Replace an axis's values; may be repeated");
+}
+
+void add_jobs(CLI::App& command, unsigned& jobs) {
+  add_number(command, "-j,--jobs", jobs, 1U, 1024U, "N",
+             "Compiler processes (default: one per core)");
+}
+
 void add_device(CLI::App& command, DeviceFlags& flags) {
-  command.add_option("--shape", flags.shapes, "Replace an axis's values; may be repeated")
-      ->allow_extra_args(false)
-      ->type_name("AXIS=V,V");
+  add_shapes(command, flags.shapes);
   command.add_option("--cache", flags.cache, "Cache mode (default: the sweep's)")
       ->check(one_of(names_of<CacheMode>()));
   command.add_option("--timer", flags.timer, "Default: cupti on a GPU, clock on the host")
       ->check(one_of(names_of<Timer>()));
   add_number(command, "--timeout", flags.timeout_seconds, 0.01, 1e6, "SECONDS",
              "Limit on one launch (default: 10)");
-  add_number(command, "-j,--jobs", flags.jobs, 1U, 1024U, "N",
-             "Compiler processes (default: one per core)");
+  add_jobs(command, flags.jobs);
   command.add_flag("--no-verify", flags.no_verify, "Do not compare outputs with the reference");
 }
 
@@ -99,8 +115,50 @@ void add_run(CLI::App& command, RunFlags& flags) {
       ->type_name("TABLE");
   add_share(command, "--max-regret,--fail-above", flags.max_regret,
             "With --validate: exit 1 above this (default: 3%)");
+  add_repeatable(
+      command, "--counters", flags.counters, "SET",
+      "memory, compute, occupancy, stalls, all, none, or metrics (default: the sweep's)");
+  add_number<std::size_t>(command, "--counters-top", flags.counters_top, 1, 1000, "K",
+                          "Also count the K fastest variants, not just winner and baseline");
+  command.add_option("--only", flags.only, "Only these variants, as in 'BLOCK=128,ITEMS=2'")
+      ->type_name("[NAME,]PARAMETER=V,...");
+  command.add_flag("--once", flags.once,
+                   "Launch one variant in the foreground, for ncu or a debugger");
   command.add_flag("--resume", flags.resume, "Go on from the shapes that a stopped run finished");
   command.add_flag("--stats", flags.stats, "Show where the sweep's time went");
+}
+
+void add_check(CLI::App& command, CheckFlags& flags) {
+  command.add_option("sweeps", flags.sweeps, "Sweep files")->required()->type_name("SWEEP");
+  add_repeatable(command, "--arch", flags.architectures, "sm_80,...", "Default: sm_80,sm_90a");
+  add_number<std::int64_t>(command, "--max-spill", flags.max_spill, 0, INT64_MAX, "BYTES",
+                           "Exit 1 when a variant spills more, stores and loads together");
+  add_number<std::size_t>(command, "--sample", flags.sample, 1, 1'000'000, "N",
+                          "Compile only N variants of each implementation");
+  add_number<std::int64_t>(command, "--seed", flags.seed, 0, INT64_MAX, "N",
+                           "Seed of the sample (default: 0)");
+  command.add_option("-o,--output", flags.output, "Also write every finding as JSON")
+      ->type_name("FILE");
+  add_shapes(command, flags.shapes);
+  add_jobs(command, flags.jobs);
+}
+
+void add_init(CLI::App& command, InitFlags& flags) {
+  command.add_option("source", flags.source, "Your kernel's file (default: write an example)")
+      ->type_name("KERNEL.cu");
+  command.add_option("--kernel", flags.kernel, "Which function, where the file has several")
+      ->type_name("NAME");
+  command.add_option("-o,--output", flags.output, "Folder to write in (default: this one)")
+      ->type_name("DIR");
+  command
+      .add_option("--target", flags.target, "The example's (default: cuda where there is a GPU)")
+      ->check(one_of({"cuda", "host"}));
+}
+
+void add_counters(CLI::App& command, CountersFlags& flags) {
+  command.add_option("pattern", flags.pattern, "Only those that mention this")->type_name("TEXT");
+  command.add_option("--arch", flags.architecture, "Default: this machine's GPU")
+      ->type_name("sm_90");
 }
 
 void add_replay(CLI::App& command, ReplayFlags& flags) {
@@ -232,6 +290,13 @@ ExitCode run_command_line(Strings arguments) {
   CompareFlags compare_flags;
   ReportFlags report_flags;
   BenchFlags bench_flags;
+  CheckFlags check_flags;
+  InitFlags init_flags;
+  CountersFlags counters_flags;
+  DoctorFlags doctor_flags;
+  add("init", "Write a config and a sweep for your kernel, or an example", init_flags, add_init,
+      init);
+  add("check", "Validate and compile sweeps, with no GPU", check_flags, add_check, check);
   add("run", "Build, verify and time every variant of a sweep", run_flags, add_run, run);
   add("export", "Fit a dispatch table to results, or convert them", export_flags, add_export,
       export_table);
@@ -240,6 +305,10 @@ ExitCode run_command_line(Strings arguments) {
   add("report", "Make a page, plots and a summary", report_flags, add_report, report);
   add("bench", "Time a table's picks under Google Benchmark", bench_flags, add_bench, bench);
   add("replay", "Search a recorded space, with no GPU", replay_flags, add_replay, replay);
+  add("counters", "List a GPU's hardware counters", counters_flags, add_counters, list_counters);
+  add(
+      "doctor", "Report what this machine has and lacks", doctor_flags,
+      [](CLI::App&, DoctorFlags&) {}, doctor);
 
   if (!arguments.empty() && arguments[0] == "bench") {
     const auto theirs = std::stable_partition(

@@ -8,9 +8,9 @@
 
 namespace ksweep {
 
-ExitCode deliver(const Results& results, const fs::path& output) {
+ExitCode deliver(const Results& results, const fs::path& output, const std::string& sweep_file) {
   write_atomically(output, results_text(results));
-  print_output(results_table(results));
+  print_output(results_table(results, sweep_file));
   for (const std::string& warning : grouped_warnings(results)) print_note("warning: " + warning);
   print_note("results: " + output.string());
 

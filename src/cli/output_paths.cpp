@@ -17,7 +17,7 @@ std::string stem_for(const Sweep& sweep) {
 
 void refuse_if_input(const fs::path& path, const Sweep& sweep) {
   const Kernel& kernel = sweep.kernel;
-  std::vector<fs::path> inputs = {sweep.file, kernel.where.file};
+  std::vector<fs::path> inputs = {sweep.file, sweep.shapes_file, kernel.where.file};
   if (kernel.reference) inputs.push_back(kernel.reference->source);
   for (const Implementation& one : kernel.implementations) inputs.push_back(one.program.source);
   for (const Buffer& buffer : kernel.buffers) {

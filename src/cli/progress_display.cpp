@@ -33,7 +33,7 @@ void ProgressDisplay::begin(const std::vector<double>& sizes, std::size_t done) 
   time_left_ = TimeLeft(sizes);
   shapes_ = sizes.size() + done;
   position_ = resumed_ = done;
-  is_revisiting_ = false;
+  afterwork_.clear();
   if (ticker_.joinable()) return;
   if (done > 0)
     print_line(fmt::format("resuming: {} of {} done", done, count_of(shapes_, "shape")));
@@ -48,8 +48,12 @@ void ProgressDisplay::begin_shape(const Bindings& shape) {
 
 void ProgressDisplay::revisit_shape(const Bindings& shape) {
   const std::lock_guard lock(mutex_);
-  shape_ = describe(shape);
-  is_revisiting_ = true;
+  afterwork_ = "trying other shapes' winners at " + describe(shape);
+}
+
+void ProgressDisplay::begin_counting(const Bindings& shape) {
+  const std::lock_guard lock(mutex_);
+  afterwork_ = "reading counters at " + describe(shape);
 }
 
 void ProgressDisplay::end_step(const std::string& found) {
@@ -92,7 +96,7 @@ std::optional<double> ProgressDisplay::seconds_left(const BuildCounts& builds) c
 }
 
 std::string ProgressDisplay::activity(const BuildCounts& builds) const {
-  if (is_revisiting_) return "trying other shapes' winners at " + shape_;
+  if (!afterwork_.empty()) return afterwork_;
   const std::string left = left_text(seconds_left(builds));
   if (awaits_first_builds(builds)) {
     return fmt::format("compiling {}/{}{}", builds.compiled, builds.queued, left);

@@ -23,6 +23,7 @@ class ProgressDisplay : public Progress {
   void begin_shape(const Bindings& shape) override;
   void end_step(const std::string& found) override;
   void revisit_shape(const Bindings& shape) override;
+  void begin_counting(const Bindings& shape) override;
 
  private:
   bool awaits_first_builds(const BuildCounts& builds) const;
@@ -42,7 +43,7 @@ class ProgressDisplay : public Progress {
   std::size_t shapes_ = 0;
   std::size_t resumed_ = 0;
   std::size_t position_ = 0;
-  bool is_revisiting_ = false;
+  std::string afterwork_;  // What goes on once every shape is done.
   std::string shape_;
   std::mutex mutex_;
   std::condition_variable_any wake_;

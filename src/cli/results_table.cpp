@@ -1,11 +1,14 @@
 #include "cli/results_table.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 #include "cli/terminal.hpp"
+#include "config/only.hpp"
 #include "results/failure_groups.hpp"
 #include "results/presentation.hpp"
+#include "stats/mean.hpp"
 
 namespace ksweep {
 namespace {
@@ -53,7 +56,47 @@ std::string winners(const Results& results, const Axes& axes) {
   return format_table(rows, std::string(rows[0].size() - 1, 'r') + "l");
 }
 
-std::string failures(const Results& results, const Axes& axes) {
+std::string weighted_means(const Results& results) {
+  Mean time;
+  Mean log_speedup;
+  for (const ShapeResult& shape : results.shapes) {
+    if (!shape.weight || !shape.winner) continue;
+    time.add(shape.winner->time.median, *shape.weight);
+    if (const auto speedup = shape.speedup()) log_speedup.add(std::log(*speedup), *shape.weight);
+  }
+  if (time.count() == 0) return "";
+  const std::string gain =
+      log_speedup.count() == 0
+          ? ""
+          : fmt::format(", geometric mean speed-up {:.2f}x", std::exp(log_speedup.value()));
+  return fmt::format("\nBy weight: mean time {}{}\n", format_time(time.value()), gain);
+}
+
+std::string readings(const Results& results, const Axes& axes) {
+  std::vector<Strings> rows = {{"shape", "of ceiling", "reading"}};
+  for (const ShapeResult& shape : results.shapes) {
+    if (!shape.winner || !shape.winner->explanation) continue;
+    const Explanation& why = *shape.winner->explanation;
+    rows.push_back({axes.label(shape.shape), share_text(why), why.reading});
+  }
+  if (rows.size() == 1) return "";
+  return fmt::format("\n{}{}\n", format_table(rows, "lll"),
+                     ceilings_text(results.environment.ceilings.value()));
+}
+
+std::string repeat_command(const Results& results, const FailureGroup& group,
+                           const std::string& sweep_file) {
+  Strings words = {"ksweep", "run", sweep_file};
+  for (const auto& [axis, value] : results.shapes[group.shapes[0]].shape)
+    words.insert(words.end(), {"--shape", axis + "=" + to_token(value)});
+  if (results.provenance.seed != 0)
+    words.insert(words.end(), {"--seed", std::to_string(results.provenance.seed)});
+  if (!results.verified) words.emplace_back("--no-verify");
+  words.insert(words.end(), {"--only", only_text(group.example_variant), "--once"});
+  return shell_line(words);
+}
+
+std::string failures(const Results& results, const Axes& axes, const std::string& sweep_file) {
   constexpr std::size_t most_groups = 20;
   constexpr std::size_t most_lines = 4;
   const std::vector<FailureGroup> groups = failure_groups(results);
@@ -69,6 +112,8 @@ std::string failures(const Results& results, const Axes& axes) {
     lines.resize(std::min(lines.size(), most_lines));
     for (const std::string& line : lines) text += "    " + shorten(line, 240) + "\n";
     text += "  in " + single_line(some_of(group.variants, 3)) + "\n";
+    if (!sweep_file.empty() && group.example.status != Status::excluded)
+      text += "  to repeat it: " + single_line(repeat_command(results, group, sweep_file)) + "\n";
   }
   if (groups.size() <= most_groups) return text;
   return text +
@@ -108,10 +153,11 @@ std::string validation(const Results& results, const Axes& axes) {
 
 }  // namespace
 
-std::string results_table(const Results& results) {
+std::string results_table(const Results& results, const std::string& sweep_file) {
   const Axes axes(results.shapes);
-  return heading(results, axes) + winners(results, axes) + totals(results) +
-         failures(results, axes) + validation(results, axes);
+  return heading(results, axes) + winners(results, axes) + weighted_means(results) +
+         readings(results, axes) + totals(results) + failures(results, axes, sweep_file) +
+         validation(results, axes);
 }
 
 Strings grouped_warnings(const Results& results) {

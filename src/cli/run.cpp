@@ -3,10 +3,16 @@
 #include <algorithm>
 
 #include "cli/deliver.hpp"
+#include "cli/once.hpp"
 #include "cli/output_paths.hpp"
 #include "cli/progress_display.hpp"
 #include "cli/terminal.hpp"
+#include "config/counter_sets.hpp"
+#include "config/only.hpp"
 #include "dispatch/formats/formats.hpp"
+#include "target/architectures.hpp"
+#include "target/cuda/counters.hpp"
+#include "tune/examination.hpp"
 #include "tune/run_sweep.hpp"
 #include "tune/validation.hpp"
 
@@ -44,6 +50,31 @@ Journal open_journal(const fs::path& output, bool resume) {
   return journal;
 }
 
+Sweep read_run(const std::string& file, const RunFlags& flags) {
+  Sweep sweep = read_sweep(file, flags.device.shapes);
+  for (const std::string& warning : sweep.warnings) print_note("warning: " + warning);
+  if (!flags.only.empty()) keep_only(flags.only, sweep);
+  if (!flags.counters.empty()) sweep.counters.clear();
+  for (const std::string& words : flags.counters)
+    add_counter_words(words, {"--counters", ""}, sweep.counters);
+  if (flags.counters_top > 0 && flags.counters.empty() && sweep.counters.empty())
+    sweep.counters = {"all"};
+  flags.device.options(sweep, 0);
+  return sweep;
+}
+
+// Sets always resolve, so they do not pay for loading the catalogue.
+void refuse_unknown_metrics(const Sweep& sweep, const DeviceFacts& device) {
+  const auto is_set = [](const std::string& word) { return enum_named<CounterSet>(word); };
+  if (std::all_of(sweep.counters.begin(), sweep.counters.end(), is_set)) return;
+  if (sweep.kernel.target != TargetKind::cuda) {
+    throw InputError("{}: counters: the {} target has no metrics; leave them out",
+                     sweep.file.string(), name_of(sweep.kernel.target));
+  }
+  if (const Architecture* known = find_architecture(device.arch))
+    resolve_counters(known->chip, sweep.counters);
+}
+
 struct Job {
   Sweep* sweep;
   fs::path output;
@@ -52,13 +83,17 @@ struct Job {
   bool is_complete = false;
 };
 
-ExitCode run_job(const RunFlags& flags, Job& job) {
+ExitCode run_job(const RunFlags& flags, const std::vector<Job>& all, Job& job) {
   Sweep& sweep = *job.sweep;
   TuneOptions options = flags.search.options(!flags.device.no_verify);
   options.refine = flags.refine;
   TimeLedger ledger;
   CompileCache cache(CompileCache::default_folder(), CompileCache::default_cap_bytes());
   DeviceTarget target(flags.device.options(sweep, options.seed), cache, ledger);
+  for (const Job& any : all) {
+    if (any.sweep->kernel.target == sweep.kernel.target)
+      refuse_unknown_metrics(*any.sweep, target.facts());
+  }
   if (job.picks) {
     if (const auto warning = job.picks->use_device(target.environment().device))
       print_note("warning: " + *warning);
@@ -70,26 +105,34 @@ ExitCode run_job(const RunFlags& flags, Job& job) {
   print_note(single_line(fmt::format("{}: {} on {} ({} target)", sweep.kernel.name,
                                      count_of(sweep.shapes.size(), "shape"),
                                      target.environment().device, name_of(sweep.kernel.target))));
+  bool has_counters = false;
   Results results = [&] {
     ProgressDisplay progress([&] { return target.builder().counts(); }, options.searches());
-    return run_sweep(sweep, target, options, {progress, job.journal, ledger});
+    Results timed = run_sweep(sweep, target, options, {progress, job.journal, ledger});
+    has_counters =
+        examine(timed, sweep.kernel, target, {sweep.counters, flags.counters_top}, progress);
+    return timed;
   }();
   if (job.picks)
     results.validation =
         job.picks->validate(results, flags.max_regret.value_or(usual_validation_limit));
   const auto phase = ledger.phase("writing results");
-  const ExitCode code = deliver(results, job.output);
+  const ExitCode code = deliver(results, job.output, sweep.file);
   job.is_complete = results.complete;
   for (const std::string& warning : target.builder().warnings()) print_note("warning: " + warning);
   if (flags.stats) print_stats(ledger, target.builder().counts());
-  return code;
+  // A sweep file travels to machines that may lack the permission; a flag is about this one.
+  const bool asked_for_counters = !flags.counters.empty() || flags.counters_top > 0;
+  const bool was_refused =
+      asked_for_counters && !has_counters && sweep.kernel.target == TargetKind::cuda;
+  return was_refused ? std::max(code, ExitCode::machine_lacks) : code;
 }
 
 ExitCode run_jobs(const RunFlags& flags, std::vector<Job>& jobs) {
   ExitCode code = ExitCode::done;
   for (Job& job : jobs) {
     if (&job != &jobs.front()) print_output("\n");
-    code = std::max(code, run_job(flags, job));
+    code = std::max(code, run_job(flags, jobs, job));
   }
   // Not before, so that resuming a later sweep does not repeat the earlier ones.
   if (std::all_of(jobs.begin(), jobs.end(), [](const Job& job) { return job.is_complete; })) {
@@ -104,12 +147,15 @@ ExitCode run(const RunFlags& flags) {
   if (flags.validate.empty() ? flags.max_regret.has_value() : flags.refine) {
     throw InputError("--max-regret goes with --validate, and --refine does not; leave one out");
   }
+  if (flags.once) {
+    if (flags.sweeps.size() > 1) throw InputError("--once takes one sweep; leave the others out");
+    return launch_once(read_run(flags.sweeps[0], flags), flags.device, flags.search.seed);
+  }
   // Every sweep is checked before the first one runs.
   std::vector<Sweep> sweeps;
   for (const std::string& file : flags.sweeps) {
-    const Sweep& sweep = sweeps.emplace_back(read_sweep(file, flags.device.shapes));
-    check_runnable(sweep, flags.search.options(!flags.device.no_verify));
-    flags.device.options(sweep, 0);
+    check_runnable(sweeps.emplace_back(read_run(file, flags)),
+                   flags.search.options(!flags.device.no_verify));
   }
   std::vector<Job> jobs;
   for (const fs::path& output :

@@ -16,6 +16,10 @@ struct RunFlags {
   bool refine = false;
   std::string validate;
   std::optional<double> max_regret;
+  Strings counters;
+  std::size_t counters_top = 0;
+  std::string only;
+  bool once = false;
   bool resume = false;
   bool stats = false;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "stats/mean.hpp"
+
 namespace ksweep {
 
 Change change_of(const Ratio& ratio, double margin) {
@@ -24,14 +26,11 @@ bool Gate::fails(const ComparedShape& shape) const {
 }
 
 std::optional<double> Comparison::geometric_mean() const {
-  double logs = 0;
-  double count = 0;
+  Mean logs;
   for (const ComparedShape& shape : shapes) {
-    if (!shape.ratio) continue;
-    logs += std::log(shape.ratio->value());
-    ++count;
+    if (shape.ratio) logs.add(std::log(shape.ratio->value()), shape.weight.value_or(1));
   }
-  return count > 0 ? std::optional(std::exp(logs / count)) : std::nullopt;
+  return logs.count() > 0 ? std::optional(std::exp(logs.value())) : std::nullopt;
 }
 
 std::size_t Comparison::gate_failures() const {

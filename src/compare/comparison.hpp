@@ -38,6 +38,7 @@ struct ComparedShape {
   std::optional<Ratio> ratio{};
   std::size_t samples = 0;  ///< Of each side, when interleaved.
   std::string detail{};     ///< What failed in B.
+  std::optional<double> weight{};
 
   void set_ratio(const Ratio& found, double margin);
 };

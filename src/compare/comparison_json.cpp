@@ -31,6 +31,7 @@ Json compared_json(const ComparedShape& shape) {
       {"verdict", name_of(shape.verdict)},
       {"a", side_json(shape.a)},
       {"b", side_json(shape.b)}};
+  if (shape.weight) object["weight"] = *shape.weight;
   if (shape.samples > 0) object["samples"] = shape.samples;
   if (!shape.detail.empty()) object["detail"] = shape.detail;
   return object;
@@ -55,7 +56,8 @@ ComparedShape read_compared(const Json& object) {
                       read_side(object, "b_us", "b"),
                       std::nullopt,
                       object.value("samples", std::size_t{0}),
-                      object.value("detail", "")};
+                      object.value("detail", ""),
+                      read_weight(object)};
   if (const Json& interval = member_or_empty(object, "interval"); !interval.empty()) {
     shape.ratio = {object.at("a_us"), object.at("b_us"), interval.at(0), interval.at(1)};
     for (const double figure :

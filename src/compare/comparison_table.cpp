@@ -54,9 +54,12 @@ Strings conclusion(const Comparison& comparison) {
   for (const auto& [verdict, count] : counts)
     tally.push_back(fmt::format("{} {}", count, name_of(verdict)));
   const auto mean = comparison.geometric_mean();
-  Strings lines = {fmt::format(
-      "Geometric mean of B/A: {} ({}). The intervals hold jointly at {:g}%.",
-      mean ? fmt::format("{:.3f}", *mean) : "none", join(tally), 100 * (1 - joint_alpha))};
+  const bool is_weighted = std::any_of(comparison.shapes.begin(), comparison.shapes.end(),
+                                       [](const ComparedShape& shape) { return shape.weight; });
+  Strings lines = {fmt::format("{} mean of B/A: {} ({}). The intervals hold jointly at {:g}%.",
+                               is_weighted ? "Weighted geometric" : "Geometric",
+                               mean ? fmt::format("{:.3f}", *mean) : "none", join(tally),
+                               100 * (1 - joint_alpha))};
   if (const auto& gate = comparison.gate) {
     const std::size_t failures = comparison.gate_failures();
     lines.push_back(failures == 0

@@ -62,7 +62,8 @@ JointKernel::JointKernel(const Kernel& a, const Kernel& b, const Scope& shape) {
 
 Candidate JointKernel::candidate(std::size_t side, const VariantName& name) const {
   const Space space(kernel_, 2 * most_combinations);
-  return space.candidate(space.find(side_name(side, name.implementation), name.parameters).value());
+  return space.candidate(
+      space.find({side_name(side, name.implementation), name.parameters}).value());
 }
 
 }  // namespace ksweep

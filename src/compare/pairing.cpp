@@ -143,6 +143,9 @@ std::optional<ComparedShape> meet(const std::string& kernel, const Standing& a, 
   if (a.shape == nullptr && b.shape == nullptr) return std::nullopt;
   ComparedShape compared{kernel, (b.shape != nullptr ? b : a).shape->shape, Change::unsure,
                          side_of(a), side_of(b)};
+  for (const Standing* side : {&a, &b}) {
+    if (side->shape != nullptr && side->shape->weight) compared.weight = side->shape->weight;
+  }
   if (b.shape == nullptr) {
     compared.verdict = Change::only_a;
   } else if (!b.time) {

@@ -3,9 +3,10 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 #include <set>
-#include <unordered_set>
 
+#include "config/counter_sets.hpp"
 #include "config/read_kernel.hpp"
+#include "config/shapes_file.hpp"
 
 namespace ksweep {
 namespace {
@@ -15,42 +16,18 @@ struct AxisValues {
   std::vector<Value> values;
 };
 
-std::size_t axis_position(const Shape& defaults, const std::string& name, const Location& where) {
-  Strings axes;
-  for (const Binding& axis : defaults) {
-    if (axis.name == name) return axes.size();
-    axes.push_back(axis.name);
-  }
-  where.fail("the kernel's \"shape\" has no axis \"{}\"; {}", shorten(name, 80),
-             suggest(name, axes));
-}
-
-Value read_axis_value(const Field& field, const Value& like) {
-  if (field.is_list() || field.is_object() || field.scalar().index() != like.index()) {
-    field.fail_kind(fmt::format("{}, like the default {}", kind_of(like), to_literal(like)));
-  }
-  return field.scalar();
-}
-
-std::vector<Shape> without_repeats(std::vector<Shape> shapes) {
-  std::unordered_set<std::string> seen;
-  std::erase_if(shapes, [&](const Shape& shape) {
-    std::string key;
-    for (const Binding& axis : shape) key += to_literal(axis.value) + ",";
-    return !seen.insert(key).second;
-  });
-  return shapes;
-}
-
-// Every shape with every combination of `axes`; the last axis varies fastest.
-std::vector<Shape> cross(std::vector<Shape> shapes, const std::vector<AxisValues>& axes,
-                         const Location& where) {
-  auto count = static_cast<double>(shapes.size());
+void check_count(std::size_t shapes, const std::vector<AxisValues>& axes, const Location& where) {
+  auto count = static_cast<double>(shapes);
   for (const AxisValues& axis : axes) count *= static_cast<double>(axis.values.size());
   if (count > most_shapes) {
     where.fail("{:.0f} shapes are past the limit of {}; use fewer, or split the sweep", count,
                most_shapes);
   }
+}
+
+// The shape with every combination of `axes`; the last axis varies fastest.
+std::vector<Shape> cross(const Shape& base, const std::vector<AxisValues>& axes) {
+  std::vector<Shape> shapes = {base};
   for (const auto& [axis, values] : axes) {
     std::vector<Shape> crossed;
     for (const Shape& shape : shapes) {
@@ -61,9 +38,15 @@ std::vector<Shape> cross(std::vector<Shape> shapes, const std::vector<AxisValues
   return shapes;
 }
 
-std::vector<Shape> read_grid(const Field& grid, const Shape& defaults) {
+void read_grid(const Field& grid, const Shape& defaults, ShapeList& list) {
   std::vector<AxisValues> axes;
+  double weight = 1;
   for (const Field& field : grid.members()) {
+    if (field.name() == "weight") {
+      weight = field.number();
+      list.is_weighted = true;
+      continue;
+    }
     AxisValues axis{axis_position(defaults, field.name(), field), {}};
     for (const Field& item : field.items()) {
       axis.values.push_back(read_axis_value(item, defaults[axis.axis].value));
@@ -71,22 +54,22 @@ std::vector<Shape> read_grid(const Field& grid, const Shape& defaults) {
     if (axis.values.empty()) field.fail("the list is empty; give at least one value");
     axes.push_back(std::move(axis));
   }
-  return cross({defaults}, axes, grid);
+  check_count(1, axes, grid);
+  for (Shape& shape : cross(defaults, axes)) list.add(std::move(shape), weight, grid);
 }
 
-std::vector<Shape> read_shapes(const Field& field, const Shape& defaults) {
-  if (field.is_object()) return read_grid(field, defaults);
-  if (!field.is_list() || field.item_count() == 0) {
-    field.fail_kind(R"(a grid such as {"batch": [1, 2]}, or a list such as [{"batch": 1}])");
+ShapeList read_shapes(const Field& field, const Shape& defaults, Sweep& sweep) {
+  if (field.is_text()) {
+    sweep.shapes_file = field.existing_file();
+    return read_shapes_file(sweep.shapes_file, defaults, sweep.warnings);
   }
-  std::vector<Shape> shapes;
-  for (const Field& item : field.items()) {
-    for (Shape& shape : read_grid(item, defaults)) shapes.push_back(std::move(shape));
-    if (shapes.size() > most_shapes) {
-      field.fail("past the limit of {} shapes; use fewer, or split the sweep", most_shapes);
-    }
+  if (!field.is_object() && (!field.is_list() || field.item_count() == 0)) {
+    field.fail_kind(
+        R"(a grid such as {"batch": [1, 2]}, a list such as [{"batch": 1}], or a CSV file's path)");
   }
-  return shapes;
+  ShapeList list;
+  for (const Field& item : field.items()) read_grid(item, defaults, list);
+  return list;
 }
 
 AxisValues read_shape_flag(const std::string& flag, const Shape& defaults, const fs::path& file) {
@@ -111,7 +94,7 @@ AxisValues read_shape_flag(const std::string& flag, const Shape& defaults, const
   return axis;
 }
 
-void apply_shape_flags(const Strings& flags, Sweep& sweep) {
+ShapeList with_shape_flags(const ShapeList& list, const Strings& flags, const Sweep& sweep) {
   std::vector<AxisValues> axes;
   std::set<std::size_t> seen;
   for (const std::string& flag : flags) {
@@ -120,9 +103,22 @@ void apply_shape_flags(const Strings& flags, Sweep& sweep) {
     if (!seen.insert(given.axis).second) {
       throw InputError("--shape {}: the axis is given twice; list its values in one flag", flag);
     }
-    for (Shape& shape : sweep.shapes) shape[given.axis].value = given.values[0];
   }
-  sweep.shapes = cross(without_repeats(sweep.shapes), axes, {sweep.file.string(), "--shape"});
+  const Location where{sweep.file.string(), "--shape"};
+  ShapeList rest;
+  for (std::size_t i = 0; i < list.shapes().size(); ++i) {
+    Shape shape = list.shapes()[i];
+    for (const AxisValues& given : axes) shape[given.axis].value = given.values[0];
+    rest.add(std::move(shape), list.weight(i), where);
+  }
+  check_count(rest.shapes().size(), axes, where);
+  ShapeList crossed;
+  crossed.is_weighted = list.is_weighted;
+  for (std::size_t i = 0; i < rest.shapes().size(); ++i) {
+    for (Shape& shape : cross(rest.shapes()[i], axes))
+      crossed.add(std::move(shape), rest.weight(i), where);
+  }
+  return crossed;
 }
 
 Kernel read_kernel_of(const Field& field) {
@@ -137,6 +133,12 @@ Kernel read_kernel_of(const Field& field) {
 
 }  // namespace
 
+std::optional<double> Sweep::weight_of(const Shape& shape) const {
+  if (weights.empty()) return std::nullopt;
+  const auto found = weights.find(shape_key(shape));
+  return found == weights.end() ? 0 : found->second;
+}
+
 Sweep read_sweep(const fs::path& file, const Strings& shape_flags) {
   const Json json = read_json_file(file);
   const Field root(json, file);
@@ -145,7 +147,7 @@ Sweep read_sweep(const fs::path& file, const Strings& shape_flags) {
     root.fail(R"(this is a kernel config; run a sweep such as {{"format": 1, "kernel": "{}"}})",
               file.filename().string());
   }
-  root.allow_only({"format", "kernel", "shapes", "cache"});
+  root.allow_only({"format", "kernel", "shapes", "cache", "counters"});
   root.require("format", "1");
 
   Sweep sweep;
@@ -153,9 +155,14 @@ Sweep read_sweep(const fs::path& file, const Strings& shape_flags) {
   sweep.kernel = read_kernel_of(root.require("kernel", "\"../configs/my_kernel.json\""));
   const auto shapes = root.find("shapes");
   const Shape& defaults = sweep.kernel.default_shape;
-  sweep.shapes = shapes ? read_shapes(*shapes, defaults) : std::vector<Shape>{defaults};
-  if (!shape_flags.empty()) apply_shape_flags(shape_flags, sweep);
-  sweep.shapes = without_repeats(std::move(sweep.shapes));
+  ShapeList list;
+  shapes ? void(list = read_shapes(*shapes, defaults, sweep)) : list.add(defaults, 1, root);
+  if (!shape_flags.empty()) list = with_shape_flags(list, shape_flags, sweep);
+  sweep.shapes = list.shapes();
+  for (std::size_t i = 0; list.is_weighted && i < sweep.shapes.size(); ++i)
+    sweep.weights[shape_key(sweep.shapes[i])] = list.weight(i);
+  for (const Field& words : root.items_of("counters"))
+    add_counter_words(words.string(), words, sweep.counters);
   if (const auto cache = root.find("cache")) sweep.cache = cache->choice<CacheMode>();
   return sweep;
 }

@@ -16,6 +16,14 @@ struct Sweep {
   Kernel kernel;
   std::vector<Shape> shapes;  ///< Without repeats.
   CacheMode cache = CacheMode::cold;
+  Strings counters{};                       ///< Sets and metrics.
+  std::map<std::string, double> weights{};  ///< By `shape_key`; empty where all shapes count alike.
+  fs::path shapes_file{};
+  std::string only{};  ///< What --only narrowed the kernel to.
+  Strings warnings{};
+
+  /// 0 for a shape that a weighted sweep does not list.
+  std::optional<double> weight_of(const Shape& shape) const;
 };
 
 /// Reads a sweep and its kernel. Each of `shape_flags`, "AXIS=V,V", replaces that axis's values.

@@ -21,6 +21,7 @@ class Evidence {
   const Results& results() const { return *results_; }
   std::size_t shape_count() const { return rows_.size(); }
   const Bindings& shape(std::size_t at) const { return results_->shapes[at].shape; }
+  double weight(std::size_t shape) const { return results_->shapes[shape].weight.value_or(1); }
   const std::vector<TableVariant>& variants() const { return variants_; }
   std::optional<std::size_t> find(const VariantName& name) const;
 

@@ -8,6 +8,7 @@
 
 #include "expr/print.hpp"
 #include "results/regret.hpp"
+#include "stats/mean.hpp"
 
 namespace ksweep {
 namespace {
@@ -40,18 +41,17 @@ Strings regret_lines(const DeviceTable& device, double bound) {
   const auto regret = [](const MeasuredShape* shape) {
     return regret_of(shape->pick_us, shape->winner_us);
   };
-  double sum = 0;
-  double count = 0;
+  Mean mean;
   for (const MeasuredShape& shape : device.shapes) {
     if (!shape.pick) continue;
     if (worst == nullptr || regret(&shape) > regret(worst)) worst = &shape;
-    sum += regret(&shape);
-    ++count;
+    mean.add(regret(&shape), shape.weight.value_or(1));
   }
   if (worst == nullptr) return {};
   const std::string place =
       regret(worst) > 0 && !worst->shape.empty() ? " at " + describe(worst->shape) : "";
-  Strings lines = {fmt::format("Regret: mean {:.2f}%, worst {:.2f}%{}", 100 * sum / count,
+  Strings lines = {fmt::format("Regret: {}mean {:.2f}%, worst {:.2f}%{}",
+                               worst->weight ? "weighted " : "", 100 * mean.value(),
                                100 * regret(worst), place)};
   if (!is_within(worst->pick_us, worst->winner_us, bound, 0)) {
     lines.push_back(fmt::format(

@@ -6,6 +6,7 @@
 #include "dispatch/evidence.hpp"
 #include "dispatch/fit_rules.hpp"
 #include "dispatch/subset.hpp"
+#include "stats/mean.hpp"
 
 namespace ksweep {
 namespace {
@@ -37,21 +38,19 @@ std::set<std::size_t> variants_in(const std::vector<Rule>& rules) {
 
 void find_best_single(const Evidence& evidence, const RuleSet& rules,
                       const std::vector<bool>& is_suspect, Findings& findings) {
-  std::vector<double> log_ratios(is_suspect.size());
-  Positions counts(is_suspect.size());
+  std::vector<Mean> log_ratios(is_suspect.size());
   std::size_t shapes = 0;
   for (std::size_t shape = 0; shape < evidence.shape_count(); ++shape) {
     if (!rules.picks[shape]) continue;
     ++shapes;
     const double picked_us = evidence.time(shape, *rules.picks[shape])->median;
     for (const auto& [variant, result] : evidence.passed(shape)) {
-      log_ratios[variant] += std::log(result->time->median / picked_us);
-      ++counts[variant];
+      log_ratios[variant].add(std::log(result->time->median / picked_us), evidence.weight(shape));
     }
   }
-  for (std::size_t i = 0; i < counts.size() && shapes > 0; ++i) {
-    const double gain = std::exp(log_ratios[i] / static_cast<double>(shapes));
-    if (counts[i] < shapes || is_suspect[i] ||
+  for (std::size_t i = 0; i < log_ratios.size() && shapes > 0; ++i) {
+    const double gain = std::exp(log_ratios[i].value());
+    if (log_ratios[i].count() < shapes || is_suspect[i] ||
         (findings.best_single && gain >= findings.gain_over_single))
       continue;
     findings.best_single = evidence.variants()[i].name;
@@ -89,6 +88,7 @@ DeviceTable device_table(const Evidence& evidence, RuleSet rules) {
   }
   for (std::size_t at = 0; at < evidence.shape_count(); ++at) {
     MeasuredShape& shape = table.shapes.emplace_back(MeasuredShape{evidence.shape(at)});
+    shape.weight = results.shapes[at].weight;
     if (const auto* best = evidence.best(at)) {
       // Equal medians are told apart by the race, whose winner then stands.
       const auto& raced = results.shapes[at].winner;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "results/regret.hpp"
+#include "stats/mean.hpp"
 
 namespace ksweep {
 namespace {
@@ -10,17 +11,6 @@ namespace {
 // A fallback is for shapes that nobody measured, so it may be this much slower to save a kernel.
 constexpr double worth_of_reuse = 0.05;
 constexpr double worse_than_any_regret = 1e9;
-
-struct Mean {
-  double sum = 0;
-  std::size_t count = 0;
-
-  void add(double value) {
-    sum += value;
-    ++count;
-  }
-  double value() const { return sum / static_cast<double>(std::max<std::size_t>(count, 1)); }
-};
 
 }  // namespace
 
@@ -43,7 +33,7 @@ Picker::Picker(const Evidence& evidence, const Demands& demands, std::vector<boo
   std::vector<bool> has_failed(is_usable_.size());
   for (std::size_t shape = 0; shape < evidence.shape_count(); ++shape) {
     for (const auto& cell : evidence.passed(shape))
-      regrets[cell.variant].add(regret(shape, cell.variant));
+      regrets[cell.variant].add(regret(shape, cell.variant), evidence.weight(shape));
     for (const std::size_t variant : evidence.failed(shape)) has_failed[variant] = true;
   }
   for (std::size_t i = 0; i < regrets.size(); ++i) {
@@ -63,9 +53,10 @@ std::size_t Picker::best_leader(const Positions& shapes) const {
   for (const std::size_t variant : demands_->leaders(shapes)) {
     Mean served;
     for (const std::size_t shape : shapes) {
-      if (demands_->is_good(shape, variant)) served.add(regret(shape, variant));
+      if (demands_->is_good(shape, variant))
+        served.add(regret(shape, variant), evidence_->weight(shape));
     }
-    const std::pair<std::size_t, bool> merit = {served.count, is_in_use_[variant]};
+    const std::pair<std::size_t, bool> merit = {served.count(), is_in_use_[variant]};
     if (merit > top) leaders.clear();
     if (merit >= top) leaders.emplace_back(variant, served);
     top = std::max(top, merit);
@@ -111,7 +102,7 @@ void Picker::add_fallbacks(Region& rule) {
   std::vector<bool> is_eligible = is_usable_;
   for (const std::size_t shape : rule.shapes) {
     for (const auto& cell : evidence_->passed(shape))
-      regrets[cell.variant].add(regret(shape, cell.variant));
+      regrets[cell.variant].add(regret(shape, cell.variant), evidence_->weight(shape));
     for (const std::size_t variant : evidence_->failed(shape)) is_eligible[variant] = false;
     if (pick_at(*evidence_, rule.picks, shape)) continue;
     // Nothing is known to work here, and a fallback must not pretend otherwise.
@@ -122,7 +113,7 @@ void Picker::add_fallbacks(Region& rule) {
   std::map<std::size_t, std::pair<double, std::size_t>> by_family;
   for (std::size_t i = 0; i < is_eligible.size(); ++i) {
     if (!is_eligible[i]) continue;
-    const bool is_known_here = regrets[i].count > 0 && standing_[i] < worse_than_any_regret;
+    const bool is_known_here = regrets[i].count() > 0 && standing_[i] < worse_than_any_regret;
     const double cost =
         (is_known_here ? regrets[i].value() : worse_than_any_regret + standing_[i]) -
         (is_in_use_[i] ? worth_of_reuse : 0);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "results/regret.hpp"
+#include "stats/mean.hpp"
 #include "support/signals.hpp"
 
 namespace ksweep {
@@ -19,11 +20,16 @@ class SubsetSearch {
  public:
   explicit SubsetSearch(const Evidence& evidence)
       : shapes_(evidence.shape_count()), columns_(evidence.variants().size()) {
+    Mean usual_weight;
+    for (std::size_t shape = 0; shape < shapes_; ++shape) usual_weight.add(evidence.weight(shape));
     for (std::size_t shape = 0; shape < shapes_; ++shape) {
+      const double weight =
+          usual_weight.value() > 0 ? evidence.weight(shape) / usual_weight.value() : 1;
       for (const auto& [variant, result] : evidence.passed(shape)) {
         const double regret =
             regret_of(result->time->median, evidence.best(shape)->result->time->median);
-        columns_[variant].emplace_back(shape, std::min(regret, loss_without_a_variant / 1e3));
+        columns_[variant].emplace_back(shape,
+                                       std::min(weight * regret, loss_without_a_variant / 1e3));
         ++cells_;
       }
     }

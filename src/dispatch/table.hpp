@@ -44,6 +44,7 @@ struct MeasuredShape {
   std::vector<Geometry> winner_launches{};
   std::optional<std::size_t> pick{};
   double pick_us = 0;
+  std::optional<double> weight{};
 };
 
 struct DeviceTable {

@@ -48,12 +48,12 @@ void add_variants(Document& document, const Standings& standings) {
       for (const BuildRecord& build : variant->builds) {
         if (!build.resources) continue;
         registers = std::max<double>(registers.value_or(0), build.resources->registers);
-        spills = std::max<double>(spills.value_or(0), build.resources->spill_store_bytes +
-                                                          build.resources->spill_load_bytes);
+        spills = std::max<double>(spills.value_or(0), build.resources->spill_bytes());
       }
     }
-    rows.push_back({record.name->text(), std::to_string(record.passed), std::to_string(record.wins),
-                    fmt::format("{:.1f}%", 100 * record.mean_regret),
+    rows.push_back({record.name->text(), std::to_string(record.passed()),
+                    std::to_string(record.wins),
+                    fmt::format("{:.1f}%", 100 * record.regrets.value()),
                     fmt::format("{:.1f}%", 100 * record.worst_regret), or_dash(registers, "{:.0f}"),
                     or_dash(spills, "{:.0f}")});
   }
@@ -77,19 +77,46 @@ void add_rules(Document& document, const ResultsFile& file) {
   document.paragraphs(assessment(fitted, 0));
 }
 
-void add_counters(Document& document, const Standings& standings) {
-  std::vector<Strings> rows = {{"shape", "variant", "counter", "value"}};
+void add_readings(Document& document, const Standings& standings) {
+  std::vector<Strings> rows = {{"shape", "variant", "of ceiling", "reading"}};
   for (std::size_t i = 0; i < standings.labels.size(); ++i) {
     const ShapeResult& shape = standings.results->shapes[i];
     for (const auto& [role, finalist] :
          {std::pair("winner", &shape.winner), std::pair("baseline", &shape.baseline)}) {
-      if (!*finalist) continue;
-      for (const auto& [name, value] : (*finalist)->counters)
-        rows.push_back({standings.labels[i], role, name, fmt::format("{:.6g}", value)});
+      if (!*finalist || !(*finalist)->explanation) continue;
+      const Explanation& why = *(*finalist)->explanation;
+      rows.push_back({standings.labels[i], role, std::string(trim(share_text(why))), why.reading});
     }
   }
+  if (rows.size() == 1) return;
+  document.heading("What binds each");
+  if (const auto& ceilings = standings.results->environment.ceilings)
+    document.paragraphs({ceilings_text(*ceilings)});
+  document.table(rows, "llll");
+}
+
+void add_counters(Document& document, const Standings& standings) {
+  std::vector<std::pair<Strings, const Counters*>> counted;
+  std::set<std::string> names;
+  for (std::size_t i = 0; i < standings.labels.size(); ++i) {
+    const auto add = [&](const std::string& variant, const Counters& counters) {
+      if (!counters.empty()) counted.push_back({{standings.labels[i], variant}, &counters});
+      for (const auto& counter : counters) names.insert(counter.first);
+    };
+    const ShapeResult& shape = standings.results->shapes[i];
+    if (shape.winner) add("winner", shape.winner->counters);
+    if (shape.baseline) add("baseline", shape.baseline->counters);
+    for (const VariantResult& variant : shape.variants) add(variant.name.text(), variant.counters);
+  }
+  std::vector<Strings> rows = {{"shape", "variant"}};
+  rows[0].insert(rows[0].end(), names.begin(), names.end());
+  for (auto& [row, counters] : counted) {
+    for (const std::string& name : names)
+      row.push_back(counters->contains(name) ? fmt::format("{:.4g}", counters->at(name)) : "-");
+    rows.push_back(std::move(row));
+  }
   document.heading("Counters");
-  rows.size() > 1 ? document.table(rows, "lllr")
+  rows.size() > 1 ? document.table(rows, "ll" + std::string(names.size(), 'r'))
                   : document.paragraphs({"These results hold none."});
 }
 
@@ -154,6 +181,7 @@ void add_run(Document& document, const ResultsFile& file) {
                                    fixed.empty() ? "" : "; ", describe(fixed))},
                       Reach::both);
   add_winners(document, standings);
+  add_readings(document, standings);
   if (!standings.variants.empty()) {
     Figures overview = time_plots(standings);
     for (const Figure& figure : roofline(standings)) overview.push_back(figure);

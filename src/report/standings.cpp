@@ -21,15 +21,15 @@ Standings::Standings(const Results& results) : results(&results), axes(results.s
           is_new ? variants.emplace_back(VariantRecord{&variant.name}) : variants[place->second];
       record.by_shape[at] = &variant;
       if (!variant.time) continue;
-      record.mean_regret +=
-          (regret(at, variant) - record.mean_regret) / static_cast<double>(++record.passed);
+      record.regrets.add(regret(at, variant), shapes[at].weight.value_or(1));
       record.worst_regret = std::max(record.worst_regret, regret(at, variant));
       record.wins += shapes[at].winner && shapes[at].winner->name == variant.name ? 1 : 0;
     }
   }
-  std::erase_if(variants, [](const VariantRecord& record) { return record.passed == 0; });
-  std::stable_sort(variants.begin(), variants.end(),
-                   [](const auto& a, const auto& b) { return a.mean_regret < b.mean_regret; });
+  std::erase_if(variants, [](const VariantRecord& record) { return record.passed() == 0; });
+  std::stable_sort(variants.begin(), variants.end(), [](const auto& a, const auto& b) {
+    return a.regrets.value() < b.regrets.value();
+  });
 }
 
 double Standings::regret(std::size_t shape, const VariantResult& variant) const {

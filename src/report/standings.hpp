@@ -1,6 +1,7 @@
 #pragma once
 
 #include "results/presentation.hpp"
+#include "stats/mean.hpp"
 
 namespace ksweep {
 
@@ -8,10 +9,11 @@ namespace ksweep {
 struct VariantRecord {
   const VariantName* name = nullptr;
   std::map<std::size_t, const VariantResult*> by_shape{};  ///< Where it is listed.
-  std::size_t passed = 0;
   std::size_t wins = 0;
-  double mean_regret = 0;  ///< Where it passed.
+  Mean regrets{};  ///< Where it passed.
   double worst_regret = 0;
+
+  std::size_t passed() const { return regrets.count(); }
 };
 
 /// One results file by variant, with short names for its shapes.

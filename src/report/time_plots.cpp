@@ -140,16 +140,27 @@ Figures roofline(const Standings& standings) {
   const auto& points = chart.series[0].points;
   if (points.empty()) return {};
   const Environment& device = results.environment;
-  const bool is_known = device.peak_gb_per_s > 0 && device.peak_fp32_tflop_per_s > 0;
-  if (is_known)
+  std::string source = "highest seen here";
+  if (const auto& measured = device.ceilings) {
+    const bool uses_matrix = std::any_of(results.shapes.begin(), results.shapes.end(),
+                                         [](const ShapeResult& shape) {
+                                           return shape.winner && shape.winner->explanation &&
+                                                  shape.winner->explanation->ceiling == "matrix";
+                                         }) ||
+                             rate > measured->fp32_tflop_per_s;
+    source = uses_matrix ? "measured read and matrix" : "measured read and FP32";
+    bandwidth = measured->read_gb_per_s / 1e3;
+    rate = std::max(measured->fp32_tflop_per_s, uses_matrix ? measured->matrix_tflop_per_s : 0);
+  } else if (device.peak_gb_per_s > 0 && device.peak_fp32_tflop_per_s > 0) {
+    source = "DRAM and FP32 on paper";
     std::tie(bandwidth, rate) = std::pair(device.peak_gb_per_s / 1e3, device.peak_fp32_tflop_per_s);
+  }
   const double ridge = rate / bandwidth;
   const auto [least, most] =
       std::minmax_element(points.begin(), points.end(), [](auto& a, auto& b) { return a.x < b.x; });
   const double from = std::min(least->x, ridge) / 2.5;
   const std::string name =
-      fmt::format("{}: {:.4g} GB/s, {:.3g} TFLOP/s",
-                  is_known ? "DRAM and FP32 on paper" : "highest seen here", 1e3 * bandwidth, rate);
+      fmt::format("{}: {:.4g} GB/s, {:.3g} TFLOP/s", source, 1e3 * bandwidth, rate);
   const Series roof{
       name,
       Series::Style::guide,

@@ -22,7 +22,7 @@ std::vector<FailureGroup> failure_groups(const Results& results) {
       if (outcome.ok() || (outcome.status == Status::excluded && results.shapes[at].winner))
         continue;
       auto& [group, seen] = by_cause[{outcome.status, cause_of(outcome)}];
-      if (seen.empty()) group.example = outcome;
+      if (seen.empty()) group = {outcome, variant.name};
       if (seen.insert(variant.name.text()).second) group.variants.push_back(variant.name.text());
       if (group.shapes.empty() || group.shapes.back() != at) group.shapes.push_back(at);
     }

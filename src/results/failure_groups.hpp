@@ -7,6 +7,7 @@ namespace ksweep {
 /// Failures with one status and one cause.
 struct FailureGroup {
   Outcome example;
+  VariantName example_variant{};      ///< It fails so at the first of `shapes`.
   Strings variants{};                 ///< Each once, as first met.
   std::vector<std::size_t> shapes{};  ///< Positions.
 };

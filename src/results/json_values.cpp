@@ -26,6 +26,13 @@ void reading(const std::string& file, const std::string& key, const std::functio
   }
 }
 
+std::optional<double> read_weight(const Json& shape) {
+  const auto weight = optional_at<double>(shape, "weight");
+  if (weight && !(*weight >= 0 && *weight < 1e30))
+    throw std::invalid_argument(fmt::format("{} is no \"weight\"", *weight));
+  return weight;
+}
+
 Bindings read_bindings(const Json& object) {
   if (!object.is_object()) throw std::invalid_argument("expected an object of names and values");
   Bindings bindings;
@@ -40,12 +47,21 @@ VariantName read_variant_name(const Json& object) {
   return {object.at("implementation"), read_bindings(member_or_empty(object, "parameters"))};
 }
 
+Ceilings read_ceilings(const Json& object) {
+  return {object.at("read_gb_per_s"), object.at("read_write_gb_per_s"),
+          object.at("fp32_tflop_per_s"), object.at("matrix_tflop_per_s"),
+          object.at("empty_kernel_us")};
+}
+
 Environment read_environment(const Json& object) {
-  return {object.value("target", ""),         object.at("device"),
-          object.value("timer", ""),          object.value("cache", ""),
-          object.value("tick_us", 0.0),       object.value("driver", ""),
-          object.value("compiler", ""),       read_bindings(member_or_empty(object, "facts")),
-          object.value("peak_gb_per_s", 0.0), object.value("peak_fp32_tflop_per_s", 0.0)};
+  Environment environment{
+      object.value("target", ""),         object.at("device"),
+      object.value("timer", ""),          object.value("cache", ""),
+      object.value("tick_us", 0.0),       object.value("driver", ""),
+      object.value("compiler", ""),       read_bindings(member_or_empty(object, "facts")),
+      object.value("peak_gb_per_s", 0.0), object.value("peak_fp32_tflop_per_s", 0.0)};
+  if (object.contains("ceilings")) environment.ceilings = read_ceilings(object["ceilings"]);
+  return environment;
 }
 
 LaunchText read_launch_text(const Json& object) {
@@ -94,6 +110,22 @@ Json json_of(const VariantName& name) {
   return {{"implementation", name.implementation}, {"parameters", json_of(name.parameters)}};
 }
 
+Json json_of(const Ceilings& ceilings) {
+  return {{"read_gb_per_s", rounded(ceilings.read_gb_per_s, 4)},
+          {"read_write_gb_per_s", rounded(ceilings.read_write_gb_per_s, 4)},
+          {"fp32_tflop_per_s", rounded(ceilings.fp32_tflop_per_s, 4)},
+          {"matrix_tflop_per_s", rounded(ceilings.matrix_tflop_per_s, 4)},
+          {"empty_kernel_us", rounded(ceilings.empty_kernel_us, 4)}};
+}
+
+Json json_of(const Resources& used) {
+  return {{"registers", used.registers},
+          {"spill_store_bytes", used.spill_store_bytes},
+          {"spill_load_bytes", used.spill_load_bytes},
+          {"stack_bytes", used.stack_bytes},
+          {"static_shared_bytes", used.static_shared_bytes}};
+}
+
 Json json_of(const Environment& environment) {
   Json object = {{"target", environment.target},
                  {"device", environment.device},
@@ -106,6 +138,7 @@ Json json_of(const Environment& environment) {
     object["peak_gb_per_s"] = rounded(environment.peak_gb_per_s, 4);
     object["peak_fp32_tflop_per_s"] = rounded(environment.peak_fp32_tflop_per_s, 4);
   }
+  if (environment.ceilings) object["ceilings"] = json_of(*environment.ceilings);
   object["facts"] = json_of(environment.facts);
   return object;
 }

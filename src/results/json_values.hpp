@@ -32,8 +32,10 @@ std::optional<T> optional_at(const Json& object, const char* key) {
 /// Runs `read`, and blames any failure on the key of the file.
 void reading(const std::string& file, const std::string& key, const std::function<void()>& read);
 
+std::optional<double> read_weight(const Json& shape);
 Bindings read_bindings(const Json& object);
 VariantName read_variant_name(const Json& object);
+Ceilings read_ceilings(const Json& object);
 Environment read_environment(const Json& object);
 LaunchText read_launch_text(const Json& object);
 Geometry read_launch_geometry(const Json& object);
@@ -41,6 +43,8 @@ Geometry read_launch_geometry(const Json& object);
 Json json_of(const Value& value);
 Json json_of(const Bindings& bindings);
 Json json_of(const VariantName& name);
+Json json_of(const Ceilings& ceilings);
+Json json_of(const Resources& used);
 Json json_of(const Environment& environment);
 Json json_of(const LaunchText& launch);
 Json json_of(const Geometry& launch);

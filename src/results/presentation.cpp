@@ -36,4 +36,17 @@ std::string precision_text(const Estimate& time) {
   return fmt::format("{:.1f}%", 50 * (time.high - time.low) / time.median);
 }
 
+std::string share_text(const Explanation& explanation) {
+  if (explanation.ceiling.empty()) return "-";
+  return fmt::format("{:3.0f}% of {}", 100 * explanation.share, explanation.ceiling);
+}
+
+std::string ceilings_text(const Ceilings& ceilings) {
+  return fmt::format(
+      "Ceilings: read {:.0f} GB/s, read+write {:.0f} GB/s, fp32 {:.1f} TFLOP/s, matrix {:.0f} "
+      "TFLOP/s",
+      ceilings.read_gb_per_s, ceilings.read_write_gb_per_s, ceilings.fp32_tflop_per_s,
+      ceilings.matrix_tflop_per_s);
+}
+
 }  // namespace ksweep

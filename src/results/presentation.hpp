@@ -28,4 +28,8 @@ std::string or_dash(std::optional<double> value, fmt::format_string<double> styl
 /// Half of the interval, as a percentage of the time.
 std::string precision_text(const Estimate& time);
 
+/// "93% of read"
+std::string share_text(const Explanation& explanation);
+std::string ceilings_text(const Ceilings& ceilings);
+
 }  // namespace ksweep

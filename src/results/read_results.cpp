@@ -42,6 +42,10 @@ std::optional<Finalist> read_finalist(const Json& object) {
     finalist.launches.push_back(read_launch_geometry(launch));
   }
   member_or_empty(object, "counters").get_to(finalist.counters);
+  if (object.contains("reading")) {
+    finalist.explanation = {object.value("ceiling", ""), object.value("share_of_ceiling", 0.0),
+                            object["reading"]};
+  }
   return finalist;
 }
 
@@ -56,6 +60,7 @@ VariantResult read_variant(const Json& object) {
   variant.time = read_time(object);
   variant.voided_samples = object.value("voided_samples", 0);
   variant.tied = object.value("tied", false);
+  member_or_empty(object, "counters").get_to(variant.counters);
   return variant;
 }
 
@@ -75,7 +80,8 @@ ShapeResult read_shape(const Json& object) {
                     .untried = object.value("untried", std::uint64_t{0}),
                     .work_bytes = optional_at<double>(work, "bytes"),
                     .work_flops = optional_at<double>(work, "flops"),
-                    .warnings = object.value("warnings", Strings())};
+                    .warnings = object.value("warnings", Strings()),
+                    .weight = read_weight(object)};
   if (object.contains("noise")) shape.noise = read_noise(object["noise"]);
   const Json& variants =
       shape.skipped ? member_or_empty(object, "variants") : object.at("variants");

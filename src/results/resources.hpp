@@ -12,6 +12,8 @@ struct Resources {
   std::int64_t stack_bytes = 0;
   std::int64_t static_shared_bytes = 0;
 
+  std::int64_t spill_bytes() const { return spill_store_bytes + spill_load_bytes; }
+
   bool operator==(const Resources&) const = default;
 };
 

@@ -49,6 +49,9 @@ struct VariantName {
   }
 };
 
+/// By ksweep's own names, or by CUPTI's for metrics that the user named.
+using Counters = std::map<std::string, double>;
+
 struct VariantResult {
   VariantName name;
   Outcome outcome{};
@@ -56,6 +59,14 @@ struct VariantResult {
   std::size_t voided_samples = 0;
   bool tied = false;  ///< Its interval overlaps the winner's.
   std::vector<BuildRecord> builds{};
+  Counters counters{};  ///< Under --counters-top.
+};
+
+/// Why a finalist takes as long as it does.
+struct Explanation {
+  std::string ceiling{};  ///< The one that binds it; empty where no work is known.
+  double share = 0;       ///< Of that ceiling.
+  std::string reading{};
 };
 
 /// The winner or the baseline, timed again on fresh samples.
@@ -64,7 +75,8 @@ struct Finalist {
   Estimate time{};
   std::vector<double> samples{};
   std::vector<Geometry> launches{};
-  std::map<std::string, double> counters{};
+  Counters counters{};
+  std::optional<Explanation> explanation{};
 };
 
 /// The GPU's state while a shape was timed.
@@ -93,6 +105,7 @@ struct ShapeResult {
   std::optional<double> work_flops{};
   Strings warnings{};
   std::optional<Noise> noise{};
+  std::optional<double> weight{};  ///< Its share of the traffic, in any unit.
 
   /// Null where it is not listed.
   const VariantResult* find(const VariantName& name) const;
@@ -111,6 +124,15 @@ struct ShapeResult {
   std::optional<double> teraflops(const Finalist& finalist) const;
 };
 
+/// What ksweep's own probes reach on a GPU.
+struct Ceilings {
+  double read_gb_per_s = 0;
+  double read_write_gb_per_s = 0;
+  double fp32_tflop_per_s = 0;
+  double matrix_tflop_per_s = 0;  ///< Of bf16; 0 without such tensor cores.
+  double empty_kernel_us = 0;
+};
+
 struct Environment {
   std::string target;
   std::string device;
@@ -123,6 +145,7 @@ struct Environment {
   // What the clocks allow on paper; 0 where unknown.
   double peak_gb_per_s = 0;
   double peak_fp32_tflop_per_s = 0;
+  std::optional<Ceilings> ceilings{};
 };
 
 struct Provenance {

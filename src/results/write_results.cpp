@@ -26,16 +26,15 @@ void add_time(Json& object, const Estimate& time) {
   object["samples"] = time.samples;
 }
 
+void add_counters(Json& object, const Counters& counters) {
+  for (const auto& [name, value] : counters)
+    object["counters"][name] = value == std::floor(value) ? value : rounded(value, 4);
+}
+
 Json json_of(const BuildRecord& build) {
   Json object = {{"implementation", build.implementation}, {"entry", build.entry}};
   if (!build.macros.empty()) object["macros"] = build.macros;
-  if (const auto& used = build.resources) {
-    object.update({{"registers", used->registers},
-                   {"spill_store_bytes", used->spill_store_bytes},
-                   {"spill_load_bytes", used->spill_load_bytes},
-                   {"stack_bytes", used->stack_bytes},
-                   {"static_shared_bytes", used->static_shared_bytes}});
-  }
+  if (build.resources) object.update(json_of(*build.resources));
   return object;
 }
 
@@ -103,7 +102,12 @@ Json json_of(const std::optional<Finalist>& finalist, const ShapeResult& shape) 
   add_if_set(object, "gb_per_s", shape.gigabytes_per_second(*finalist));
   add_if_set(object, "tflop_per_s", shape.teraflops(*finalist));
   for (const Geometry& launch : finalist->launches) object["launch"].push_back(json_of(launch));
-  if (!finalist->counters.empty()) object["counters"] = finalist->counters;
+  if (const auto& why = finalist->explanation) {
+    if (!why->ceiling.empty())
+      object.update({{"ceiling", why->ceiling}, {"share_of_ceiling", rounded(why->share, 4)}});
+    object["reading"] = why->reading;
+  }
+  add_counters(object, finalist->counters);
   Json& samples = object["samples_us"] = Json::array();
   for (const double sample : finalist->samples) samples.push_back(rounded_time(sample));
   return object;
@@ -158,11 +162,13 @@ class Writer {
     if (variant.tied) object["tied"] = true;
     for (const BuildRecord& build : variant.builds)
       object["builds"].push_back(build_position(build));
+    add_counters(object, variant.counters);
     return one_line(object);
   }
 
   std::string shape_text(const ShapeResult& shape) {
     Json head = {{"shape", json_of(shape.shape)}};
+    if (shape.weight) head["weight"] = *shape.weight;
     if (shape.skipped) head["skipped"] = *shape.skipped;
     head["winner"] = json_of(shape.winner, shape);
     head["baseline"] = json_of(shape.baseline, shape);

@@ -63,8 +63,8 @@ Candidate Space::candidate(VariantId id) const {
   return candidate;
 }
 
-std::optional<VariantId> Space::find(std::string_view implementation,
-                                     const Bindings& parameters) const {
+std::optional<VariantId> Space::find(const VariantName& variant) const {
+  const auto& [implementation, parameters] = variant;
   for (std::size_t i = 0; i < kernel_->implementations.size(); ++i) {
     if (kernel_->implementations[i].name != implementation) continue;
     Coordinates coordinates;
@@ -83,7 +83,7 @@ std::optional<VariantId> Space::find(std::string_view implementation,
 std::optional<VariantId> Space::baseline() const {
   const auto& baseline = kernel_->baseline;
   if (!baseline) return std::nullopt;
-  return find(kernel_->implementations[baseline->implementation].name, baseline->parameters);
+  return find({kernel_->implementations[baseline->implementation].name, baseline->parameters});
 }
 
 Constraints::Constraints(const Space& space, const Scope& shape) : space_(&space) {

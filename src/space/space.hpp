@@ -6,6 +6,7 @@
 
 #include "config/device_facts.hpp"
 #include "config/sweep.hpp"
+#include "results/results.hpp"
 
 namespace ksweep {
 
@@ -58,7 +59,7 @@ class Space {
   Candidate candidate(VariantId id) const;
 
   /// Nothing when the kernel has no such variant.
-  std::optional<VariantId> find(std::string_view implementation, const Bindings& parameters) const;
+  std::optional<VariantId> find(const VariantName& variant) const;
   std::optional<VariantId> baseline() const;
 
  private:

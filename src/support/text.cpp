@@ -94,7 +94,7 @@ bool is_identifier(std::string_view text) {
          std::all_of(text.begin(), text.end(), is_identifier_part);
 }
 
-std::string suggest(std::string_view name, const Strings& known) {
+const std::string* nearest_name(std::string_view name, const Strings& known) {
   constexpr std::size_t longest_compared = 64;
   name = name.substr(0, longest_compared);
   const std::string* nearest = nullptr;
@@ -107,7 +107,12 @@ std::string suggest(std::string_view name, const Strings& known) {
       nearest = &candidate;
     }
   }
-  if (nearest != nullptr) return fmt::format("did you mean \"{}\"?", *nearest);
+  return nearest;
+}
+
+std::string suggest(std::string_view name, const Strings& known) {
+  if (const std::string* nearest = nearest_name(name, known))
+    return fmt::format("did you mean \"{}\"?", *nearest);
   if (known.empty()) return "none is defined";
   return "use one of: " + shorten(join(known), 400);
 }
@@ -151,6 +156,19 @@ std::string decode_text(std::string bytes) {
   if (view.starts_with("\xFF\xFE")) return from_utf16(view.substr(2), true);
   if (view.starts_with("\xFE\xFF")) return from_utf16(view.substr(2), false);
   return bytes;
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](char c) {
+    return is_identifier_part(c) || std::string_view("+,-./:=@%").find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
+  return "'" + join(split(text, '\''), R"('\'')") + "'";
+}
+
+std::string shell_line(Strings words) {
+  for (std::string& word : words) word = shell_word(word);
+  return join(words, " ");
 }
 
 std::string format_bytes(double bytes) {

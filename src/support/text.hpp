@@ -17,6 +17,9 @@ bool is_identifier_start(char c);
 bool is_identifier_part(char c);
 bool is_identifier(std::string_view text);
 
+/// Null when none is near enough for a misspelling.
+const std::string* nearest_name(std::string_view name, const Strings& known);
+
 /// `did you mean "x"?` when a known name is near, else the list of known names.
 std::string suggest(std::string_view name, const Strings& known);
 
@@ -37,6 +40,10 @@ std::string single_line(std::string_view text);
 
 /// "a; b; and 7 more"
 std::string some_of(const Strings& items, std::size_t shown);
+
+/// Quoted as needed, so that a POSIX shell reads back the same text.
+std::string shell_word(std::string_view text);
+std::string shell_line(Strings words);
 
 /// "2.59 us", "718.3 us", "12.04 ms"
 std::string format_time(double microseconds);

@@ -94,6 +94,17 @@ class Device {
   /// One per sample since the last call, in µs; nothing for a void one.
   virtual std::vector<std::optional<double>> collect_times() = 0;
 
+  /// Readies one program's buffers and the cache, and returns its launches.
+  using SetUp = std::function<std::span<BoundLaunch>(std::size_t subject)>;
+
+  /// The hardware's counters for each program, over several runs. The same `words` every time.
+  /// Throws MachineError where they cannot be read.
+  virtual std::vector<Counters> count(const Strings& words, std::size_t programs,
+                                      const SetUp& set_up) = 0;
+
+  /// As `run`, but as the only work that a profiler around this process is asked to look at.
+  virtual void run_marked(std::span<BoundLaunch> launches) { run(0, launches); }
+
   /// Leaves none of `memory` in the cache, and no dirty line.
   virtual void evict(std::span<const unsigned char> memory) = 0;
   /// Fills the cache with dirty lines.

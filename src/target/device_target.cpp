@@ -6,6 +6,8 @@
 #include "build/cuda/nvrtc_compiler.hpp"
 #include "build/host_compiler.hpp"
 #include "support/digest.hpp"
+#include "target/architectures.hpp"
+#include "target/ceilings.hpp"
 #include "target/cuda/cuda_device.hpp"
 #include "target/npy.hpp"
 #include "target/nvml_monitor.hpp"
@@ -16,22 +18,6 @@ namespace {
 
 // Bounds the work that is done again when one variant takes the worker down.
 constexpr std::size_t most_verified_at_once = 256;
-
-// The programs that every variant depends on.
-std::vector<const Program*> trusted_programs(const Kernel& kernel, bool verify) {
-  std::vector<const Program*> programs;
-  if (verify && kernel.reference) programs.push_back(&*kernel.reference);
-  for (const Buffer& buffer : kernel.buffers) {
-    if (buffer.fill.generator) programs.push_back(&*buffer.fill.generator);
-  }
-  return programs;
-}
-
-Scope scope_at(const Shape& shape, const DeviceFacts& facts, std::uint64_t seed) {
-  Scope scope = shape_scope(shape, facts);
-  scope.set("run.seed", static_cast<std::int64_t>(seed));
-  return scope;
-}
 
 [[noreturn]] void refuse(const Program& program, const Shape& shape, const Outcome& outcome) {
   program.where.fail(
@@ -61,40 +47,44 @@ std::vector<std::size_t> interleave(const std::vector<std::size_t>& counts,
 }  // namespace
 
 DeviceTarget::DeviceTarget(const DeviceOptions& options, CompileCache& cache, TimeLedger& ledger)
-    : options_(options), ledger_(&ledger), random_(options.seed) {
+    : options_(options),
+      ledger_(&ledger),
+      cache_folder_(cache.root()),
+      session_(options, ledger),
+      random_(options.seed) {
   const auto phase = ledger.phase("starting the device");
-  device_ = worker_.emplace(options.target, options.timer, options.launch_limit_seconds).device();
   const bool is_cuda = options.target == TargetKind::cuda;
-  compiler_ = is_cuda ? make_nvrtc_compiler(fmt::format("sm_{}", device_.facts.arch))
-                      : make_host_compiler();
+  compiler_ =
+      is_cuda ? make_nvrtc_compiler(full_architecture_name(facts().arch)) : make_host_compiler();
   builder_.emplace(*compiler_, cache, options.compile_jobs);
-  planner_.emplace(*builder_, options.target, device_);
+  planner_.emplace(*builder_, options.target, session_.device());
   if (is_cuda) {
-    support_ = builder_->request({cuda_support_source()}, {"ksweep::ksweep_tasks"});
+    session_.set_support(builder_->request({cuda_support_source()}, {"ksweep::ksweep_tasks"}));
     builder_->start();
     const auto keep_busy = [this] {
       const auto warming = ledger_->phase("waiting for clocks");
-      call_at_shape({Request::Kind::keep_busy});
+      session_.call_without_shape({Request::Kind::keep_busy});
     };
     const auto rest = [this] {
       const auto resting = ledger_->phase("waiting for clocks");
       std::this_thread::sleep_for(std::chrono::milliseconds(25));
     };
-    noise_guard_.emplace(make_nvml_monitor(device_.bus_id), NoiseGuard::Actions{keep_busy, rest});
+    noise_guard_.emplace(make_nvml_monitor(session_.device().bus_id),
+                         NoiseGuard::Actions{keep_busy, rest});
   }
 }
 
 Environment DeviceTarget::environment() const {
   return {.target = name_of(options_.target),
-          .device = device_.name,
+          .device = session_.device().name,
           .timer = name_of(options_.timer),
           .cache = name_of(options_.cache),
-          .tick_us = tick_us_,
-          .driver = device_.driver,
+          .tick_us = session_.tick_us(),
+          .driver = session_.device().driver,
           .compiler = compiler_->name(),
-          .facts = device_.facts.bindings(),
-          .peak_gb_per_s = device_.peak_gb_per_s,
-          .peak_fp32_tflop_per_s = device_.peak_fp32_tflop_per_s};
+          .facts = facts().bindings(),
+          .peak_gb_per_s = session_.device().peak_gb_per_s,
+          .peak_fp32_tflop_per_s = session_.device().peak_fp32_tflop_per_s};
 }
 
 std::string DeviceTarget::source_digest(const Kernel& kernel) {
@@ -111,14 +101,14 @@ std::string DeviceTarget::source_digest(const Kernel& kernel) {
 
 std::optional<std::string> DeviceTarget::too_big(const std::vector<BufferPlan>& buffers) const {
   const double bytes = total_bytes(buffers);
-  if (bytes <= static_cast<double>(device_.memory_bytes)) return std::nullopt;
+  if (bytes <= static_cast<double>(session_.device().memory_bytes)) return std::nullopt;
   return fmt::format("its buffers need {} of memory, and the device has {}", format_bytes(bytes),
-                     format_bytes(device_.memory_bytes));
+                     format_bytes(session_.device().memory_bytes));
 }
 
 void DeviceTarget::expect(const Kernel& kernel, const Shape& shape,
                           std::span<const Candidate> candidates) {
-  const Scope scope = scope_at(shape, device_.facts, options_.seed);
+  const Scope scope = program_scope(kernel, shape, facts(), options_.seed);
   if (too_big(plan_buffers(kernel, scope))) return;
   for (const Program* program : trusted_programs(kernel, options_.verify)) {
     planner_->draft(*program, scope);
@@ -129,69 +119,20 @@ void DeviceTarget::expect(const Kernel& kernel, const Shape& shape,
   builder_->start();
 }
 
-Worker& DeviceTarget::started_worker() {
-  if (worker_started_) return *worker_;
-  const auto phase = ledger_->phase("starting the device");
-  if (!worker_) worker_.emplace(options_.target, options_.timer, options_.launch_limit_seconds);
-  Request request{Request::Kind::start};
-  if (support_.valid()) {
-    const auto waiting = ledger_->phase("waiting for the compiler");
-    const Build& support = wait_for(support_);
-    if (!support.module) {
-      throw MachineError("{} cannot build for this GPU; install a toolkit that supports it:\n{}",
-                         compiler_->name(), support.error);
-    }
-    request.modules = {*support.module};
-  }
-  tick_us_ = worker_->call(std::move(request), {}).tick_us;
-  worker_started_ = true;
-  return *worker_;
-}
-
-void DeviceTarget::forget_worker() {
-  worker_.reset();
-  worker_started_ = worker_has_shape_ = false;
-}
-
-Reply DeviceTarget::send_shape() {
-  const auto phase = ledger_->phase("inputs and reference");
-  try {
-    Reply reply = started_worker().call({.kind = Request::Kind::prepare, .shape = plan_},
-                                        planner_->modules());
-    worker_has_shape_ = reply.skipped.empty();
-    return reply;
-  } catch (const WorkerLost& lost) {
-    forget_worker();
-    const auto& buffers = kernel_->buffers;
-    refuse(
-        lost.subject < buffers.size() ? *buffers[lost.subject].fill.generator : *kernel_->reference,
-        shape_, lost.outcome);
-  }
-}
-
-Reply DeviceTarget::call_at_shape(Request request) {
-  if (!worker_has_shape_ && request.kind != Request::Kind::occupancy) {
-    const Reply again = send_shape();
-    if (!again.skipped.empty()) {
-      throw MachineError("the shape {} no longer fits: {}", describe(shape_), again.skipped);
-    }
-  }
-  try {
-    return started_worker().call(std::move(request), planner_->modules());
-  } catch (const WorkerLost&) {
-    forget_worker();
-    throw;
-  }
+std::int64_t DeviceTarget::blocks_per_sm(const LaunchPlan& launch, Outcome& outcome) {
+  const Reply reply =
+      session_.call_without_shape({.kind = Request::Kind::occupancy, .programs = {{{launch}, {}}}});
+  outcome = reply.outcomes[0];
+  return reply.blocks_per_sm;
 }
 
 void DeviceTarget::complete(Draft& draft) {
   const auto phase = ledger_->phase("waiting for the compiler");
-  planner_->complete(draft, [&](const LaunchPlan& launch, Outcome& outcome) {
-    const Reply reply =
-        call_at_shape({.kind = Request::Kind::occupancy, .programs = {{{launch}, {}}}});
-    outcome = reply.outcomes[0];
-    return reply.blocks_per_sm;
-  });
+  for (const BuildTicket& ticket : draft.tickets) {
+    if (const auto& module = wait_for(ticket).module) session_.add_module(module);
+  }
+  planner_->complete(draft, [&](const LaunchPlan& launch, const Build& /*build*/,
+                                Outcome& outcome) { return blocks_per_sm(launch, outcome); });
 }
 
 ProgramPlan DeviceTarget::plan_trusted(const Program& program) {
@@ -203,26 +144,50 @@ ProgramPlan DeviceTarget::plan_trusted(const Program& program) {
 }
 
 Preparation DeviceTarget::prepare(const Kernel& kernel, const Shape& shape) {
-  const auto phase = ledger_->phase("inputs and reference");
-  kernel_ = &kernel;
-  shape_ = shape;
-  scope_ = scope_at(shape, device_.facts, options_.seed);
-  verified_.clear();
-  plan_ = {plan_buffers(kernel, scope_), {}, options_.seed, options_.cache};
-  if (auto reason = too_big(plan_.buffers)) return {std::move(reason)};
+  session_.use_for_counting(false);
+  return load_shape(kernel, shape, options_.verify);
+}
 
-  if (options_.verify && kernel.reference) plan_.reference = plan_trusted(*kernel.reference);
+Preparation DeviceTarget::load_shape(const Kernel& kernel, const Shape& shape,
+                                     bool with_reference) {
+  const auto phase = ledger_->phase("inputs and reference");
+  shape_ = shape;
+  scope_ = program_scope(kernel, shape, facts(), options_.seed);
+  verified_.clear();
+  session_.forget_shapes();
+  ShapePlan plan = {plan_buffers(kernel, scope_), {}, options_.seed, options_.cache};
+  if (auto reason = too_big(plan.buffers)) return {std::move(reason)};
+
+  if (with_reference && kernel.reference) plan.reference = plan_trusted(*kernel.reference);
+  tolerances_.clear();
   for (std::size_t i = 0; i < kernel.buffers.size(); ++i) {
     const Fill& fill = kernel.buffers[i].fill;
-    BufferPlan& buffer = plan_.buffers[i];
+    BufferPlan& buffer = plan.buffers[i];
+    tolerances_.push_back(buffer.tolerance);
     if (fill.generator) buffer.generator = plan_trusted(*fill.generator);
     if (fill.kind == FillKind::file) {
       buffer.contents = read_npy(fill.file, buffer.type, buffer.elements, fill.where);
     }
   }
-  const Reply reply = send_shape();
-  if (!reply.skipped.empty()) return {reply.skipped};
-  return {std::nullopt, reply.warnings};
+  try {
+    const Reply reply = session_.prepare(0, std::move(plan));
+    if (!reply.skipped.empty()) return {reply.skipped};
+    return {std::nullopt, reply.warnings};
+  } catch (const WorkerLost& lost) {
+    const auto& buffers = kernel.buffers;
+    refuse(
+        lost.subject < buffers.size() ? *buffers[lost.subject].fill.generator : *kernel.reference,
+        shape_, lost.outcome);
+  }
+}
+
+Draft DeviceTarget::draft_of(const Candidate& candidate) {
+  Draft draft = planner_->draft(candidate.implementation->program, scope_, candidate.parameters);
+  for (const auto& [buffer, spec] : candidate.implementation->own_tolerances) {
+    if (draft.plan.tolerances.empty()) draft.plan.tolerances = tolerances_;
+    draft.plan.tolerances[buffer] = with_spec(tolerances_[buffer], spec);
+  }
+  return draft;
 }
 
 void DeviceTarget::verify_plans(std::vector<std::pair<const ProgramPlan*, Outcome*>> pending) {
@@ -231,7 +196,7 @@ void DeviceTarget::verify_plans(std::vector<std::pair<const ProgramPlan*, Outcom
     const std::size_t count = std::min(pending.size(), most_verified_at_once);
     for (std::size_t i = 0; i < count; ++i) request.programs.push_back(*pending[i].first);
     try {
-      const Reply reply = call_at_shape(std::move(request));
+      const Reply reply = session_.call(0, std::move(request));
       for (std::size_t i = 0; i < count; ++i) *pending[i].second = reply.outcomes[i];
       pending.erase(pending.begin(), pending.begin() + static_cast<std::ptrdiff_t>(count));
     } catch (const WorkerLost& lost) {
@@ -249,18 +214,8 @@ std::vector<Verdict> DeviceTarget::verify(std::span<const Candidate> candidates)
   std::vector<Draft> drafts;
   std::vector<Draft*> waiting;
   drafts.reserve(candidates.size());
-  for (const auto& [kernel, implementation, id, parameters] : candidates) {
-    Draft& draft =
-        drafts.emplace_back(planner_->draft(implementation->program, scope_, parameters));
-    for (const auto& [buffer, spec] : implementation->own_tolerances) {
-      auto& tolerances = draft.plan.tolerances;
-      while (tolerances.size() < plan_.buffers.size()) {
-        tolerances.push_back(plan_.buffers[tolerances.size()].tolerance);
-      }
-      tolerances[buffer] = with_spec(tolerances[buffer], spec);
-    }
-    waiting.push_back(&draft);
-  }
+  for (const Candidate& candidate : candidates)
+    waiting.push_back(&drafts.emplace_back(draft_of(candidate)));
   builder_->start();
 
   // Whatever is built is verified while the rest compiles.
@@ -294,7 +249,7 @@ std::vector<Verdict> DeviceTarget::verify(std::span<const Candidate> candidates)
 std::vector<double> DeviceTarget::take_times(const Request& request) {
   std::vector<double> times;
   const auto take = [&] {
-    Reply reply = call_at_shape(request);
+    Reply reply = session_.call(0, request);
     warnings_.insert(warnings_.end(), reply.warnings.begin(), reply.warnings.end());
     times = std::move(reply.times_us);
   };
@@ -343,6 +298,80 @@ std::vector<Samples> DeviceTarget::sample(std::span<const SampleOrder> orders) {
     } catch (const WorkerLost& lost) {
       owners.at(lost.subject)->outcome = lost.outcome;
     }
+  }
+}
+
+Verdict DeviceTarget::launch_once(const Candidate& candidate) {
+  Draft draft = draft_of(candidate);
+  builder_->start();
+  complete(draft);
+  Verdict verdict{draft.outcome, draft.builds};
+  if (!verdict.outcome.ok()) return verdict;
+  for (const LaunchPlan& launch : draft.plan.launches) verdict.launches.push_back(launch.geometry);
+  try {
+    verdict.outcome =
+        session_.call(0, {.kind = Request::Kind::launch_once, .programs = {draft.plan}})
+            .outcomes[0];
+  } catch (const WorkerLost& lost) {
+    verdict.outcome = lost.outcome;
+  }
+  return verdict;
+}
+
+std::optional<Ceilings> DeviceTarget::ceilings() {
+  if (options_.target != TargetKind::cuda) return std::nullopt;
+  const fs::path file = ceilings_file(cache_folder_, session_.device(), options_.timer);
+  if (const auto known = load_ceilings(file)) return known;
+  const auto phase = ledger_->phase("measuring the ceilings");
+  Ceilings measured;
+  CeilingProbes probes(*builder_, session_);
+  noise_guard_->guard(1, [&] { measured = probes.measure(); });
+  // A GPU that is shared or throttled now would spoil every later run's shares.
+  const auto noise = take_observations().noise;
+  if (!noise || (noise->other_processes == 0 && noise->throttled_samples == 0))
+    store_ceilings(file, measured);
+  return measured;
+}
+
+// Of the launch with the most blocks.
+void DeviceTarget::add_waves(const ProgramPlan& plan, Counters& counters) {
+  const auto blocks = [](const LaunchPlan& launch) {
+    const Dimensions& grid = launch.geometry.grid;
+    return static_cast<double>(grid[0]) * static_cast<double>(grid[1] * grid[2]);
+  };
+  const LaunchPlan& largest = *std::max_element(
+      plan.launches.begin(), plan.launches.end(),
+      [&](const LaunchPlan& a, const LaunchPlan& b) { return blocks(a) < blocks(b); });
+  Outcome ignored;
+  const auto resident = static_cast<double>(blocks_per_sm(largest, ignored));
+  if (resident == 0) return;
+  counters["blocks_per_sm"] = resident;
+  counters["waves"] = blocks(largest) / resident / static_cast<double>(facts().sm_count);
+}
+
+Counted DeviceTarget::count(const Shape& shape, std::span<const Candidate> candidates,
+                            const Strings& words) {
+  if (options_.target != TargetKind::cuda) return Target::count(shape, candidates, words);
+  const auto phase = ledger_->phase("counting");
+  session_.use_for_counting(true);
+  if (const auto skipped = load_shape(*candidates[0].kernel, shape, false).skipped)
+    return {.problem = *skipped};
+  Request request{.kind = Request::Kind::count, .counters = words};
+  for (const Candidate& candidate : candidates) {
+    Draft draft = draft_of(candidate);
+    builder_->start();
+    complete(draft);
+    request.programs.push_back(std::move(draft.plan));
+  }
+  try {
+    Reply reply = session_.call(0, request);
+    for (std::size_t i = 0; i < reply.counters.size(); ++i) {
+      if (reply.counters[i].contains("achieved_occupancy_pct"))
+        add_waves(request.programs[i], reply.counters[i]);
+    }
+    return {std::move(reply.counters), reply.skipped};
+  } catch (const WorkerLost& lost) {
+    return {.problem = "a variant failed under the profiler: " + lost.outcome.detail};
   }
 }
 

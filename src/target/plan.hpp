@@ -23,8 +23,8 @@ struct LaunchPlan {
 };
 
 struct ProgramPlan {
-  std::vector<LaunchPlan> launches;
-  std::vector<Tolerance> tolerances;  ///< One per buffer, or none to use the buffers' own.
+  std::vector<LaunchPlan> launches{};
+  std::vector<Tolerance> tolerances{};  ///< One per buffer, or none to use the buffers' own.
 };
 
 struct BufferPlan {
@@ -44,8 +44,8 @@ struct BufferPlan {
 };
 
 struct ShapePlan {
-  std::vector<BufferPlan> buffers;
-  ProgramPlan reference;  ///< Without launches, nothing is verified.
+  std::vector<BufferPlan> buffers{};
+  ProgramPlan reference{};  ///< Without launches, nothing is verified.
   std::uint64_t seed = 0;
   CacheMode cache = CacheMode::cold;
 

@@ -95,6 +95,22 @@ Source source_of(const Program& program) {
           .include_folders = program.include_folders};
 }
 
+std::vector<const Program*> trusted_programs(const Kernel& kernel, bool with_reference) {
+  std::vector<const Program*> programs;
+  if (with_reference && kernel.reference) programs.push_back(&*kernel.reference);
+  for (const Buffer& buffer : kernel.buffers) {
+    if (buffer.fill.generator) programs.push_back(&*buffer.fill.generator);
+  }
+  return programs;
+}
+
+Scope program_scope(const Kernel& /*kernel*/, const Shape& shape, const DeviceFacts& device,
+                    std::uint64_t seed) {
+  Scope scope = shape_scope(shape, device);
+  scope.set("run.seed", static_cast<std::int64_t>(seed));
+  return scope;
+}
+
 bool Draft::is_built() const { return std::all_of(tickets.begin(), tickets.end(), is_ready); }
 
 Strings Planner::macros_for(const Program& program, const Scope& scope,
@@ -125,14 +141,16 @@ Outcome Planner::check_block(const Geometry& geometry, const Resources& used) co
   const auto limit = [&](std::int64_t needed, std::int64_t most, std::string_view what) {
     if (!outcome.ok() || needed <= most) return;
     outcome = {Status::excluded,
-               fmt::format("past a device limit: {} {} in a block, and the most is {}", needed,
-                           what, most)};
+               fmt::format("past a device limit: {} {}, and the most is {}", needed, what, most)};
   };
   const std::int64_t threads = geometry.block[0] * geometry.block[1] * geometry.block[2];
-  limit(threads, device_.most_threads_per_block, "threads");
-  limit(threads * used.registers, device_.most_registers_per_block, "registers");
+  limit(threads, device_.most_threads_per_block, "threads in a block");
+  const auto& cluster = geometry.cluster;
+  limit(cluster[0] * cluster[1] * cluster[2], device_.facts.arch < 90 ? 1 : 16,
+        "blocks in a cluster");
+  limit(threads * used.registers, device_.most_registers_per_block, "registers in a block");
   limit(geometry.shared_memory, device_.facts.max_smem - used.static_shared_bytes,
-        "bytes of dynamic shared memory");
+        "bytes of dynamic shared memory in a block");
   return outcome;
 }
 
@@ -141,7 +159,8 @@ Outcome Planner::check_grid(const Geometry& geometry) const {
                                      : Outcome();
 }
 
-Draft Planner::draft(const Program& program, const Scope& shape, const Bindings& parameters) {
+Draft Planner::outline(const Program& program, const Scope& shape,
+                       const Bindings& parameters) const {
   Draft draft{&program, shape};
   draft.scope.set_all(parameters);
   const Scope& scope = draft.scope;
@@ -158,8 +177,13 @@ Draft Planner::draft(const Program& program, const Scope& shape, const Bindings&
     if (draft.outcome.ok()) draft.outcome = check_block(geometry, {});
     if (draft.outcome.ok()) draft.outcome = check_grid(geometry);
   }
-  if (!draft.outcome.ok()) return draft;
+  return draft;
+}
 
+Draft Planner::draft(const Program& program, const Scope& shape, const Bindings& parameters) {
+  Draft draft = outline(program, shape, parameters);
+  if (!draft.outcome.ok()) return draft;
+  const Scope& scope = draft.scope;
   const Unit unit{source_of(program), macros_for(program, scope, parameters)};
   for (const Launch& launch : program.launches) {
     const Entry entry = entry_of(launch, scope, target_);
@@ -177,7 +201,6 @@ void Planner::complete(Draft& draft, const Occupancy& occupancy) {
       draft.builds.clear();
       return;
     }
-    modules_[build.module->digest] = build.module;
     draft.builds[i].resources = build.resources;
     LaunchPlan& plan = draft.plan.launches[i];
     plan.module = build.module->digest;
@@ -186,7 +209,7 @@ void Planner::complete(Draft& draft, const Occupancy& occupancy) {
 
     const Launch& launch = draft.program->launches[i];
     if (!draft.outcome.ok() || !needs_occupancy(launch)) continue;
-    draft.scope.set("blocks_per_sm", occupancy(plan, draft.outcome));
+    draft.scope.set("blocks_per_sm", occupancy(plan, build, draft.outcome));
     if (!draft.outcome.ok()) return;
     plan.geometry.grid = dimensions(launch.grid, draft.scope);
     draft.outcome = check_grid(plan.geometry);

@@ -1,13 +1,19 @@
 #pragma once
 
 #include "build/builder.hpp"
-#include "config/kernel.hpp"
+#include "space/space.hpp"
 #include "target/device.hpp"
-#include "worker/worker.hpp"
 
 namespace ksweep {
 
 Source source_of(const Program& program);
+
+/// The programs that every variant depends on.
+std::vector<const Program*> trusted_programs(const Kernel& kernel, bool with_reference);
+
+/// All that a kernel's expressions may read at a shape, but for parameters.
+Scope program_scope(const Kernel& kernel, const Shape& shape, const DeviceFacts& device,
+                    std::uint64_t seed);
 
 /// A program at one shape, while its code may still be compiling.
 struct Draft {
@@ -26,18 +32,19 @@ struct Draft {
 class Planner {
  public:
   /// Asks the device how many blocks of a launch fit on one SM. Sets the outcome when it cannot.
-  using Occupancy = std::function<std::int64_t(const LaunchPlan&, Outcome&)>;
+  using Occupancy = std::function<std::int64_t(const LaunchPlan&, const Build&, Outcome&)>;
 
   Planner(Builder& builder, TargetKind target, DeviceInfo device)
       : builder_(&builder), target_(target), device_(std::move(device)) {}
 
-  /// Requests its builds, unless the launch is past a limit already.
+  /// Holds the launches to the limits that need no build.
+  Draft outline(const Program& program, const Scope& shape, const Bindings& parameters = {}) const;
+
+  /// The same, and requests its builds, unless the launch is past a limit already.
   Draft draft(const Program& program, const Scope& shape, const Bindings& parameters = {});
 
   /// Waits for its builds and fills in what depends on them.
   void complete(Draft& draft, const Occupancy& occupancy);
-
-  const Modules& modules() const { return modules_; }
 
  private:
   Strings macros_for(const Program& program, const Scope& scope, const Bindings& parameters);
@@ -47,7 +54,6 @@ class Planner {
   Builder* builder_;
   TargetKind target_;
   DeviceInfo device_;
-  Modules modules_;
 };
 
 }  // namespace ksweep

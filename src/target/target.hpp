@@ -35,6 +35,11 @@ struct Observations {
   std::optional<Noise> noise{};
 };
 
+struct Counted {
+  std::vector<Counters> counters{};  ///< One per candidate, unless there is a problem.
+  std::string problem{};             ///< With its fix.
+};
+
 /// Where variants run. A variant's failure is an outcome, never an exception.
 class Target {
  public:
@@ -64,6 +69,16 @@ class Target {
 
   /// What timing has brought to light since the last call.
   virtual Observations take_observations() = 0;
+
+  /// For when all timing is over. This and `count` undo `prepare`. Nothing where the target has no
+  /// ceilings; throws MachineError where they cannot be measured now.
+  virtual std::optional<Ceilings> ceilings() { return std::nullopt; }
+
+  /// Reads hardware counters of candidates that have passed at this shape.
+  virtual Counted count(const Shape& /*shape*/, std::span<const Candidate> /*candidates*/,
+                        const Strings& /*words*/) {
+    return {.problem = "only the cuda target has them; leave --counters out"};
+  }
 };
 
 }  // namespace ksweep

@@ -29,9 +29,7 @@ std::optional<Shape> meeting_place(const ShapeResult& low, const ShapeResult& hi
   const auto from = std::get<std::int64_t>(low.shape[axis].value);
   const auto to = std::get<std::int64_t>(high.shape[axis].value);
   const std::int64_t middle = std::midpoint(from, to);
-  const auto id_of = [&](const ShapeResult& at) {
-    return space.find(at.winner->name.implementation, at.winner->name.parameters).value();
-  };
+  const auto id_of = [&](const ShapeResult& at) { return space.find(at.winner->name).value(); };
   Shape shape = low.shape;
   for (std::int64_t offset = 0; offset < most_offsets_tried && offset < to - middle; ++offset) {
     for (const std::int64_t value : {middle - offset, middle + offset}) {

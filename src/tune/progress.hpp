@@ -19,6 +19,7 @@ class Progress {
 
   /// A finished shape meets other shapes' winners.
   virtual void revisit_shape(const Bindings& /*shape*/) {}
+  virtual void begin_counting(const Bindings& /*shape*/) {}
 };
 
 }  // namespace ksweep

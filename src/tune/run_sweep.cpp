@@ -28,6 +28,7 @@ std::size_t most_shapes_refined(std::size_t given) {
 Journal::Identity identity_of(const Sweep& sweep, const Results& results) {
   Digest shapes;
   for (const Shape& shape : sweep.shapes) shapes.add(describe(shape));
+  if (!sweep.only.empty()) shapes.add(sweep.only);
   const auto& [environment, provenance] = std::tie(results.environment, results.provenance);
   return {{"version of ksweep", provenance.version},
           {"config", provenance.config_digest},
@@ -72,6 +73,7 @@ class Schedule {
                   return comes_before(a.shape, b.shape);
                 });
     }
+    for (ShapeResult& shape : results_.shapes) shape.weight = sweep_->weight_of(shape.shape);
     results_.environment.tick_us = tick_us();
     return std::move(results_);
   }
@@ -173,8 +175,7 @@ class Schedule {
     for (const std::size_t other : related_[shape]) {
       const auto& winner = results_.shapes[other].winner;
       if (!winner) continue;
-      const VariantId id =
-          space_.find(winner->name.implementation, winner->name.parameters).value();
+      const VariantId id = space_.find(winner->name).value();
       if (std::find(winners.begin(), winners.end(), id) == winners.end()) winners.push_back(id);
     }
     return winners;

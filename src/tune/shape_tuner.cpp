@@ -81,7 +81,7 @@ bool ShapeTuner::prepare(ShapeResult& result) {
 
 std::optional<VariantId> ShapeTuner::watched() const {
   const auto name = options_->watched ? options_->watched(*shape_) : std::nullopt;
-  return name ? space_->find(name->implementation, name->parameters) : std::nullopt;
+  return name ? space_->find(*name) : std::nullopt;
 }
 
 Contest ShapeTuner::new_contest(const Deadline& deadline) const {
@@ -193,9 +193,7 @@ ShapeResult ShapeTuner::search(std::span<const VariantId> seeds, std::size_t bud
 
 bool ShapeTuner::challenge(std::span<const VariantId> wanted, std::size_t most,
                            const Deadline& deadline, ShapeResult& result) {
-  const auto id_of = [&](const VariantName& name) {
-    return space_->find(name.implementation, name.parameters).value();
-  };
+  const auto id_of = [&](const VariantName& name) { return space_->find(name).value(); };
   std::map<VariantId, std::size_t> positions;
   for (std::size_t i = 0; i < result.variants.size(); ++i)
     positions[id_of(result.variants[i].name)] = i;

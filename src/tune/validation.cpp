@@ -7,6 +7,7 @@
 #include "results/regret.hpp"
 #include "space/neighbours.hpp"
 #include "space/space.hpp"
+#include "stats/mean.hpp"
 
 namespace ksweep {
 namespace {
@@ -27,7 +28,7 @@ TablePicks::TablePicks(Table table, const fs::path& file, const Sweep& sweep)
   const Space space(kernel);
   for (DeviceTable& device : table_.devices) {
     for (TableVariant& variant : device.variants) {
-      const auto id = space.find(variant.name.implementation, variant.name.parameters);
+      const auto id = space.find(variant.name);
       if (!id || space.candidate(*id).parameters.size() != variant.name.parameters.size()) {
         throw InputError("{} picks {}, which {} does not have; run the sweep and export again",
                          file.string(), variant.name.text(), kernel.where.file);
@@ -91,7 +92,7 @@ std::vector<Shape> TablePicks::unseen_shapes(std::uint64_t seed) const {
 
 Validation TablePicks::validate(const Results& results, double max_regret) const {
   Validation validation{file_.filename(), max_regret};
-  double count = 0;
+  Mean regrets;
   for (const ShapeResult& shape : results.shapes) {
     const VariantResult* best = shape.fastest();
     const auto pick = shape.skipped ? std::nullopt : at(shape.shape);
@@ -104,12 +105,13 @@ Validation TablePicks::validate(const Results& results, double max_regret) const
       continue;
     }
     checked.regret = regret_of(picked->time->median, best->time->median);
-    validation.mean_regret += (*checked.regret - validation.mean_regret) / ++count;
+    regrets.add(*checked.regret, shape.weight.value_or(1));
     validation.worst_regret = std::max(validation.worst_regret, *checked.regret);
     validation.passed &= is_within(picked->time->median, best->time->median, max_regret,
                                    results.environment.tick_us);
   }
-  validation.passed &= count > 0;
+  validation.mean_regret = regrets.value();
+  validation.passed &= regrets.count() > 0;
   return validation;
 }
 

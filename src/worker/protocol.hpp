@@ -16,13 +16,16 @@ inline constexpr int worker_socket = 3;
 inline constexpr int worker_pulse_file = 4;
 
 struct Request {
-  enum class Kind { start, prepare, occupancy, verify, sample, keep_busy };
+  enum class Kind { start, prepare, occupancy, verify, sample, keep_busy, count, launch_once };
 
   Kind kind = Kind::start;
   std::vector<Module> modules{};  ///< Those that the worker does not have yet.
   ShapePlan shape{};
   std::vector<ProgramPlan> programs{};
   std::vector<std::size_t> order{};
+  Strings counters{};
+  std::size_t slot = 0;      ///< A worker holds one shape's buffers in each layout.
+  bool keeps_others = true;  ///< For `prepare`.
 };
 
 struct Reply {
@@ -34,11 +37,14 @@ struct Reply {
 
   DeviceInfo device;
   double tick_us = 0;
-  std::string skipped;
+  std::string skipped;  ///< Why a shape was not prepared, or nothing was counted.
   Strings warnings;
   std::int64_t blocks_per_sm = 0;
   std::vector<Outcome> outcomes;
   std::vector<double> times_us;  ///< `void_sample` where there is no time.
+  std::vector<Counters> counters;
+
+  bool is_failure() const { return error != ExitCode::done || !fault.ok(); }
 };
 
 inline constexpr double void_sample = -1;

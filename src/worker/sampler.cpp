@@ -117,15 +117,37 @@ void Sampler::reset_buffers(const BufferSet& set) const {
   device_->apply(tasks, nullptr);
 }
 
+void Sampler::ready_cache(std::size_t launch) {
+  if (mode_ == CacheMode::cold) device_->evict(timed_memory());
+  if (mode_ == CacheMode::steady && launch % sets_ == 0) start_lap();
+  if (mode_ == CacheMode::memset) device_->overwrite_cache();
+}
+
+std::vector<LoadedProgram> Sampler::load(std::span<const ProgramPlan> programs) {
+  std::vector<LoadedProgram> loaded;
+  for (const ProgramPlan& program : programs)
+    loaded.push_back(loader_->load(loaded.size(), program));
+  return loaded;
+}
+
+std::vector<Counters> Sampler::count(std::span<const ProgramPlan> programs, const Strings& words) {
+  std::vector<LoadedProgram> loaded = load(programs);
+  restore_all_sets();
+  return device_->count(words, programs.size(), [&](std::size_t subject) {
+    const auto launches = loaded[subject].on(set_at(0));
+    if (mode_ == CacheMode::warm) device_->run(subject, launches);
+    workspace_->restore_writable(set_at(0));
+    ready_cache(0);
+    return launches;
+  });
+}
+
 std::vector<std::optional<double>> Sampler::time_batch(std::vector<LoadedProgram>& programs,
                                                        std::span<const std::size_t> order) {
   restore_all_sets();
   const std::size_t untimed = mode_ == CacheMode::warm ? 1 : 0;
   for (std::size_t launch = 0; launch < untimed + order.size(); ++launch) {
-    if (mode_ == CacheMode::cold) device_->evict(timed_memory());
-    if (mode_ == CacheMode::steady && launch % sets_ == 0) start_lap();
-    if (mode_ == CacheMode::memset) device_->overwrite_cache();
-
+    ready_cache(launch);
     const bool is_timed = launch >= untimed;
     const std::size_t subject = order[is_timed ? launch - untimed : 0];
     const auto launches = programs[subject].on(set_at(launch));
@@ -167,9 +189,7 @@ bool Sampler::found_drift() {
 
 std::vector<std::optional<double>> Sampler::sample(std::span<const ProgramPlan> programs,
                                                    std::span<const std::size_t> order) {
-  std::vector<LoadedProgram> loaded;
-  for (const ProgramPlan& program : programs)
-    loaded.push_back(loader_->load(loaded.size(), program));
+  std::vector<LoadedProgram> loaded = load(programs);
   std::vector<std::optional<double>> times;
   while (!order.empty()) {
     const auto batch = order.first(std::min(order.size(), Device::most_samples_at_once));

@@ -14,6 +14,9 @@ class Sampler {
   std::vector<std::optional<double>> sample(std::span<const ProgramPlan> programs,
                                             std::span<const std::size_t> order);
 
+  /// Each pass starts from restored buffers, in the same cache mode. Throws MachineError.
+  std::vector<Counters> count(std::span<const ProgramPlan> programs, const Strings& words);
+
   Strings take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
@@ -33,6 +36,8 @@ class Sampler {
   std::vector<std::optional<double>> time_batch(std::vector<LoadedProgram>& programs,
                                                 std::span<const std::size_t> order);
   bool found_drift();
+  void ready_cache(std::size_t launch);
+  std::vector<LoadedProgram> load(std::span<const ProgramPlan> programs);
 
   Workspace* workspace_;
   Loader* loader_;

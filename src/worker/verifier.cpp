@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "worker/inspection.hpp"
+#include "worker/exact_buffers.hpp"
 
 namespace ksweep {
 namespace {
@@ -152,10 +152,31 @@ void Verifier::assess_expected_outputs() {
   }
 }
 
+Inspection Verifier::inspection_for(const ProgramPlan& program) const {
+  return {*workspace_, workspace_->plan().verifies() ? Depth::everything : Depth::guards_and_inputs,
+          program.tolerances};
+}
+
+Outcome Verifier::launch_once(const ProgramPlan& program) {
+  Device& device = workspace_->device();
+  try {
+    LoadedProgram loaded = loader_->load(0, program);
+    workspace_->restore_writable(workspace_->live());
+    std::optional<ExactBuffers> exact;
+    if (runs_under_sanitizer()) exact.emplace(*workspace_);
+    if (workspace_->plan().cache != CacheMode::warm) device.evict(workspace_->live().memory());
+    device.run_marked(loaded.on(exact ? exact->set() : workspace_->live()));
+    if (exact) exact->copy_back();
+  } catch (const LaunchFailure& failure) {
+    return {Status::launch_error, failure.what()};
+  }
+  const Inspection inspection = inspection_for(program);
+  return inspection.judge(workspace_->tally(inspection.tasks()));
+}
+
 std::vector<Outcome> Verifier::run_and_inspect(std::span<const ProgramPlan> programs,
                                                std::size_t first_subject) {
   Device& device = workspace_->device();
-  const Depth depth = workspace_->plan().verifies() ? Depth::everything : Depth::guards_and_inputs;
   std::vector<Outcome> outcomes(programs.size());
   const auto attempt = [&](std::size_t i, const auto& step) {
     try {
@@ -168,7 +189,7 @@ std::vector<Outcome> Verifier::run_and_inspect(std::span<const ProgramPlan> prog
   std::vector<Inspection> inspections;
   for (std::size_t i = 0; i < programs.size(); ++i) {
     attempt(i, [&] { loaded[i] = loader_->load(first_subject + i, programs[i]); });
-    inspections.emplace_back(*workspace_, depth, programs[i].tolerances);
+    inspections.push_back(inspection_for(programs[i]));
   }
 
   const std::size_t each = inspections[0].tasks().size();

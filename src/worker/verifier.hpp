@@ -1,6 +1,6 @@
 #pragma once
 
-#include "worker/workspace.hpp"
+#include "worker/inspection.hpp"
 
 namespace ksweep {
 
@@ -26,7 +26,11 @@ class Verifier {
   /// Queues all programs with their checks, and waits once.
   std::vector<Outcome> verify(std::span<const ProgramPlan> programs);
 
+  /// The same for one program, on a cold cache and marked for a profiler.
+  Outcome launch_once(const ProgramPlan& program);
+
  private:
+  Inspection inspection_for(const ProgramPlan& program) const;
   void build_masters();
   void fill_inputs();
   void run_trusted(std::size_t subject, const ProgramPlan& program);

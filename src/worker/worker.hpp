@@ -3,7 +3,6 @@
 #include <map>
 #include <set>
 
-#include "support/process.hpp"
 #include "worker/protocol.hpp"
 
 namespace ksweep {
@@ -16,29 +15,28 @@ struct WorkerLost {
 
 using Modules = std::map<std::string, std::shared_ptr<const Module>>;
 
-/// The process that touches the device, and its watchdog.
+/// What touches the device.
 class Worker {
  public:
-  /// Returns once the device is known; its context is still starting. Throws MachineError.
-  Worker(TargetKind target, Timer timer, double launch_limit_seconds);
+  virtual ~Worker() = default;
 
-  const DeviceInfo& device() const { return device_; }
+  virtual const DeviceInfo& device() const = 0;
 
   /// Adds what the request needs of `modules`. After WorkerLost, this worker is of no more use.
   Reply call(Request request, const Modules& modules);
 
  private:
-  Reply await_reply(const Request& request);
-  [[noreturn]] void report_loss(std::size_t subject, Outcome outcome);
+  virtual Reply exchange(Request request) = 0;
 
-  double launch_limit_seconds_;
-  Descriptor socket_;
-  Descriptor output_;
-  Descriptor pulse_file_;
-  SharedPulse pulse_;
-  std::optional<Child> child_;
-  DeviceInfo device_;
   std::set<std::string> sent_modules_;
 };
+
+/// A process of its own, under a watchdog. Returns once the device is known; its context is still
+/// starting. Throws MachineError.
+std::unique_ptr<Worker> make_worker_process(TargetKind target, Timer timer,
+                                            double launch_limit_seconds);
+
+/// In this process and with no limit, where a debugger or a profiler sees it.
+std::unique_ptr<Worker> make_local_worker(TargetKind target, Timer timer);
 
 }  // namespace ksweep

@@ -186,7 +186,7 @@ TEST_F(Config, SpaceNumbersEveryCombinationAndAppliesRequire) {
   for (const VariantId id : Constraints(space, shape_scope(loaded.shapes[0], {})).enumerate()) {
     const Candidate candidate = space.candidate(id);
     allowed.push_back(describe(candidate.parameters));
-    EXPECT_EQ(space.find(candidate.implementation->name, candidate.parameters), id);
+    EXPECT_EQ(space.find({candidate.implementation->name, candidate.parameters}), id);
   }
   EXPECT_THAT(allowed, ElementsAre("MODE=1 KIND=a", "MODE=4 KIND=a", "MODE=4 KIND=b", ""));
 }

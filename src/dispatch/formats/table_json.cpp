@@ -33,6 +33,7 @@ Json rule_json(const Rule& rule, const Bindings& axes) {
 
 Json measured_json(const MeasuredShape& shape) {
   Json object = {{"shape", json_of(shape.shape)}, {"pick", nullptr}, {"winner", nullptr}};
+  if (shape.weight) object["weight"] = *shape.weight;
   if (shape.winner) {
     Json& winner = object["winner"] = json_of(*shape.winner);
     winner["time_us"] = shape.winner_us;
@@ -93,7 +94,7 @@ Rule read_rule(const Json& object, const Bindings& axes, const DeviceTable& devi
 MeasuredShape read_measured(const Json& object, const Bindings& axes, const DeviceTable& device) {
   const auto values = in_order_of(axes, read_bindings(object.at("shape")));
   if (!values) throw std::invalid_argument("a shape does not have the table's axes");
-  MeasuredShape shape{*values};
+  MeasuredShape shape{.shape = *values, .weight = read_weight(object)};
   if (const Json& winner = object.at("winner"); !winner.is_null()) {
     shape.winner = read_variant_name(winner);
     shape.winner_us = winner.at("time_us");

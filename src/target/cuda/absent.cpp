@@ -17,7 +17,9 @@ namespace {
 }  // namespace
 
 std::unique_ptr<Device> make_cuda_device(Pulse& /*pulse*/, Timer /*timer*/) { refuse(); }
+std::string cupti_version() { refuse(); }
 Source cuda_support_source() { refuse(); }
+Source cuda_probe_source() { refuse(); }
 std::unique_ptr<Compiler> make_nvrtc_compiler(const std::string& /*architecture*/) { refuse(); }
 int run_nvrtc_process(const fs::path& /*folder*/) { refuse(); }
 

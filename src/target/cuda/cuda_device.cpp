@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "support/error.hpp"
+#include "target/cuda/counters.hpp"
 #include "target/cuda/functions.hpp"
 #include "target/cuda/gpu_timer.hpp"
 #include "target/cuda/support_launch.hpp"
@@ -191,6 +192,33 @@ class CudaDevice : public Device {
     return times;
   }
 
+  std::vector<Counters> count(const Strings& words, std::size_t programs,
+                              const SetUp& set_up) override {
+    if (!profiler_) profiler_ = make_range_profiler(words);
+    std::span<BoundLaunch> launches;
+    const auto ready = [&](std::size_t subject) {
+      launches = set_up(subject);
+      wait();
+    };
+    // The host posts the beats, since a kernel that did would be counted.
+    const auto run_alone = [&](std::size_t subject) {
+      pulse_->store(std::bit_cast<Beat>(next_beat(subject, true)));
+      launch_all(launches);
+      driver_.check(driver_.cuCtxSynchronize(), "waiting for the GPU");
+      pulse_->store(std::bit_cast<Beat>(next_beat(subject, false)));
+    };
+    return profiler_->collect(ready, run_alone, programs);
+  }
+
+  void run_marked(std::span<BoundLaunch> launches) override {
+    wait();
+    pulse_->store(std::bit_cast<Beat>(next_beat(0, true)));
+    driver_.library.function<CUresult()>("cuProfilerStart")();
+    launch_all(launches);
+    driver_.check(driver_.cuCtxSynchronize(), "waiting for the GPU");
+    driver_.library.function<CUresult()>("cuProfilerStop")();
+  }
+
   void evict(std::span<const unsigned char> /*memory*/) override {
     release_pinned_lines();
     launch_own(read_kernel_, facts_.sm_count * 4, 512, spare_.get(),
@@ -273,6 +301,7 @@ class CudaDevice : public Device {
   DeviceFacts facts_;
   CUstream stream_ = nullptr;
   std::unique_ptr<GpuTimer> timer_;
+  std::unique_ptr<RangeProfiler> profiler_;
   Mailbox* mailbox_ = nullptr;
   Memory spare_;
   CUfunction tasks_kernel_ = nullptr;
@@ -298,6 +327,12 @@ std::unique_ptr<Device> make_cuda_device(Pulse& pulse, Timer timer) {
 Source cuda_support_source() {
   return {.file = "ksweep_support.cu", .text =
 #include "support_kernels.inc"
+  };
+}
+
+Source cuda_probe_source() {
+  return {.file = "ksweep_probes.cu", .text =
+#include "probe_kernels.inc"
   };
 }
 

@@ -7,7 +7,13 @@ namespace ksweep {
 /// The first GPU that CUDA_VISIBLE_DEVICES leaves. Throws MachineError when there is none.
 std::unique_ptr<Device> make_cuda_device(Pulse& pulse, Timer timer);
 
+/// Throws MachineError when CUPTI is missing.
+std::string cupti_version();
+
 /// The kernels that `Device::start` takes.
 Source cuda_support_source();
+
+/// The kernels that find the ceilings.
+Source cuda_probe_source();
 
 }  // namespace ksweep

@@ -1,11 +1,13 @@
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
+#include <cupti_version.h>
 
 #include <cstdlib>
 #include <mutex>
 
 #include "build/cuda/toolkit.hpp"
 #include "support/error.hpp"
+#include "target/cuda/cuda_device.hpp"
 #include "target/cuda/gpu_timer.hpp"
 #include "target/kernel_records.hpp"
 
@@ -23,6 +25,7 @@ struct Cupti {
       "cupti", "CUPTI is missing; install it with the CUDA toolkit, or pass --timer events");
 
   KSWEEP_IMPORT(cuptiGetResultString);
+  KSWEEP_IMPORT(cuptiGetVersion);
   KSWEEP_IMPORT(cuptiSubscribe);
   KSWEEP_IMPORT(cuptiActivityRegisterCallbacks);
   KSWEEP_IMPORT(cuptiActivityEnable);
@@ -108,6 +111,13 @@ class CuptiTimer : public GpuTimer {
 };
 
 }  // namespace
+
+std::string cupti_version() {
+  const Cupti cupti;
+  std::uint32_t version = 0;
+  cupti.cuptiGetVersion(&version);
+  return fmt::format("version {}, in {}", version, cupti.library.path().parent_path().string());
+}
 
 std::unique_ptr<GpuTimer> make_cupti_timer() { return std::make_unique<CuptiTimer>(); }
 

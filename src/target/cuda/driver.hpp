@@ -10,10 +10,11 @@ namespace ksweep {
 
 /// The CUDA driver, loaded at run time. Throws MachineError where there is none.
 struct Driver {
-  SharedLibrary library{"libcuda.so.1",
-                        {"/usr/local/nvidia/lib64", "/usr/lib/wsl/lib"},
-                        "this sweep needs an NVIDIA GPU, but no driver is installed; run it on a "
-                        "machine with one, or run a sweep whose target is \"host\""};
+  SharedLibrary library{
+      "libcuda.so.1",
+      {"/usr/local/nvidia/lib64", "/usr/lib/wsl/lib"},
+      "CUDA sweeps need an NVIDIA GPU, but no driver is installed; install one (a container needs "
+      "--gpus all), or use `ksweep check` or a sweep whose target is \"host\""};
 
   KSWEEP_IMPORT(cuInit);
   KSWEEP_IMPORT(cuDriverGetVersion);
@@ -26,6 +27,8 @@ struct Driver {
   KSWEEP_IMPORT(cuDeviceTotalMem);
   KSWEEP_IMPORT(cuDevicePrimaryCtxRetain);
   KSWEEP_IMPORT(cuCtxSetCurrent);
+  KSWEEP_IMPORT(cuCtxGetCurrent);
+  KSWEEP_IMPORT(cuCtxSynchronize);
   KSWEEP_IMPORT(cuCtxResetPersistingL2Cache);
   KSWEEP_IMPORT(cuStreamCreate);
   KSWEEP_IMPORT(cuStreamSynchronize);

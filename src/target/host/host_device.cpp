@@ -65,13 +65,7 @@ class HostDevice : public Device {
  public:
   explicit HostDevice(Pulse& pulse) : pulse_(&pulse) { std::fegetenv(&float_settings_); }
 
-  DeviceInfo info() const override {
-    DeviceInfo info;
-    info.name = cpu_name();
-    info.facts = {.sm_count = usable_cores(), .l2_bytes = static_cast<std::int64_t>(cache_bytes_)};
-    info.memory_bytes = total_memory_bytes();
-    return info;
-  }
+  DeviceInfo info() const override { return host_device_info(); }
 
   void open() override {}
   double start(const Module& /*support*/) override { return tick_us_ = clock_tick_us(); }
@@ -135,6 +129,11 @@ class HostDevice : public Device {
 
   std::vector<std::optional<double>> collect_times() override { return std::exchange(times_, {}); }
 
+  std::vector<Counters> count(const Strings& /*words*/, std::size_t /*programs*/,
+                              const SetUp& /*set_up*/) override {
+    throw MachineError("the host target has no counters");
+  }
+
   void evict(std::span<const unsigned char> memory) override {
     // Past a few times the cache's size, reading other memory is the quicker way.
     if (memory.size() <= 4 * cache_bytes_ && flush_lines(memory)) return;
@@ -183,6 +182,15 @@ class HostDevice : public Device {
 };
 
 }  // namespace
+
+DeviceInfo host_device_info() {
+  DeviceInfo info;
+  info.name = cpu_name();
+  info.facts = {.sm_count = usable_cores(),
+                .l2_bytes = static_cast<std::int64_t>(last_level_cache_bytes())};
+  info.memory_bytes = total_memory_bytes();
+  return info;
+}
 
 std::unique_ptr<Device> make_host_device(Pulse& pulse) {
   return std::make_unique<HostDevice>(pulse);

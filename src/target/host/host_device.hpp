@@ -4,6 +4,8 @@
 
 namespace ksweep {
 
+DeviceInfo host_device_info();
+
 std::unique_ptr<Device> make_host_device(Pulse& pulse);
 
 }  // namespace ksweep

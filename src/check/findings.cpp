@@ -1,0 +1,57 @@
+#include "check/findings.hpp"
+
+#include "results/json_values.hpp"
+#include "support/files.hpp"
+
+namespace ksweep {
+namespace {
+
+std::string checked_sweep_json(const CheckedSweep& check) {
+  Strings shapes;
+  for (const auto& [shape, variants, excluded] : check.shapes)
+    shapes.push_back(
+        one_line({{"shape", json_of(shape)}, {"variants", variants}, {"excluded", excluded}}));
+  Strings builds;
+  for (const auto& [variant, build, dynamic_shared_bytes] : check.builds) {
+    Json object = json_of(variant);
+    object["entry"] = build.entry;
+    if (build.resources) {
+      object.update(json_of(*build.resources));
+      object["dynamic_shared_bytes"] = dynamic_shared_bytes;
+    }
+    builds.push_back(one_line(object));
+  }
+  Strings problems;
+  for (const auto& [kind, detail, shape, variant] : check.problems) {
+    Json object = {{"kind", name_of(kind)}, {"shape", json_of(shape)}};
+    if (variant) object.update(json_of(*variant));
+    object["detail"] = detail;
+    problems.push_back(one_line(object));
+  }
+  Strings lines = member_lines({{"sweep", fs::path(check.sweep).filename()},
+                                {"kernel", check.kernel},
+                                {"arch", check.architecture},
+                                {"device", check.device},
+                                {"combinations", check.combinations},
+                                {"examined", check.examined}});
+  lines.push_back("\"problems\": " + json_block("[]", problems, 3));
+  lines.push_back("\"shapes\": " + json_block("[]", shapes, 3));
+  lines.push_back("\"builds\": " + json_block("[]", builds, 3));
+  return json_block("{}", lines, 2);
+}
+
+}  // namespace
+
+std::string check_json(const std::vector<CheckedSweep>& checks) {
+  Strings items;
+  bool passed = true;
+  for (const CheckedSweep& check : checks) {
+    items.push_back(checked_sweep_json(check));
+    passed = passed && check.problems.empty();
+  }
+  Strings lines = member_lines({{"format", check_format_version}, {"passed", passed}});
+  lines.push_back("\"checks\": " + json_block("[]", items, 1));
+  return json_block("{}", lines, 0) + "\n";
+}
+
+}  // namespace ksweep

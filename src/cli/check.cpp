@@ -1,0 +1,155 @@
+#include "cli/check.hpp"
+
+#include <algorithm>
+
+#include "check/check_sweep.hpp"
+#include "cli/output_paths.hpp"
+#include "cli/terminal.hpp"
+#include "results/presentation.hpp"
+#include "support/process.hpp"
+#include "target/architectures.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::size_t most_rows_shown = 20;
+
+Strings architectures_of(const CheckFlags& flags) {
+  Strings names;
+  for (const std::string& item : split(join(flags.architectures, ","), ',')) {
+    const std::string name(trim(item));
+    if (flags.architectures.empty()) return {"sm_80", "sm_90a"};
+    architecture_named(name);
+    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+  }
+  return names;
+}
+
+std::string more_in_the_file(std::size_t count, std::string_view noun) {
+  if (count <= most_rows_shown) return "";
+  return fmt::format("and {} more; -o lists every {}\n", count - most_rows_shown, noun);
+}
+
+std::string counts_table(const CheckedSweep& check, const Axes& axes) {
+  std::vector<Strings> rows = {{"shape", "variants", "excluded"}};
+  for (const auto& [shape, variants, excluded] : check.shapes) {
+    if (rows.size() > most_rows_shown) break;
+    rows.push_back(
+        {axes.label(shape), std::to_string(variants), std::to_string(check.examined - variants)});
+  }
+  return format_table(rows, "lrr") + more_in_the_file(check.shapes.size(), "shape");
+}
+
+std::string resources_table(const CheckedSweep& check) {
+  struct Span {
+    std::int64_t least = INT64_MAX;
+    std::int64_t most = 0;
+  };
+  std::map<std::string, std::pair<std::size_t, std::array<Span, 4>>> by_implementation;
+  for (const auto& [variant, build, dynamic_shared_bytes] : check.builds) {
+    auto& [count, spans] = by_implementation[variant.implementation];
+    ++count;
+    if (!build.resources) continue;
+    const Resources& used = *build.resources;
+    const std::array figures = {used.registers, used.spill_bytes(), used.stack_bytes,
+                                used.static_shared_bytes + dynamic_shared_bytes};
+    for (std::size_t i = 0; i < spans.size(); ++i)
+      spans.at(i) = {std::min(spans.at(i).least, figures.at(i)),
+                     std::max(spans.at(i).most, figures.at(i))};
+  }
+  std::vector<Strings> rows = {
+      {"implementation", "builds", "registers", "spill bytes", "stack bytes", "shared bytes"}};
+  for (const auto& [name, found] : by_implementation) {
+    Strings& row = rows.emplace_back(Strings{name, std::to_string(found.first)});
+    for (const auto& [least, most] : found.second) {
+      row.push_back(least > most    ? "-"
+                    : least == most ? std::to_string(most)
+                                    : fmt::format("{} to {}", least, most));
+    }
+  }
+  return rows.size() == 1 ? "" : "\n" + format_table(rows, "lrrrrr");
+}
+
+std::string problem_lines(const CheckedSweep& check, const Axes& axes) {
+  constexpr std::size_t most_lines = 8;
+  constexpr std::array fixes = {
+      "loosen a requirement, add an implementation, or leave the shape out",
+      "correct the source, or keep the variant off this architecture with \"require\" and "
+      "device.arch",
+      "keep the variant off this architecture with \"require\" and device.max_smem or device.arch",
+      "correct the launch, or exclude the variant with \"require\"",
+      "give the variant more registers, or exclude it with \"require\""};
+  std::string text;
+  for (const std::string& kind : names_of<Problem::Kind>()) {
+    std::size_t count = 0;
+    std::string_view last_detail;
+    for (const Problem& problem : check.problems) {
+      if (name_of(problem.kind) != kind || ++count > most_rows_shown) continue;
+      text += fmt::format("{}{}: {}\n", count == 1 ? "\n" : "", kind,
+                          single_line((problem.variant ? problem.variant->text() + " at " : "") +
+                                      axes.label(problem.shape)));
+      if (std::exchange(last_detail, problem.detail) == problem.detail) continue;
+      Strings lines = split(problem.detail, '\n');
+      lines.resize(std::min(lines.size(), most_lines));
+      for (const std::string& line : lines) text += "    " + shorten(line, 240) + "\n";
+    }
+    if (count == 0) continue;
+    text += more_in_the_file(count, "problem");
+    text += fmt::format("  fix: {}\n",
+                        fixes.at(static_cast<std::size_t>(*enum_named<Problem::Kind>(kind))));
+  }
+  return text;
+}
+
+std::string check_text(const CheckedSweep& check) {
+  std::vector<ShapeResult> shapes;
+  for (const ShapeCount& count : check.shapes) shapes.push_back({count.shape});
+  const Axes axes(shapes);
+  const std::string drawn = check.examined == check.combinations
+                                ? ""
+                                : fmt::format(", of which {} were drawn", check.examined);
+  return single_line(fmt::format("{} for {} ({}): {}{}", check.sweep, check.architecture,
+                                 check.device, count_of(check.combinations, "combination"),
+                                 drawn)) +
+         "\n\n" + counts_table(check, axes) + resources_table(check) + problem_lines(check, axes) +
+         "\n";
+}
+
+}  // namespace
+
+ExitCode check(const CheckFlags& flags) {
+  const Strings architectures = architectures_of(flags);
+  CheckOptions options{.sample = flags.sample,
+                       .seed = static_cast<std::uint64_t>(flags.seed),
+                       .jobs = flags.jobs > 0 ? flags.jobs : usable_cores()};
+  if (flags.max_spill >= 0) options.max_spill_bytes = flags.max_spill;
+  std::vector<Sweep> sweeps;
+  for (const std::string& file : flags.sweeps) {
+    const Sweep& sweep = sweeps.emplace_back(read_sweep(file, flags.shapes));
+    check_size(sweep, options);
+    refuse_if_input(flags.output, sweep);
+    for (const std::string& warning : sweep.warnings) print_note("warning: " + warning);
+    if (!sweep.kernel.reference)
+      print_note(
+          fmt::format("warning: {}: there is no \"reference\", so `run` needs --no-verify", file));
+  }
+  if (!flags.output.empty()) prepare_output(flags.output);
+
+  CompileCache cache(CompileCache::default_folder(), CompileCache::default_cap_bytes());
+  std::vector<CheckedSweep> checks;
+  std::size_t problems = 0;
+  for (const Sweep& sweep : sweeps) {
+    const bool is_cuda = sweep.kernel.target == TargetKind::cuda;
+    for (const std::string& architecture : is_cuda ? architectures : Strings{"host"}) {
+      print_output(
+          check_text(checks.emplace_back(check_sweep(sweep, architecture, options, cache))));
+      problems += checks.back().problems.size();
+    }
+  }
+  if (!flags.output.empty()) write_atomically(flags.output, check_json(checks));
+  print_output(problems == 0 ? "Passed.\n"
+                             : fmt::format("FAILED: {}.\n", count_of(problems, "problem")));
+  return problems == 0 ? ExitCode::done : ExitCode::gate_failed;
+}
+
+}  // namespace ksweep

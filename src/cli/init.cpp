@@ -1,0 +1,109 @@
+#include "cli/init.hpp"
+
+#include <algorithm>
+
+#include "cli/terminal.hpp"
+#include "config/json_file.hpp"
+#include "init/bundled_text.hpp"
+#include "init/draft_config.hpp"
+#include "worker/worker.hpp"
+
+namespace ksweep {
+namespace {
+
+TargetKind example_target(const InitFlags& flags) {
+  if (const auto named = enum_named<TargetKind>(flags.target)) return *named;
+  try {
+    make_worker_process(TargetKind::cuda, Timer::events, 1);
+    return TargetKind::cuda;
+  } catch (const Error&) {
+    print_note(
+        "there is no GPU here, so the example is for the CPU; --target cuda writes the other");
+    return TargetKind::host;
+  }
+}
+
+const Signature& chosen_kernel(const SourceOutline& outline, const InitFlags& flags) {
+  const auto& all = outline.kernels;
+  if (all.empty()) {
+    throw InputError("{}: it defines no __global__ function; give the file that holds the kernel",
+                     flags.source);
+  }
+  Strings names;
+  for (const Signature& kernel : all) {
+    if (kernel.name == flags.kernel || short_name(kernel) == flags.kernel) return kernel;
+    names.push_back(kernel.name);
+  }
+  if (!flags.kernel.empty()) {
+    throw InputError("{}: --kernel: it defines no kernel \"{}\"; {}", flags.source, flags.kernel,
+                     suggest(flags.kernel, names));
+  }
+  const auto promise = [](const Signature& kernel) {
+    return std::pair(!looks_like_reference(kernel), kernel.template_parameters.size());
+  };
+  const Signature& best = *std::max_element(
+      all.begin(), all.end(),
+      [&](const Signature& a, const Signature& b) { return promise(a) < promise(b); });
+  if (std::count_if(all.begin(), all.end(), std::not_fn(looks_like_reference)) > 1)
+    print_note(fmt::format("taking {} of {}; --kernel names another", best.name, join(names)));
+  return best;
+}
+
+std::vector<NewFile> files_for_source(const InitFlags& flags, const fs::path& folder) {
+  const SourceOutline outline =
+      outline_source(decode_text(read_input_file(flags.source, most_config_bytes)));
+  const Signature& kernel = chosen_kernel(outline, flags);
+  if (outline.has_host_code) {
+    print_note(
+        fmt::format("warning: {} also holds host code, which NVRTC refuses; put that and its "
+                    "headers inside #ifndef __CUDACC_RTC__",
+                    flags.source));
+  }
+  const std::string stem = short_name(kernel);
+  const auto [config, sweep] =
+      draft_config(outline, kernel, fs::proximate(fs::absolute(flags.source), fs::absolute(folder)),
+                   stem + ".config.json");
+  return {{stem + ".config.json", config}, {stem + ".sweep.json", sweep}};
+}
+
+bool is_taken(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::exists(fs::symlink_status(path, unreadable));
+}
+
+void write_new(const fs::path& path, const std::string& text) {
+  ensure_writable(path);
+  write_atomically(path, text);
+}
+
+}  // namespace
+
+ExitCode init(const InitFlags& flags) {
+  if (flags.source.empty() ? !flags.kernel.empty() : flags.target == "host")
+    throw InputError("--kernel goes with a CUDA file, and --target without one; leave one out");
+  const fs::path folder = flags.output.empty() ? "." : flags.output;
+  const auto path_of = [&](const std::string& name) { return (folder / name).lexically_normal(); };
+  const std::vector<NewFile> files =
+      flags.source.empty() ? example_files(example_target(flags)) : files_for_source(flags, folder);
+  for (const NewFile& file : files) {
+    if (is_taken(path_of(file.name))) {
+      throw InputError(
+          "{}: it exists already, so nothing was written; move it, or choose another folder with "
+          "-o",
+          path_of(file.name).string());
+    }
+  }
+  for (const auto& [name, text] : files) {
+    write_new(path_of(name), text);
+    print_output(fmt::format("wrote {}\n", path_of(name).string()));
+  }
+  for (const auto& [name, text] : schema_files()) {
+    if (!is_taken(path_of(".ksweep/" + name))) write_new(path_of(".ksweep/" + name), text);
+  }
+  print_output(fmt::format("\n{}  ksweep check {sweep}\n  ksweep run {sweep}\n",
+                           flags.source.empty() ? "Next:\n" : "Go through each TODO, and then:\n",
+                           fmt::arg("sweep", shell_word(path_of(files.back().name).string()))));
+  return ExitCode::done;
+}
+
+}  // namespace ksweep

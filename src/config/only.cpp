@@ -1,0 +1,104 @@
+#include "config/only.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace ksweep {
+namespace {
+
+using Wanted = std::map<std::string, std::set<std::string>>;  // Tokens, by parameter.
+
+// Takes the longest of `known` that is a whole item at the start: names and values may hold commas.
+std::optional<std::string> take_item(std::string_view& text, const Strings& known) {
+  std::optional<std::string> longest;
+  text = trim(text);
+  for (const std::string& item : known) {
+    if (!text.starts_with(item) || (longest && longest->size() >= item.size())) continue;
+    const std::string_view rest = trim(text.substr(item.size()));
+    if (rest.empty() || rest[0] == ',') longest = item;
+  }
+  if (!longest) return std::nullopt;
+  text = trim(text.substr(longest->size()));
+  text.remove_prefix(text.empty() ? 0 : 1);
+  return longest;
+}
+
+Wanted read_wanted(std::string_view text, const std::vector<Implementation>& implementations,
+                   Strings known_names, const Location& where) {
+  std::map<std::string, Strings> tokens;
+  for (const Implementation& implementation : implementations) {
+    for (const auto& [name, values] : implementation.parameters) {
+      if (!tokens.contains(name)) known_names.push_back(name);
+      for (const Value& value : values) tokens[name].push_back(to_token(value));
+    }
+  }
+  Wanted wanted;
+  while (!trim(text).empty()) {
+    const auto end = text.find_first_of("=,");
+    const std::string name(trim(text.substr(0, end)));
+    if (!tokens.contains(name))
+      where.fail("unknown name \"{}\"; {}", shorten(name, 80), suggest(name, known_names));
+    if (end == std::string_view::npos || text[end] != '=')
+      where.fail("give {} a value, as in {}={}", name, name, tokens[name][0]);
+    text.remove_prefix(end + 1);
+    const auto token = take_item(text, tokens[name]);
+    if (!token) {
+      where.fail("{} has no value \"{}\"; use one of: {}", name,
+                 shorten(text.substr(0, text.find(',')), 80), shorten(join(tokens[name]), 200));
+    }
+    wanted[name].insert(*token);
+  }
+  return wanted;
+}
+
+// False when nothing is left of it.
+bool narrow(Implementation& implementation, const Wanted& wanted) {
+  std::size_t met = 0;
+  for (Parameter& parameter : implementation.parameters) {
+    const auto tokens = wanted.find(parameter.name);
+    if (tokens == wanted.end()) continue;
+    std::erase_if(parameter.values,
+                  [&](const Value& value) { return !tokens->second.contains(to_token(value)); });
+    met += parameter.values.empty() ? 0 : 1;
+  }
+  return met == wanted.size();
+}
+
+bool still_has(const Implementation& implementation, const Bindings& variant) {
+  const auto& all = implementation.parameters;
+  return std::all_of(all.begin(), all.end(), [&](const Parameter& one) {
+    return std::count(one.values.begin(), one.values.end(), *find_value(variant, one.name)) > 0;
+  });
+}
+
+}  // namespace
+
+void keep_only(const std::string& text, Sweep& sweep) {
+  const Location where{sweep.file.string(), "--only " + shorten(text, 80)};
+  Kernel& kernel = sweep.kernel;
+  Strings names;
+  for (const Implementation& one : kernel.implementations) names.push_back(one.name);
+  std::string_view rest = text;
+  const auto named = take_item(rest, names);
+  const Wanted wanted = read_wanted(rest, kernel.implementations, named ? Strings() : names, where);
+
+  std::vector<Implementation> all = std::exchange(kernel.implementations, {});
+  const auto baseline = std::exchange(kernel.baseline, std::nullopt);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if ((named && all[i].name != *named) || !narrow(all[i], wanted)) continue;
+    if (baseline && baseline->implementation == i && still_has(all[i], baseline->parameters))
+      kernel.baseline = {kernel.implementations.size(), baseline->parameters};
+    kernel.implementations.push_back(std::move(all[i]));
+  }
+  if (kernel.implementations.empty())
+    where.fail("no one implementation has all of these values; leave some out");
+  sweep.only = text;
+}
+
+std::string only_text(const VariantName& variant) {
+  std::string text = variant.implementation;
+  for (const auto& [name, value] : variant.parameters) text += "," + name + "=" + to_token(value);
+  return text;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "config/choices.hpp"
+
+// Files that travel in the binary, for `ksweep init` to write.
+namespace ksweep {
+
+struct NewFile {
+  std::string name;
+  std::string text;
+};
+
+/// Source, config and sweep, in that order.
+std::vector<NewFile> example_files(TargetKind target);
+
+std::vector<NewFile> schema_files();
+
+}  // namespace ksweep

@@ -1,0 +1,99 @@
+#include "target/session.hpp"
+
+namespace ksweep {
+
+Session::Session(const DeviceOptions& options, TimeLedger& ledger)
+    : options_(options), ledger_(&ledger) {
+  const auto phase = ledger.phase("starting the device");
+  worker_ = new_worker();
+  device_ = worker_->device();
+}
+
+std::unique_ptr<Worker> Session::new_worker() const {
+  // Events leave CUPTI to the counters, or to a profiler around this process.
+  const bool lends_cupti = options_.timer == Timer::cupti && (counts_ || options_.in_foreground);
+  const Timer timer = lends_cupti ? Timer::events : options_.timer;
+  return options_.in_foreground
+             ? make_local_worker(options_.target, timer)
+             : make_worker_process(options_.target, timer, options_.launch_limit_seconds);
+}
+
+Worker& Session::started_worker() {
+  if (worker_started_) return *worker_;
+  const auto phase = ledger_->phase("starting the device");
+  if (!worker_) worker_ = new_worker();
+  Request request{Request::Kind::start};
+  if (support_.valid()) {
+    const auto waiting = ledger_->phase("waiting for the compiler");
+    const Build& support = wait_for(support_);
+    if (!support.module) {
+      throw MachineError("NVRTC cannot build for this GPU; install a toolkit that supports it:\n{}",
+                         support.error);
+    }
+    request.modules = {*support.module};
+  }
+  const double tick_us = worker_->call(std::move(request), {}).tick_us;
+  if (!counts_) tick_us_ = tick_us;
+  worker_started_ = true;
+  return *worker_;
+}
+
+void Session::forget_worker() {
+  worker_.reset();
+  worker_started_ = false;
+  held_slots_.clear();
+}
+
+void Session::use_for_counting(bool counts) {
+  if (std::exchange(counts_, counts) != counts) forget_worker();
+}
+
+void Session::forget_shapes() {
+  plans_.clear();
+  held_slots_.clear();
+}
+
+Reply Session::call_without_shape(Request request) {
+  try {
+    return started_worker().call(std::move(request), modules_);
+  } catch (const WorkerLost&) {
+    forget_worker();
+    throw;
+  }
+}
+
+Reply Session::send_shape(std::size_t slot) {
+  const auto phase = ledger_->phase("inputs and reference");
+  held_slots_.erase(slot);
+  while (true) {
+    Reply reply = call_without_shape({.kind = Request::Kind::prepare,
+                                      .shape = plans_.at(slot),
+                                      .slot = slot,
+                                      .keeps_others = !held_slots_.empty()});
+    if (reply.skipped.empty()) held_slots_.insert(slot);
+    if (reply.skipped.empty() || held_slots_.empty()) return reply;
+    // Layouts that do not fit together take turns.
+    held_slots_.clear();
+  }
+}
+
+Reply Session::prepare(std::size_t slot, ShapePlan plan) {
+  plans_[slot] = std::move(plan);
+  return send_shape(slot);
+}
+
+Reply Session::call(std::size_t slot, Request request) {
+  if (!held_slots_.contains(slot)) {
+    std::string problem;
+    try {
+      problem = send_shape(slot).skipped;
+    } catch (const WorkerLost& lost) {
+      problem = lost.outcome.detail;
+    }
+    if (!problem.empty()) throw MachineError("the shape cannot be set up again: {}", problem);
+  }
+  request.slot = slot;
+  return call_without_shape(std::move(request));
+}
+
+}  // namespace ksweep

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "build/builder.hpp"
+#include "support/time_ledger.hpp"
+#include "worker/worker.hpp"
+
+namespace ksweep {
+
+struct DeviceOptions {
+  TargetKind target = TargetKind::host;
+  Timer timer = Timer::clock;
+  CacheMode cache = CacheMode::cold;
+  bool verify = true;
+  std::uint64_t seed = 0;
+  double launch_limit_seconds = 10;
+  unsigned compile_jobs = 1;
+  bool in_foreground = false;  ///< Without a worker process, and so without a watchdog.
+};
+
+/// A worker with the shapes that it was given. When a variant takes the worker down, the next call
+/// finds a new one with the same shapes.
+class Session {
+ public:
+  /// Throws MachineError without the device.
+  Session(const DeviceOptions& options, TimeLedger& ledger);
+
+  const DeviceInfo& device() const { return device_; }
+  double tick_us() const { return tick_us_; }
+
+  /// ksweep's own kernels, which a GPU needs before anything else.
+  void set_support(BuildTicket support) { support_ = std::move(support); }
+  void add_module(const std::shared_ptr<const Module>& module) {
+    modules_[module->digest] = module;
+  }
+
+  /// Counters get a process of their own, which never times anything.
+  void use_for_counting(bool counts);
+
+  void forget_shapes();
+
+  /// These three throw WorkerLost.
+  Reply prepare(std::size_t slot, ShapePlan plan);
+  Reply call(std::size_t slot, Request request);
+  Reply call_without_shape(Request request);
+
+ private:
+  std::unique_ptr<Worker> new_worker() const;
+  Worker& started_worker();
+  void forget_worker();
+  Reply send_shape(std::size_t slot);
+
+  DeviceOptions options_;
+  TimeLedger* ledger_;
+  bool counts_ = false;
+  std::unique_ptr<Worker> worker_;
+  bool worker_started_ = false;
+  DeviceInfo device_;
+  double tick_us_ = 0;
+  BuildTicket support_;
+  Modules modules_;
+  std::map<std::size_t, ShapePlan> plans_;
+  std::set<std::size_t> held_slots_;
+};
+
+}  // namespace ksweep

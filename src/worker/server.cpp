@@ -1,0 +1,102 @@
+#include "worker/server.hpp"
+
+#include "support/stopwatch.hpp"
+#include "target/cuda/cuda_device.hpp"
+#include "target/host/host_device.hpp"
+
+namespace ksweep {
+
+Server::Server(TargetKind target, Timer timer, Pulse& pulse)
+    : device_(target == TargetKind::cuda ? make_cuda_device(pulse, timer)
+                                         : make_host_device(pulse)),
+      loader_(*device_, pulse) {}
+
+Reply Server::answer(Request request) {
+  try {
+    Reply reply;
+    dispatch(request, reply);
+    return reply;
+  } catch (const std::exception&) {
+    return report_failure();
+  }
+}
+
+Reply Server::report_failure() {
+  Reply reply;
+  try {
+    throw;
+  } catch (const DeviceFault& fault) {
+    device_->settle();
+    reply.fault = {Status::crash, fault.what()};
+  } catch (const ProgramFailure& failure) {
+    reply.culprit = failure.subject;
+    reply.fault = failure.outcome;
+  } catch (const Error& error) {
+    reply.error = error.code();
+    reply.error_message = error.what();
+  } catch (const std::exception& error) {
+    // A host kernel may throw.
+    reply.fault = {Status::crash, fmt::format("an exception: {}", error.what())};
+  }
+  return reply;
+}
+
+void Server::dispatch(Request& request, Reply& reply) {
+  using Kind = Request::Kind;
+  if (request.kind == Kind::start) {
+    reply.tick_us = device_->start(request.modules.empty() ? Module() : request.modules[0]);
+    return;
+  }
+  for (Module& module : request.modules) loader_.add(std::move(module));
+  if (request.kind == Kind::prepare) prepare(request, reply);
+  if (request.kind == Kind::occupancy) occupancy(request.programs[0].launches[0], reply);
+  if (request.kind == Kind::keep_busy) keep_busy();
+  if (request.kind == Kind::count) count(request, reply);
+  if (request.kind == Kind::verify)
+    reply.outcomes = slots_.at(request.slot).verifier.verify(request.programs);
+  if (request.kind == Kind::launch_once)
+    reply.outcomes = {slots_.at(request.slot).verifier.launch_once(request.programs[0])};
+  if (request.kind == Kind::sample) {
+    Sampler& sampler = slots_.at(request.slot).sampler;
+    for (const auto& time : sampler.sample(request.programs, request.order))
+      reply.times_us.push_back(time.value_or(void_sample));
+    reply.warnings = sampler.take_warnings();
+  }
+}
+
+void Server::prepare(Request& request, Reply& reply) {
+  request.keeps_others ? void(slots_.erase(request.slot)) : slots_.clear();
+  try {
+    const Slot& slot =
+        slots_.try_emplace(request.slot, *device_, loader_, std::move(request.shape)).first->second;
+    reply.warnings = slot.verifier.warnings();
+  } catch (const OutOfMemory& shortage) {
+    reply.skipped = shortage.what();
+  }
+}
+
+void Server::keep_busy() {
+  constexpr double seconds = 0.025;
+  for (const Stopwatch busy; busy.seconds() < seconds; device_->collect_times()) {
+    for (int flush = 0; flush < 100; ++flush) device_->evict({});
+  }
+}
+
+void Server::occupancy(const LaunchPlan& launch, Reply& reply) {
+  Outcome& outcome = reply.outcomes.emplace_back();
+  try {
+    reply.blocks_per_sm = device_->blocks_per_sm(loader_.find_function(0, launch), launch.geometry);
+  } catch (const LaunchFailure& failure) {
+    outcome = {Status::launch_error, failure.what()};
+  }
+}
+
+void Server::count(const Request& request, Reply& reply) {
+  try {
+    reply.counters = slots_.at(request.slot).sampler.count(request.programs, request.counters);
+  } catch (const Error& error) {
+    reply.skipped = error.what();
+  }
+}
+
+}  // namespace ksweep

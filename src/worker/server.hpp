@@ -1,0 +1,45 @@
+#pragma once
+
+#include "worker/protocol.hpp"
+#include "worker/sampler.hpp"
+#include "worker/verifier.hpp"
+
+namespace ksweep {
+
+/// Answers requests with a device.
+class Server {
+ public:
+  /// The device's context is not started yet. Throws MachineError.
+  Server(TargetKind target, Timer timer, Pulse& pulse);
+
+  Device& device() { return *device_; }
+
+  /// After a reply with a fault or an error, the server is of no more use.
+  Reply answer(Request request);
+
+ private:
+  struct Slot {
+    Slot(Device& device, Loader& loader, ShapePlan plan)
+        : workspace(device, std::move(plan)),
+          verifier(workspace, loader),
+          sampler(workspace, loader) {}
+
+    Workspace workspace;
+    Verifier verifier;
+    Sampler sampler;
+  };
+
+  /// The reply for the exception being handled.
+  Reply report_failure();
+  void dispatch(Request& request, Reply& reply);
+  void prepare(Request& request, Reply& reply);
+  void keep_busy();
+  void occupancy(const LaunchPlan& launch, Reply& reply);
+  void count(const Request& request, Reply& reply);
+
+  std::unique_ptr<Device> device_;
+  Loader loader_;
+  std::map<std::size_t, Slot> slots_;
+};
+
+}  // namespace ksweep
