@@ -49,7 +49,7 @@ const SourceScan& Builder::scan(const Source& source) {
 BuildTicket Builder::request(const Unit& unit, const Entry& entry) {
   const SourceScan& scanned = scan(unit.source);
   Digest digest;
-  digest.add(identity_).add(scanned.digest);
+  digest.add(identity_).add(compiler_->identity_for(unit.source.kind)).add(scanned.digest);
   if (!scanned.complete) digest.add(unit.source.file.native());
   for (const std::string& macro : unit.macros) digest.add(macro);
   const std::string unit_key = digest.hex();

@@ -29,6 +29,9 @@ class Compiler {
   /// Whatever shapes its output besides the unit: version, architecture, default flags.
   virtual std::string identity() const = 0;
 
+  /// What else shapes it, for this kind of source.
+  virtual std::string identity_for(SourceKind /*kind*/) const { return ""; }
+
   virtual const SystemHeaders& system_headers() const = 0;
 
   /// Builds the entries into one module, in a process of its own. Safe to call from many threads.

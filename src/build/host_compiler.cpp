@@ -1,7 +1,7 @@
 #include "build/host_compiler.hpp"
 
 #include "build/compiler_log.hpp"
-#include "support/digest.hpp"
+#include "build/trampolines.hpp"
 #include "support/error.hpp"
 
 namespace ksweep {
@@ -13,41 +13,6 @@ const Strings default_flags = {"-std=c++20", "-O3", "-march=native"};
 // Hidden symbols keep modules apart; -z defs turns a missing function into a compile error.
 const Strings module_flags = {"-shared",     "-fPIC",    "-fvisibility=hidden",
                               "-Wl,-z,defs", "-pthread", "-pipe"};
-
-// Macros from the config are in force here, so every name has the ksweep_ prefix.
-constexpr std::string_view unit_prelude = R"(#line 1 "launch"
-struct ksweep_buffer {
-  void* ksweep_address;
-  template <typename ksweep_element>
-  operator ksweep_element*() const { return static_cast<ksweep_element*>(ksweep_address); }
-};
-using ksweep_i32 = __INT32_TYPE__;
-using ksweep_i64 = __INT64_TYPE__;
-using ksweep_u32 = __UINT32_TYPE__;
-using ksweep_u64 = __UINT64_TYPE__;
-using ksweep_f32 = float;
-using ksweep_f64 = double;
-)";
-
-std::string symbol_of(std::size_t entry) { return fmt::format("ksweep_entry_{}", entry); }
-
-// The compiler checks and converts the arguments, as in any call.
-std::string unit_text(const std::vector<Entry>& entries) {
-  std::string text(unit_prelude);
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    Strings arguments;
-    for (const std::string& type : entries[i].argument_types) {
-      arguments.push_back(
-          fmt::format("*static_cast<ksweep_{}*>(ksweep_arguments[{}])", type, arguments.size()));
-    }
-    text += fmt::format(
-        "extern \"C\" __attribute__((__visibility__(\"default\")))\n"
-        "void {}([[__maybe_unused__]] void** ksweep_arguments) {{\n#line 1 "
-        "\"launch\"\n{}({});\n}}\n",
-        symbol_of(i), entries[i].name, join(arguments));
-  }
-  return text;
-}
 
 class HostCompiler : public Compiler {
  public:
@@ -73,7 +38,7 @@ class HostCompiler : public Compiler {
 
   std::string identity() const override {
     return join(program_) + join(default_flags) + join(module_flags) + description_ +
-           unit_text({{"entry", {"buffer"}}});
+           trampolines({{"entry", {"buffer"}}}, false);
   }
 
   const SystemHeaders& system_headers() const override { return headers_; }
@@ -82,7 +47,7 @@ class HostCompiler : public Compiler {
                         const fs::path& scratch, const std::stop_token& stop) const override {
     const fs::path unit_file = scratch / "launch.cpp";
     const fs::path module_file = scratch / "module.so";
-    write_atomically(unit_file, unit_text(entries), Durability::unsynced);
+    write_atomically(unit_file, trampolines(entries, false), Durability::unsynced);
     Strings arguments = module_flags;
     for (const fs::path& folder : unit.source.include_folders) {
       arguments.push_back("-I" + fs::absolute(folder).string());
@@ -95,14 +60,8 @@ class HostCompiler : public Compiler {
     compile.folder = unit.source.folder;
     compile.environment.push_back("TMPDIR=" + scratch.string());
 
-    const CommandResult result = run_command(compile, compile_limit_seconds, stop);
-    auto image = result.ending.succeeded() ? try_read_file(module_file) : std::nullopt;
-    if (!image) return failed_compile(result);
-    const auto module = std::make_shared<const Module>(Module{digest_of(*image), *image});
-    CompileOutput output;
-    for (std::size_t i = 0; i < entries.size(); ++i)
-      output.builds.push_back({module, symbol_of(i)});
-    return output;
+    return built_library(run_command(compile, compile_limit_seconds, stop), module_file,
+                         entries.size());
   }
 
  private:

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "config/choices.hpp"
 #include "results/resources.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -19,6 +20,7 @@ struct Source {
   fs::path folder{};   ///< The compiler's working folder.
   Strings flags{};
   std::vector<fs::path> include_folders{};
+  SourceKind kind = SourceKind::compiled;
 };
 
 /// One run of a compiler's front end. Entries of one unit can be built together.
@@ -30,7 +32,7 @@ struct Unit {
 /// A function to take from a unit.
 struct Entry {
   std::string name;          ///< With its template arguments.
-  Strings argument_types{};  ///< Host only: "buffer", or a scalar's type.
+  Strings argument_types{};  ///< For host code: "buffer", or a scalar's type.
 };
 
 /// A cubin or a shared object.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "build/cuda/nvrtc_compiler.hpp"
+#include "build/cuda/cuda_compiler.hpp"
 #include "build/host_compiler.hpp"
 #include "expr/print.hpp"
 #include "support/signals.hpp"
@@ -28,7 +28,7 @@ class Checker {
         random_(options.seed),
         gpu_(sweep.kernel.target == TargetKind::cuda ? &architecture_named(architecture) : nullptr),
         device_(gpu_ != nullptr ? gpu_->device() : host_device_info()),
-        compiler_(gpu_ != nullptr ? make_nvrtc_compiler(architecture) : make_host_compiler()),
+        compiler_(gpu_ != nullptr ? make_cuda_compiler(architecture) : make_host_compiler()),
         builder_(*compiler_, cache, options.jobs),
         planner_(builder_, sweep.kernel.target, device_),
         found_{sweep.file, sweep.kernel.name, architecture, device_.name, space_.size()} {}
@@ -80,8 +80,10 @@ class Checker {
         continue;
       }
       const Candidate candidate = space_.candidate(id);
-      const Outcome outcome =
-          planner_.outline(candidate.implementation->program, scope, candidate.parameters).outcome;
+      const Outcome outcome = planner_
+                                  .outline(sweep_->kernel, candidate.implementation->program, scope,
+                                           candidate.parameters)
+                                  .outcome;
       if (outcome.ok()) {
         ++count.variants;
         runnable_[id].push_back(shape);
@@ -107,7 +109,7 @@ class Checker {
     }
     plan_buffers(kernel, scope);
     for (const auto* work : {&kernel.work_bytes, &kernel.work_flops}) {
-      if (*work) (*work)->number(scope);
+      if (*work && (*work)->is_known(scope)) (*work)->number(scope);
     }
   }
 
@@ -133,7 +135,7 @@ class Checker {
     for (const auto& one : runnable_) used_shapes.insert(one.second.begin(), one.second.end());
     for (const std::size_t shape : used_shapes) {
       for (const Program* program : trusted_programs(sweep_->kernel, true)) {
-        Draft draft = planner_.draft(*program, scope_at(shape));
+        Draft draft = planner_.draft(sweep_->kernel, *program, scope_at(shape));
         visit(draft, shape, {});
       }
     }
@@ -141,8 +143,8 @@ class Checker {
       throw_if_interrupted();
       const Candidate candidate = space_.candidate(id);
       for (const std::size_t shape : shapes) {
-        Draft draft = planner_.draft(candidate.implementation->program, scope_at(shape),
-                                     candidate.parameters);
+        Draft draft = planner_.draft(sweep_->kernel, candidate.implementation->program,
+                                     scope_at(shape), candidate.parameters);
         visit(draft, shape, name_of(candidate));
       }
     }

@@ -1,6 +1,6 @@
 #include "cli/doctor.hpp"
 
-#include "build/cuda/nvrtc_compiler.hpp"
+#include "build/cuda/cuda_compiler.hpp"
 #include "build/host_compiler.hpp"
 #include "cli/terminal.hpp"
 #include "results/presentation.hpp"
@@ -58,7 +58,7 @@ class Checkup {
   }
 
   static std::string toolkit() {
-    const auto compiler = make_nvrtc_compiler("sm_80");
+    const auto compiler = make_cuda_compiler("sm_80");
     if (compiler->system_headers().folders.empty()) {
       throw MachineError("{} has no headers beside it; set CUDA_HOME to a whole toolkit",
                          compiler->name());

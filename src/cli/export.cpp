@@ -4,6 +4,7 @@
 
 #include "cli/output_paths.hpp"
 #include "cli/terminal.hpp"
+#include "dispatch/conditions.hpp"
 #include "dispatch/explain.hpp"
 #include "dispatch/formats/moe_configs.hpp"
 #include "results/read_results.hpp"
@@ -113,6 +114,12 @@ ExitCode export_table(const ExportFlags& flags) {
   if (flags.max_variants > 0) options.max_variants = flags.max_variants;
   std::optional<Table> kept;
   if (!flags.keep.empty()) options.keep = &kept.emplace(read_kept_table(flags.keep, pool));
+  // Formats that list measurements keep each condition's own.
+  const bool lists_all =
+      format == ExportFormat::t4 || format == ExportFormat::gbench || format == ExportFormat::csv;
+  std::optional<Pool> unfolded;
+  if (lists_all && !pool.devices[0].conditions.empty()) unfolded = pool;
+  fold_conditions(pool);
   std::optional<MoeConfigs> moe;
   if (is_moe) {
     moe.emplace(format == ExportFormat::vllm ? MoeEngine::vllm : MoeEngine::sglang, pool,
@@ -120,8 +127,9 @@ ExitCode export_table(const ExportFlags& flags) {
     options.unchecked_axes = {moe->token_axis()};
   }
   const Fitted fitted = fit_table(pool, options);
-  write_files(moe ? moe->files(fitted.table) : render(flags, pool, fitted.table), flags,
-              looks_up_nearest);
+  write_files(
+      moe ? moe->files(fitted.table) : render(flags, unfolded ? *unfolded : pool, fitted.table),
+      flags, looks_up_nearest);
 
   for (const std::string& warning : pool.warnings) print_note("warning: " + warning);
   if (format == ExportFormat::t4 || format == ExportFormat::gbench) return ExitCode::done;

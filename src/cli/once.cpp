@@ -31,12 +31,12 @@ Candidate sole_candidate(const Sweep& sweep, const DeviceFacts& device) {
   return allowed[0];
 }
 
-std::string launch_lines(const Verdict& verdict, bool is_cuda) {
+std::string launch_lines(const Verdict& verdict, bool is_kernel) {
   std::string text;
   for (std::size_t i = 0; i < verdict.launches.size(); ++i) {
     const auto& [grid, block, cluster, shared_memory] = verdict.launches[i];
     text += "  " + verdict.builds[i].entry;
-    if (is_cuda) {
+    if (is_kernel) {
       text += fmt::format(": grid {}, block {}, {} bytes of dynamic shared memory",
                           fmt::join(grid, " x "), fmt::join(block, " x "), shared_memory);
     }
@@ -73,9 +73,12 @@ ExitCode launch_once(Sweep sweep, const DeviceFlags& flags, std::uint64_t seed) 
     throw MachineError("{}: {}; name a smaller shape with --shape", describe(shape), *skipped);
   const Verdict verdict = target.launch_once(candidate);
   const Outcome& outcome = verdict.outcome;
-  print_output(fmt::format("{}{}{}{}\n", launch_lines(verdict, is_cuda), name_of(outcome.status),
-                           outcome.ok() ? "" : ": ",
-                           outcome.ok() && flags.no_verify ? ", NOT VERIFIED" : outcome.detail));
+  print_output(fmt::format(
+      "{}{}{}{}\n",
+      launch_lines(verdict,
+                   is_cuda && candidate.implementation->program.kind != SourceKind::launcher),
+      name_of(outcome.status), outcome.ok() ? "" : ": ",
+      outcome.ok() && flags.no_verify ? ", NOT VERIFIED" : outcome.detail));
   return outcome.ok() ? ExitCode::done : ExitCode::gate_failed;
 }
 

@@ -20,6 +20,7 @@ void refuse_if_input(const fs::path& path, const Sweep& sweep) {
   std::vector<fs::path> inputs = {sweep.file, sweep.shapes_file, kernel.where.file};
   if (kernel.reference) inputs.push_back(kernel.reference->source);
   for (const Implementation& one : kernel.implementations) inputs.push_back(one.program.source);
+  for (const PrepareStep& step : kernel.prepare) inputs.push_back(step.program.source);
   for (const Buffer& buffer : kernel.buffers) {
     inputs.push_back(buffer.fill.generator ? buffer.fill.generator->source : buffer.fill.file);
   }

@@ -1,5 +1,6 @@
 #include "compare/joint_kernel.hpp"
 
+#include "config/program_formulas.hpp"
 #include "target/plan_buffers.hpp"
 
 namespace ksweep {
@@ -23,16 +24,19 @@ bool have_one_origin(const Fill& a, const Fill& b) {
 }
 
 void renumber_buffers(Program& program, const std::vector<std::size_t>& positions) {
-  for (Launch& launch : program.launches) {
-    for (Argument& argument : launch.arguments) {
-      if (auto* buffer = std::get_if<std::size_t>(&argument)) *buffer = positions[*buffer];
-    }
-  }
+  for_each_buffer(program, [&](std::size_t& buffer) { buffer = positions[buffer]; });
 }
 
 }  // namespace
 
 JointKernel::JointKernel(const Kernel& a, const Kernel& b, const Scope& shape) {
+  const auto makes_own_inputs = [](const Kernel& one) {
+    return !one.prepare.empty() || !one.layout.empty();
+  };
+  if (makes_own_inputs(a) || makes_own_inputs(b)) {
+    apart_ = {&a, &b};
+    return;
+  }
   kernel_.where = b.where;
   kernel_.buffers = a.buffers;
   const std::vector<BufferPlan> ours = plan_buffers(a, shape);
@@ -61,6 +65,8 @@ JointKernel::JointKernel(const Kernel& a, const Kernel& b, const Scope& shape) {
 }
 
 Candidate JointKernel::candidate(std::size_t side, const VariantName& name) const {
+  if (const Kernel* own = apart_.at(side))
+    return Space(*own).candidate(Space(*own).find(name).value());
   const Space space(kernel_, 2 * most_combinations);
   return space.candidate(
       space.find({side_name(side, name.implementation), name.parameters}).value());

@@ -13,13 +13,15 @@ class JointKernel {
   /// `shape` holds the axes of both.
   JointKernel(const Kernel& a, const Kernel& b, const Scope& shape);
 
-  const Kernel& kernel() const { return kernel_; }
+  const Kernel& kernel() const { return apart_[0] != nullptr ? *apart_[0] : kernel_; }
 
   /// `side` is 0 for A and 1 for B.
   Candidate candidate(std::size_t side, const VariantName& name) const;
 
  private:
   Kernel kernel_;
+  std::array<const Kernel*, 2> apart_ =
+      {};  // Sides with `prepare` or `layout` keep their own buffers.
 };
 
 }  // namespace ksweep

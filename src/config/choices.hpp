@@ -14,6 +14,12 @@ struct EnumNames<TargetKind> {
   static constexpr std::array names = {"cuda", "host"};
 };
 
+enum class SourceKind {
+  compiled,  ///< By the target's own compiler.
+  launcher,  ///< Host code that launches GPU work, built by nvcc.
+  prebuilt,  ///< A cubin, a fatbin or PTX.
+};
+
 enum class CacheMode { cold, warm, steady, memset };
 
 template <>

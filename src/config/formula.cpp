@@ -48,6 +48,13 @@ double Formula::number(const Scope& scope) const { return evaluate_as(*this, sco
 
 bool Formula::holds(const Scope& scope) const { return evaluate_as(*this, scope, as_condition); }
 
+bool Formula::is_known(const Scope& scope) const {
+  const Strings names = names_in(expr);
+  return std::all_of(names.begin(), names.end(), [&](const std::string& name) {
+    return scope.find(name, std::hash<std::string>()(name)) != nullptr;
+  });
+}
+
 bool Formula::reads(std::string_view name) const { return contains(names_in(expr), name); }
 
 void Formula::fail(const Scope& scope, std::string_view problem) const {
@@ -69,24 +76,23 @@ bool Vocabulary::knows(const std::string& name) const {
   return contains(names_, name) || defines_.contains(name);
 }
 
-void Vocabulary::check_new(const Field& field) const {
-  const std::string& name = field.name();
-  if (!is_identifier(name)) field.fail("rename it: use letters, digits and _, but no digit first");
+void Vocabulary::check_new(const std::string& name, const Location& where) const {
+  if (!is_identifier(name)) where.fail("rename it: use letters, digits and _, but no digit first");
   if (contains({"device", "weight", "blocks_per_sm", "true", "false"}, name)) {
-    field.fail("\"{}\" is a reserved name; rename it", name);
+    where.fail("\"{}\" is a reserved name; rename it", name);
   }
-  if (knows(name)) field.fail("\"{}\" already names an axis, define or parameter; rename it", name);
+  if (knows(name)) where.fail("\"{}\" already names an axis, define or parameter; rename it", name);
 }
 
-void Vocabulary::declare(const Field& field) {
-  check_new(field);
-  names_.push_back(field.name());
+void Vocabulary::declare(const std::string& name, const Location& where) {
+  check_new(name, where);
+  names_.push_back(name);
 }
 
 void Vocabulary::define(const std::vector<Field>& definitions) {
   std::map<std::string, const Field*> pending;
   for (const Field& field : definitions) {
-    check_new(field);
+    check_new(field.name(), field);
     pending[field.name()] = &field;
   }
   Strings chain;

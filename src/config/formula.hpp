@@ -18,6 +18,8 @@ struct Formula {
   std::int64_t integer(const Scope& scope) const;
   double number(const Scope& scope) const;
   bool holds(const Scope& scope) const;
+  /// Whether the scope has every name that it reads.
+  bool is_known(const Scope& scope) const;
   bool reads(std::string_view name) const;
 
   [[noreturn]] void fail(const Scope& scope, std::string_view problem) const;
@@ -29,7 +31,8 @@ Formula constant_formula(Value value, Location where = {});
 class Vocabulary {
  public:
   /// Refuses a name that is taken or cannot stand in an expression.
-  void declare(const Field& field);
+  void declare(const Field& field) { declare(field.name(), field); }
+  void declare(const std::string& name, const Location& where);
   /// Adds a name of ksweep's own.
   void provide(std::string name) { names_.push_back(std::move(name)); }
 
@@ -46,7 +49,7 @@ class Vocabulary {
   Formula parse(std::string_view text, const Location& where) const;
 
  private:
-  void check_new(const Field& field) const;
+  void check_new(const std::string& name, const Location& where) const;
   void check_names(const Formula& formula, const Strings& others) const;
 
   Strings names_;

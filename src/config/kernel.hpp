@@ -18,8 +18,21 @@ struct ScalarArgument {
   Formula value;
 };
 
-/// A buffer's position in Kernel::buffers, or a scalar.
-using Argument = std::variant<std::size_t, ScalarArgument>;
+/// A TMA descriptor. Its lists start with the dimension that is contiguous.
+struct TensorMapArgument {
+  std::size_t buffer = 0;
+  std::vector<Formula> size{};    ///< In the buffer's elements, like `stride` and `box`.
+  std::vector<Formula> stride{};  ///< Of every dimension but the first; none where it is dense.
+  std::vector<Formula> box{};
+  Formula swizzle{};  ///< In bytes, like `l2_promotion`.
+  Formula l2_promotion{};
+};
+
+/// A buffer's position in Kernel::buffers, a scalar, or a tensor map.
+using Member = std::variant<std::size_t, ScalarArgument, TensorMapArgument>;
+
+/// One of a function's parameters. Only a struct has several members.
+using Argument = std::vector<Member>;
 
 /// The text of an entry, cut where the value of a name is pasted in.
 using EntryPart = std::variant<std::string, Formula>;
@@ -50,6 +63,14 @@ struct Program {
   std::vector<fs::path> include_folders;
   std::vector<Macro> macros;
   std::vector<Launch> launches;
+  SourceKind kind = SourceKind::compiled;
+  bool reads_yields = false;
+};
+
+/// A step of `prepare`. It writes each of its yields to a buffer of that name.
+struct PrepareStep {
+  Program program;
+  std::vector<std::size_t> yields;  ///< Positions among the buffers.
 };
 
 /// What a config leaves out follows the element type.
@@ -75,6 +96,9 @@ struct Buffer {
   Fill fill;
   ToleranceSpec tolerance;
   std::optional<bool> reset;
+  std::optional<std::size_t>
+      mask;  ///< The position of a buffer whose zeros hide parts of this one.
+  bool is_yield = false;
 };
 
 struct Parameter {
@@ -101,6 +125,9 @@ struct Kernel {
   TargetKind target = TargetKind::cuda;
   Bindings default_shape;
   std::vector<Buffer> buffers;
+  Strings conditions;  ///< Axes that change only the input data.
+  Bindings layout;     ///< The parameters that buffers may read, with the values to prepare first.
+  std::vector<PrepareStep> prepare;
   std::optional<Program> reference;
   std::vector<Implementation> implementations;
   std::optional<Baseline> baseline;

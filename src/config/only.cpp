@@ -92,6 +92,11 @@ void keep_only(const std::string& text, Sweep& sweep) {
   }
   if (kernel.implementations.empty())
     where.fail("no one implementation has all of these values; leave some out");
+  for (auto& [name, value] : kernel.layout) {
+    for (const Parameter& parameter : kernel.implementations[0].parameters) {
+      if (parameter.name == name && !kernel.baseline) value = parameter.values[0];
+    }
+  }
   sweep.only = text;
 }
 

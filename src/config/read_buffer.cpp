@@ -1,5 +1,7 @@
 #include "config/read_buffer.hpp"
 
+#include "config/read_argument.hpp"
+
 namespace ksweep {
 namespace {
 
@@ -83,7 +85,7 @@ ToleranceSpec read_tolerance(const Field& field) {
 
 Buffer read_buffer(const Field& field, const Vocabulary& vocabulary,
                    const ProgramContext& context) {
-  field.allow_only({"type", "size", "role", "fill", "tolerance", "reset"});
+  field.allow_only({"type", "size", "role", "fill", "tolerance", "reset", "mask"});
   Buffer buffer;
   buffer.name = field.name();
   buffer.type = read_type(field.require("type", "\"f32\""), vocabulary);
@@ -100,6 +102,10 @@ Buffer read_buffer(const Field& field, const Vocabulary& vocabulary,
       tolerance->fail("only the roles \"out\" and \"inout\" have a tolerance; remove it");
     }
     buffer.tolerance = read_tolerance(*tolerance);
+  }
+  if (const auto mask = field.find("mask")) {
+    if (!is_checked_output(buffer.role)) mask->fail("only an output has a mask; remove it");
+    buffer.mask = read_buffer_name(*mask, context.buffer_names);
   }
   if (const auto reset = field.find("reset")) buffer.reset = reset->boolean();
   return buffer;

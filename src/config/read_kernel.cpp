@@ -4,7 +4,9 @@
 #include <set>
 
 #include "config/device_facts.hpp"
+#include "config/program_formulas.hpp"
 #include "config/read_buffer.hpp"
+#include "config/read_prepare.hpp"
 
 namespace ksweep {
 namespace {
@@ -50,6 +52,8 @@ Implementation read_implementation(const Field& field, Vocabulary vocabulary,
   vocabulary.define(field.members_of("define"));
   for (const Field& requirement : field.items_of("require")) {
     implementation.requirements.push_back(vocabulary.read(requirement));
+    refuse_reading({&implementation.requirements.back()}, context.yields,
+                   "is a yield, which a dispatch table cannot know; require it of the axes");
   }
   implementation.program = read_program(field, vocabulary, context);
   for (const Field& tolerance : field.members_of("tolerance")) {
@@ -102,6 +106,7 @@ Vocabulary read_shape_and_defines(const Field& field, Kernel& kernel) {
     kernel.default_shape.push_back({axis.name(), value});
   }
   for (const Binding& fact : DeviceFacts().bindings()) vocabulary.provide(fact.name);
+  for (const Field& name : yield_fields(field)) vocabulary.declare(name.string(), name);
   vocabulary.define(field.members_of("define"));
 
   Strings known_later = {"blocks_per_sm"};
@@ -112,6 +117,58 @@ Vocabulary read_shape_and_defines(const Field& field, Kernel& kernel) {
   }
   vocabulary.check_defines(known_later);
   return vocabulary;
+}
+
+void read_conditions(const Field& field, Kernel& kernel) {
+  for (const Field& name : field.items_of("conditions")) {
+    position_of(name.string(), kernel.default_shape, name, "axis");
+    kernel.conditions.push_back(name.string());
+  }
+  for (const Implementation& implementation : kernel.implementations) {
+    Formulas formulas = all_formulas(implementation.program);
+    for (const Formula& requirement : implementation.requirements) formulas.push_back(&requirement);
+    refuse_reading(
+        formulas, kernel.conditions,
+        "is among the \"conditions\", which an engine cannot know; use it only for inputs");
+  }
+}
+
+void read_layout(const Field& field, Kernel& kernel) {
+  for (const Field& name : field.items_of("layout")) {
+    const Value* first =
+        kernel.baseline ? find_value(kernel.baseline->parameters, name.string()) : nullptr;
+    for (const Implementation& implementation : kernel.implementations) {
+      const auto& own = implementation.parameters;
+      const auto found = std::find_if(
+          own.begin(), own.end(), [&](const Parameter& one) { return one.name == name.string(); });
+      if (found == own.end()) {
+        name.fail(
+            "the implementation \"{}\" has no such parameter; give it one, if only with one value",
+            implementation.name);
+      }
+      if (first == nullptr) first = found->values.data();
+    }
+    kernel.layout.push_back({name.string(), *first});
+  }
+}
+
+void read_buffers(const Field& field, const Vocabulary& vocabulary, ProgramContext& context,
+                  Kernel& kernel) {
+  const auto buffers = field.members_of("buffers");
+  for (const Field& buffer : buffers) context.buffer_names.push_back(buffer.name());
+  for (const Field& name : yield_fields(field)) {
+    if (std::count(context.buffer_names.begin(), context.buffer_names.end(), name.string()) > 0)
+      name.fail("\"{}\" already names a buffer; rename it", name.string());
+    context.buffer_names.push_back(context.yields.emplace_back(name.string()));
+  }
+  for (const Field& buffer : buffers)
+    kernel.buffers.push_back(read_buffer(buffer, vocabulary, context));
+  read_prepare(field, vocabulary, context, kernel);
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    const auto mask = kernel.buffers[i].mask;
+    if (mask && kernel.buffers[*mask].role != Role::in)
+      buffers[i].find("mask")->fail("a mask must have the role \"in\"; fill it in \"prepare\"");
+  }
 }
 
 void read_work(const Field& work, const Vocabulary& vocabulary, Kernel& kernel) {
@@ -125,7 +182,8 @@ void read_work(const Field& work, const Vocabulary& vocabulary, Kernel& kernel) 
 Kernel read_kernel(const Field& field) {
   if (const auto format = field.find("format")) check_format(*format);
   field.allow_only({"format", "name", "target", "shape", "define", "buffers", "reference",
-                    "implementations", "baseline", "work", "flags", "include", "macros"});
+                    "implementations", "baseline", "work", "flags", "include", "macros", "prepare",
+                    "layout", "conditions"});
   Kernel kernel;
   kernel.where = field;
   const Field name = field.require("name", "\"scale_add\"");
@@ -137,14 +195,13 @@ Kernel read_kernel(const Field& field) {
   ProgramContext context;
   context.target = kernel.target;
   read_build_options(field, vocabulary, context.inherited);
-  const auto buffers = field.members_of("buffers");
-  for (const Field& buffer : buffers) context.buffer_names.push_back(buffer.name());
-  for (const Field& buffer : buffers) {
-    kernel.buffers.push_back(read_buffer(buffer, vocabulary, context));
-  }
+  Vocabulary with_layout = vocabulary;
+  for (const Field& parameter : field.items_of("layout"))
+    with_layout.declare(parameter.string(), parameter);
+  read_buffers(field, with_layout, context, kernel);
   if (const auto reference = field.find("reference")) {
     reference->allow_only(program_keys());
-    kernel.reference = read_program(*reference, vocabulary, context);
+    kernel.reference = read_program(*reference, with_layout, context);
   }
 
   const Field implementations =
@@ -157,6 +214,8 @@ Kernel read_kernel(const Field& field) {
   if (const auto baseline = field.find("baseline")) {
     kernel.baseline = read_baseline(*baseline, kernel.implementations);
   }
+  read_layout(field, kernel);
+  read_conditions(field, kernel);
   if (const auto work = field.find("work")) read_work(*work, vocabulary, kernel);
   kernel.config_digest = field.digest();
   return kernel;

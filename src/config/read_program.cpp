@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "config/program_formulas.hpp"
+#include "config/read_argument.hpp"
+
 namespace ksweep {
 namespace {
 
@@ -31,30 +34,6 @@ std::vector<EntryPart> read_entry(const Field& field, const Vocabulary& vocabula
   return parts;
 }
 
-Argument read_argument(const Field& field, const Vocabulary& vocabulary, const Strings& buffers) {
-  if (!field.is_text()) field.fail_kind("a buffer's name or a typed scalar such as \"i32(4)\"");
-  const std::string text(trim(field.string()));
-  const auto buffer = std::find(buffers.begin(), buffers.end(), text);
-  if (buffer != buffers.end()) return static_cast<std::size_t>(buffer - buffers.begin());
-
-  const auto open = text.find('(');
-  if (open == std::string::npos) {
-    if (is_identifier(text) && !vocabulary.knows(text)) {
-      field.fail("unknown buffer \"{}\"; {}", shorten(text, 80), suggest(text, buffers));
-    }
-    field.fail("a scalar needs its type, as in \"i32({})\"", shorten(text, 80));
-  }
-  const std::string_view type_name = trim(std::string_view(text).substr(0, open));
-  const auto type = enum_named<ScalarType>(type_name);
-  if (!type) {
-    field.fail("unknown scalar type \"{}\"; {}", shorten(type_name, 80),
-               suggest(type_name, names_of<ScalarType>()));
-  }
-  if (!text.ends_with(')')) field.fail("put the whole expression inside {}( )", type_name);
-  return ScalarArgument{*type,
-                        vocabulary.parse(text.substr(open + 1, text.size() - open - 2), field)};
-}
-
 std::vector<Formula> read_dimensions(const Field& field, const Vocabulary& vocabulary) {
   if (field.item_count() < 1 || field.item_count() > 3) {
     field.fail("give one expression, or a list of up to three for x, y and z");
@@ -77,15 +56,18 @@ void read_geometry(const Field& field, const Vocabulary& vocabulary, Launch& lau
   }
 }
 
-Launch read_launch(const Field& field, const Vocabulary& vocabulary,
-                   const ProgramContext& context) {
+Launch read_launch(const Field& field, const Vocabulary& vocabulary, const ProgramContext& context,
+                   SourceKind kind) {
+  const bool is_kernel = context.target == TargetKind::cuda && kind != SourceKind::launcher;
   const Strings geometry_keys = {"grid", "block", "cluster", "shared_memory"};
   Strings keys = {"entry", "args"};
   for (const std::string& key : geometry_keys) {
-    if (context.target == TargetKind::cuda) {
+    if (is_kernel) {
       keys.push_back(key);
     } else if (const auto given = field.find(key)) {
-      given->fail("a launch on the host target has only \"entry\" and \"args\"; remove this key");
+      given->fail(
+          "{} has only \"entry\" and \"args\"; remove this key",
+          kind == SourceKind::launcher ? "a launcher's call" : "a launch on the host target");
     }
   }
   field.allow_only(keys);
@@ -96,9 +78,10 @@ Launch read_launch(const Field& field, const Vocabulary& vocabulary,
   launch.entry_text = entry.string();
   launch.entry = read_entry(entry, vocabulary);
   for (const Field& argument : field.items_of("args")) {
-    launch.arguments.push_back(read_argument(argument, vocabulary, context.buffer_names));
+    launch.arguments.push_back(
+        read_argument(argument, vocabulary, context.buffer_names, is_kernel));
   }
-  if (context.target == TargetKind::cuda) read_geometry(field, vocabulary, launch);
+  if (is_kernel) read_geometry(field, vocabulary, launch);
   return launch;
 }
 
@@ -111,10 +94,30 @@ void read_macros(const Field& macros, const Vocabulary& vocabulary, Program& pro
   }
 }
 
+void read_source_kind(const Field& field, TargetKind target, Program& program) {
+  const auto launcher = field.find("launcher");
+  const fs::path extension = program.source.extension();
+  if (launcher && launcher->boolean()) {
+    if (target != TargetKind::cuda)
+      launcher->fail("only the cuda target has launchers; remove this key");
+    program.kind = SourceKind::launcher;
+  } else if (target == TargetKind::cuda &&
+             (extension == ".cubin" || extension == ".fatbin" || extension == ".ptx")) {
+    program.kind = SourceKind::prebuilt;
+  }
+  for (const Field& library : field.items_of("link")) {
+    if (program.kind != SourceKind::launcher)
+      library.fail("only a launcher is linked; add \"launcher\": true, or remove this key");
+    const bool is_file = fs::path(library.string()).has_extension();
+    if (is_file) library.existing_file();
+    program.flags.push_back(is_file ? library.string() : "-l" + library.string());
+  }
+}
+
 }  // namespace
 
 Strings program_keys(const Strings& more) {
-  Strings keys = {"source", "launch", "flags", "include", "macros"};
+  Strings keys = {"source", "launch", "flags", "include", "macros", "launcher", "link"};
   keys.insert(keys.end(), more.begin(), more.end());
   return keys;
 }
@@ -134,12 +137,18 @@ Program read_program(const Field& field, const Vocabulary& vocabulary,
   program.folder = field.folder();
   program.source = field.require("source", "\"kernel.cu\"").existing_file();
   read_build_options(field, vocabulary, program);
+  read_source_kind(field, context.target, program);
   const Field launches = field.require("launch", R"({"entry": "my_kernel", "args": ["x"]})");
   if (launches.item_count() < 1 || launches.item_count() > most_launches) {
     launches.fail("give one launch, or a list within the limit of {}", most_launches);
   }
   for (const Field& launch : launches.items()) {
-    program.launches.push_back(read_launch(launch, vocabulary, context));
+    program.launches.push_back(read_launch(launch, vocabulary, context, program.kind));
+  }
+  refuse_reading(code_formulas(program), context.yields,
+                 "is a yield, which is known only after compiling; pass it in \"args\"");
+  for (const Formula* formula : all_formulas(program)) {
+    for (const std::string& yield : context.yields) program.reads_yields |= formula->reads(yield);
   }
   return program;
 }

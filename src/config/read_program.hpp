@@ -8,6 +8,7 @@ namespace ksweep {
 struct ProgramContext {
   TargetKind target = TargetKind::cuda;
   Strings buffer_names;
+  Strings yields;
   Program inherited;  ///< The kernel's own flags, include folders and macros.
 };
 

@@ -34,6 +34,12 @@ class Evidence {
   /// Null where none passed.
   const Cell* best(std::size_t shape) const { return best_[shape]; }
 
+  /// What regret is measured from. Some variant must have passed there.
+  const Estimate& ideal(std::size_t shape) const {
+    const auto& folded = results_->shapes[shape].ideal;
+    return folded ? *folded : *best_[shape]->result->time;
+  }
+
   bool allows(std::size_t shape, std::size_t variant) const {
     return allowed_[family_[variant]][shape];
   }

@@ -54,9 +54,10 @@ Strings regret_lines(const DeviceTable& device, double bound) {
                                worst->weight ? "weighted " : "", 100 * mean.value(),
                                100 * regret(worst), place)};
   if (!is_within(worst->pick_us, worst->winner_us, bound, 0)) {
-    lines.push_back(fmt::format(
-        "  That is past {:g}%: a tie, two ticks of the timer, or the price of --max-variants.",
-        100 * bound));
+    lines.push_back(
+        fmt::format("  That is past {:g}%: a tie, two ticks of the timer, or the price of "
+                    "--max-variants or of conditions.",
+                    100 * bound));
   }
   return lines;
 }
@@ -142,6 +143,11 @@ Strings picks_in_words(const Rule& rule, const DeviceTable& device) {
 Strings assessment(const Fitted& fitted, std::size_t position) {
   const DeviceTable& device = fitted.table.devices[position];
   Strings lines = regret_lines(device, fitted.table.max_regret);
+  if (!fitted.table.conditions.empty())
+    lines.push_back("Each regret is the worst over the conditions: " +
+                    join(fitted.table.conditions));
+  if (!fitted.table.layout.empty())
+    lines.push_back("Inputs must be laid out for the pick's " + join(fitted.table.layout));
   for (const Strings& more :
        {finding_lines(fitted.findings[position], device), gap_lines(device, fitted.table.axes)}) {
     lines.insert(lines.end(), more.begin(), more.end());

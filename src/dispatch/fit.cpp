@@ -98,6 +98,7 @@ DeviceTable device_table(const Evidence& evidence, RuleSet rules) {
       const bool stands = time != nullptr && time->median == shape.winner_us;
       shape.winner = stands ? raced->name : best->result->name;
       if (stands) shape.winner_launches = raced->launches;
+      shape.winner_us = evidence.ideal(at).median;
     }
     if (const auto pick = rules.picks[at]) {
       shape.pick = positions.at(*pick);
@@ -150,6 +151,8 @@ Fitted fit_table(const Pool& pool, const FitOptions& options) {
   const Results& first = pool.devices.at(0);
   Fitted fitted{{first.kernel, first.default_shape, options.max_regret, true, pool.source_digests},
                 {}};
+  fitted.table.conditions = first.conditions;
+  fitted.table.layout = first.layout;
   const std::set<std::string> suspect_keys = misbehaving_anywhere(pool);
   for (const Results& results : pool.devices) {
     fitted.table.verified = fitted.table.verified && results.verified;

@@ -61,9 +61,8 @@ class RuleFitter {
   }
 
  private:
-  bool is_good(const Estimate& time, const Evidence::Cell& best, double share) const {
-    return is_good_enough(time, *best.result->time, share,
-                          evidence_->results().environment.tick_us);
+  bool is_good(const Estimate& time, const Estimate& best, double share) const {
+    return is_good_enough(time, best, share, evidence_->results().environment.tick_us);
   }
 
   const Evidence::Cell* fastest_among(std::size_t shape, const std::vector<bool>& chosen) const {
@@ -80,7 +79,7 @@ class RuleFitter {
   Positions good_at(std::size_t shape) const {
     const Evidence::Cell* safest = fastest_among(shape, is_safe_);
     if (safest == nullptr) return {};
-    const Evidence::Cell& best = *evidence_->best(shape);
+    const Estimate& best = evidence_->ideal(shape);
     const bool meets_bound = is_good(*safest->result->time, best, limits_->max_regret);
     const bool gets_exact_rule = fastest_among(shape, limits_->is_usable) != safest;
     const double share = meets_bound || gets_exact_rule
@@ -88,7 +87,8 @@ class RuleFitter {
                              : std::min(limits_->max_regret, negligible_share);
     Positions good;
     for (const auto& [variant, result] : evidence_->passed(shape)) {
-      if (is_safe_[variant] && is_good(*result->time, meets_bound ? best : *safest, share))
+      if (is_safe_[variant] &&
+          is_good(*result->time, meets_bound ? best : *safest->result->time, share))
         good.push_back(variant);
     }
     if (limits_->keep != nullptr) {
@@ -175,7 +175,9 @@ class RuleFitter {
       const Evidence::Cell* fastest = fastest_among(shape, limits_->is_usable);
       if (fastest == nullptr || is_safe_[fastest->variant]) continue;
       auto& pick = rules.picks[shape];
-      if (pick && is_good(*evidence_->time(shape, *pick), *fastest, limits_->max_regret)) continue;
+      if (pick &&
+          is_good(*evidence_->time(shape, *pick), *fastest->result->time, limits_->max_regret))
+        continue;
       pick = fastest->variant;
       exact.push_back(exact_rule(evidence_->shape(shape), *pick));
     }

@@ -40,6 +40,14 @@ const DeviceTable* Table::find(std::string_view device) const {
   return nullptr;
 }
 
+Bindings without_conditions(Bindings shape, const Strings& conditions, const Bindings& defaults) {
+  for (auto& [axis, value] : shape) {
+    if (std::count(conditions.begin(), conditions.end(), axis) > 0)
+      value = *find_value(defaults, axis);
+  }
+  return shape;
+}
+
 Scope scope_of(const Bindings& shape) {
   Scope scope;
   scope.set_all(shape);

@@ -64,10 +64,15 @@ struct Table {
   bool verified = true;
   Strings source_digests{};
   std::vector<DeviceTable> devices{};
+  Strings conditions{};  ///< Axes that no rule tests. `shapes` holds them at their defaults.
+  Strings layout{};      ///< Parameters of a pick that the engine must lay its inputs out for.
 
   /// Null for a device that it does not hold.
   const DeviceTable* find(std::string_view device) const;
 };
+
+/// The shape with the named axes at their defaults.
+Bindings without_conditions(Bindings shape, const Strings& conditions, const Bindings& defaults);
 
 Scope scope_of(const Bindings& shape);
 

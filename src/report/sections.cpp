@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compare/comparison_table.hpp"
+#include "dispatch/conditions.hpp"
 #include "dispatch/explain.hpp"
 #include "report/plots.hpp"
 #include "results/failure_groups.hpp"
@@ -65,7 +66,9 @@ void add_variants(Document& document, const Standings& standings) {
 }
 
 void add_rules(Document& document, const ResultsFile& file) {
-  const Fitted fitted = fit_table(pool_results({file}, false), {});
+  Pool pool = pool_results({file}, false);
+  fold_conditions(pool);
+  const Fitted fitted = fit_table(pool, {});
   const DeviceTable& device = fitted.table.devices[0];
   std::vector<Strings> rows = {{"when", "pick"}};
   for (const Rule& rule : device.rules)

@@ -165,4 +165,9 @@ Strings member_lines(const Json& object) {
   return lines;
 }
 
+void add_name_lists(Strings& lines, const Strings& conditions, const Strings& layout) {
+  if (!conditions.empty()) lines.push_back("\"conditions\": " + one_line(conditions));
+  if (!layout.empty()) lines.push_back("\"layout\": " + one_line(layout));
+}
+
 }  // namespace ksweep

@@ -58,4 +58,7 @@ std::string one_line(const Json& json);
 std::string json_block(std::string_view brackets, const Strings& lines, std::size_t depth);
 Strings member_lines(const Json& object);
 
+/// Each only where it has names.
+void add_name_lists(Strings& lines, const Strings& conditions, const Strings& layout);
+
 }  // namespace ksweep

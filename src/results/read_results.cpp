@@ -147,6 +147,8 @@ void read_head(const std::string& file, const Json& root, Results& results) {
   at("complete", [&](const Json& value) { results.complete = value; });
   at("environment", [&](const Json& value) { results.environment = read_environment(value); });
   at("default_shape", [&](const Json& value) { results.default_shape = read_bindings(value); });
+  at("conditions", [&](const Json& value) { value.get_to(results.conditions); });
+  at("layout", [&](const Json& value) { value.get_to(results.layout); });
   at("validation", [&](const Json& value) { results.validation = read_validation(value); });
   at("provenance", [&](const Json& value) { results.provenance = read_provenance(value); });
   at("search", [&](const Json& value) {

@@ -106,6 +106,8 @@ struct ShapeResult {
   Strings warnings{};
   std::optional<Noise> noise{};
   std::optional<double> weight{};  ///< Its share of the traffic, in any unit.
+  /// Only once conditions are folded into one shape: the time that stands for no regret under any.
+  std::optional<Estimate> ideal{};
 
   /// Null where it is not listed.
   const VariantResult* find(const VariantName& name) const;
@@ -211,6 +213,8 @@ struct Results {
   std::vector<ImplementationSummary> implementations;
   std::vector<ShapeResult> shapes;
   std::optional<Validation> validation;
+  Strings conditions;  ///< Axes that a table must not branch on.
+  Strings layout;      ///< Parameters that the inputs must be laid out for.
 };
 
 }  // namespace ksweep

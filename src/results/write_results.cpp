@@ -129,6 +129,7 @@ class Writer {
                                   {"environment", json_of(results.environment)},
                                   {"search", json_of(results.search)},
                                   {"provenance", json_of(results.provenance)}});
+    add_name_lists(lines, results.conditions, results.layout);
     if (const auto& checked = results.validation) {
       lines.push_back("\"validation\": " + one_line(json_of(*checked)));
     }

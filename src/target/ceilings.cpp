@@ -38,7 +38,6 @@ void CeilingProbes::make_room(std::uint64_t bytes) {
   words.elements = bytes / 4;
   words.fill = FillKind::uniform;
   words.fill_b = UINT32_MAX;
-  session_->forget_shapes();
   const Reply reply = session_->prepare(0, {.buffers = {words}});
   if (!reply.skipped.empty()) throw MachineError("the probes do not fit: {}", reply.skipped);
 }
@@ -53,15 +52,17 @@ Ceilings CeilingProbes::measure() {
   Request request{Request::Kind::sample};
   request.programs = {plan("probe_read", bytes / bytes_per_read_block, 1),
                       plan("probe_update", bytes / bytes_per_update_block, 0),
-                      plan("probe_fp32", blocks, rounds), plan("probe_matrix", blocks, rounds),
-                      plan("probe_empty", 1, 0)};
+                      plan("probe_fp32", blocks, rounds),
+                      plan("probe_matrix", blocks, rounds),
+                      plan("probe_empty", 1, 0),
+                      plan("probe_copy", bytes / 2 / bytes_per_update_block, 0)};
   std::vector<std::vector<double>> times(request.programs.size());
   for (std::size_t turn = 0; turn < samples_per_probe * times.size(); ++turn)
     request.order.push_back(turn % times.size());
   try {
     make_room(bytes);
-    session_->call(0, {Request::Kind::keep_busy});
-    const Reply reply = session_->call(0, request);
+    session_->call({Request::Kind::keep_busy});
+    const Reply reply = session_->call(request);
     for (std::size_t turn = 0; turn < reply.times_us.size(); ++turn) {
       if (reply.times_us[turn] > 0) times[turn % times.size()].push_back(reply.times_us[turn]);
     }
@@ -73,21 +74,26 @@ Ceilings CeilingProbes::measure() {
     return median(times[probe]);
   };
   const double work = static_cast<double>(blocks * rounds) / 1e6;
-  const Ceilings found = {
-      bytes / us(0) / 1e3, 2 * bytes / us(1) / 1e3, work * fp32_flops_per_block_round / us(2),
-      device.facts.arch < 80 ? 0 : work * matrix_flops_per_block_round / us(3), us(4)};
+  const Ceilings found = {bytes / us(0) / 1e3, std::max(2 * bytes / us(1), bytes / us(5)) / 1e3,
+                          work * fp32_flops_per_block_round / us(2),
+                          device.facts.arch < 80 ? 0 : work * matrix_flops_per_block_round / us(3),
+                          us(4)};
   // As a later run will read them.
   return read_ceilings(json_of(found));
 }
 
 std::string CeilingProbes::try_counters() {
   session_->use_for_counting(true);
-  make_room(1 << 20);
-  return session_
-      ->call(0, {.kind = Request::Kind::count,
-                 .programs = {plan("probe_empty", 1, 0)},
-                 .counters = {"occupancy"}})
-      .skipped;
+  try {
+    make_room(1 << 20);
+    return session_
+        ->call({.kind = Request::Kind::count,
+                .programs = {plan("probe_empty", 1, 0)},
+                .counters = {"occupancy"}})
+        .skipped;
+  } catch (const WorkerLost& lost) {
+    return "the profiler failed: " + lost.outcome.detail;
+  }
 }
 
 fs::path ceilings_file(const fs::path& cache_folder, const DeviceInfo& device, Timer timer) {

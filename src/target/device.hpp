@@ -8,7 +8,7 @@
 
 #include "build/unit.hpp"
 #include "config/device_facts.hpp"
-#include "target/plan.hpp"
+#include "target/bound_launch.hpp"
 #include "target/pulse.hpp"
 #include "target/tasks.hpp"
 
@@ -43,21 +43,6 @@ class DeviceFault : public std::runtime_error {
 
 using Memory = std::unique_ptr<unsigned char, std::function<void(unsigned char*)>>;
 
-/// A launch with its function looked up and its buffers chosen.
-struct BoundLaunch {
-  const LaunchPlan* plan = nullptr;
-  void* function = nullptr;
-  std::vector<std::uint64_t> values{};
-
-  /// A pointer to each value, as launches take them.
-  std::vector<void*> arguments() {
-    std::vector<void*> pointers;
-    pointers.reserve(values.size());
-    for (std::uint64_t& value : values) pointers.push_back(&value);
-    return pointers;
-  }
-};
-
 /// The CPU or a GPU, as the worker drives it. Work runs in the order given; only `download` and
 /// `collect_times` wait for it.
 class Device {
@@ -86,6 +71,12 @@ class Device {
   /// Throws LaunchFailure.
   virtual void* find_function(const Module& module, const LaunchPlan& launch) = 0;
   virtual std::int64_t blocks_per_sm(void* function, const Geometry& geometry) = 0;
+
+  /// Writes a descriptor of `tensor_map_bytes`. Throws LaunchFailure.
+  virtual void encode_tensor_map(const TensorMapPlan& /*map*/, void* /*data*/,
+                                 void* /*descriptor*/) {
+    throw LaunchFailure("this device has no tensor maps");
+  }
 
   /// Runs one program under the watchdog's eye. Throws LaunchFailure.
   virtual void run(std::size_t subject, std::span<BoundLaunch> launches) = 0;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "build/cuda/nvrtc_compiler.hpp"
+#include "build/cuda/cuda_compiler.hpp"
 #include "build/host_compiler.hpp"
 #include "support/digest.hpp"
 #include "target/architectures.hpp"
@@ -11,19 +11,12 @@
 #include "target/cuda/cuda_device.hpp"
 #include "target/npy.hpp"
 #include "target/nvml_monitor.hpp"
-#include "target/plan_buffers.hpp"
 
 namespace ksweep {
 namespace {
 
 // Bounds the work that is done again when one variant takes the worker down.
 constexpr std::size_t most_verified_at_once = 256;
-
-[[noreturn]] void refuse(const Program& program, const Shape& shape, const Outcome& outcome) {
-  program.where.fail(
-      "it fails{}{} with status {}; correct it, since every variant depends on it:\n{}",
-      shape.empty() ? "" : " at ", describe(shape), name_of(outcome.status), outcome.detail);
-}
 
 // Spreads each order's samples evenly over the whole run, in random turns, so that drift falls on
 // all alike.
@@ -55,9 +48,9 @@ DeviceTarget::DeviceTarget(const DeviceOptions& options, CompileCache& cache, Ti
   const auto phase = ledger.phase("starting the device");
   const bool is_cuda = options.target == TargetKind::cuda;
   compiler_ =
-      is_cuda ? make_nvrtc_compiler(full_architecture_name(facts().arch)) : make_host_compiler();
+      is_cuda ? make_cuda_compiler(full_architecture_name(facts().arch)) : make_host_compiler();
   builder_.emplace(*compiler_, cache, options.compile_jobs);
-  planner_.emplace(*builder_, options.target, session_.device());
+  stages_.emplace(options, *builder_, session_, ledger);
   if (is_cuda) {
     session_.set_support(builder_->request({cuda_support_source()}, {"ksweep::ksweep_tasks"}));
     builder_->start();
@@ -99,104 +92,30 @@ std::string DeviceTarget::source_digest(const Kernel& kernel) {
   return digest.hex();
 }
 
-std::optional<std::string> DeviceTarget::too_big(const std::vector<BufferPlan>& buffers) const {
-  const double bytes = total_bytes(buffers);
-  if (bytes <= static_cast<double>(session_.device().memory_bytes)) return std::nullopt;
-  return fmt::format("its buffers need {} of memory, and the device has {}", format_bytes(bytes),
-                     format_bytes(session_.device().memory_bytes));
-}
-
 void DeviceTarget::expect(const Kernel& kernel, const Shape& shape,
                           std::span<const Candidate> candidates) {
-  const Scope scope = program_scope(kernel, shape, facts(), options_.seed);
-  if (too_big(plan_buffers(kernel, scope))) return;
-  for (const Program* program : trusted_programs(kernel, options_.verify)) {
-    planner_->draft(*program, scope);
-  }
-  for (const Candidate& candidate : candidates) {
-    planner_->draft(candidate.implementation->program, scope, candidate.parameters);
-  }
-  builder_->start();
-}
-
-std::int64_t DeviceTarget::blocks_per_sm(const LaunchPlan& launch, Outcome& outcome) {
-  const Reply reply =
-      session_.call_without_shape({.kind = Request::Kind::occupancy, .programs = {{{launch}, {}}}});
-  outcome = reply.outcomes[0];
-  return reply.blocks_per_sm;
-}
-
-void DeviceTarget::complete(Draft& draft) {
-  const auto phase = ledger_->phase("waiting for the compiler");
-  for (const BuildTicket& ticket : draft.tickets) {
-    if (const auto& module = wait_for(ticket).module) session_.add_module(module);
-  }
-  planner_->complete(draft, [&](const LaunchPlan& launch, const Build& /*build*/,
-                                Outcome& outcome) { return blocks_per_sm(launch, outcome); });
-}
-
-ProgramPlan DeviceTarget::plan_trusted(const Program& program) {
-  Draft draft = planner_->draft(program, scope_);
-  builder_->start();
-  complete(draft);
-  if (!draft.outcome.ok()) refuse(program, shape_, draft.outcome);
-  return draft.plan;
+  stages_->expect(kernel, shape, candidates);
 }
 
 Preparation DeviceTarget::prepare(const Kernel& kernel, const Shape& shape) {
   session_.use_for_counting(false);
-  return load_shape(kernel, shape, options_.verify);
-}
-
-Preparation DeviceTarget::load_shape(const Kernel& kernel, const Shape& shape,
-                                     bool with_reference) {
-  const auto phase = ledger_->phase("inputs and reference");
-  shape_ = shape;
-  scope_ = program_scope(kernel, shape, facts(), options_.seed);
   verified_.clear();
-  session_.forget_shapes();
-  ShapePlan plan = {plan_buffers(kernel, scope_), {}, options_.seed, options_.cache};
-  if (auto reason = too_big(plan.buffers)) return {std::move(reason)};
-
-  if (with_reference && kernel.reference) plan.reference = plan_trusted(*kernel.reference);
-  tolerances_.clear();
-  for (std::size_t i = 0; i < kernel.buffers.size(); ++i) {
-    const Fill& fill = kernel.buffers[i].fill;
-    BufferPlan& buffer = plan.buffers[i];
-    tolerances_.push_back(buffer.tolerance);
-    if (fill.generator) buffer.generator = plan_trusted(*fill.generator);
-    if (fill.kind == FillKind::file) {
-      buffer.contents = read_npy(fill.file, buffer.type, buffer.elements, fill.where);
-    }
-  }
-  try {
-    const Reply reply = session_.prepare(0, std::move(plan));
-    if (!reply.skipped.empty()) return {reply.skipped};
-    return {std::nullopt, reply.warnings};
-  } catch (const WorkerLost& lost) {
-    const auto& buffers = kernel.buffers;
-    refuse(
-        lost.subject < buffers.size() ? *buffers[lost.subject].fill.generator : *kernel.reference,
-        shape_, lost.outcome);
-  }
-}
-
-Draft DeviceTarget::draft_of(const Candidate& candidate) {
-  Draft draft = planner_->draft(candidate.implementation->program, scope_, candidate.parameters);
-  for (const auto& [buffer, spec] : candidate.implementation->own_tolerances) {
-    if (draft.plan.tolerances.empty()) draft.plan.tolerances = tolerances_;
-    draft.plan.tolerances[buffer] = with_spec(tolerances_[buffer], spec);
-  }
-  return draft;
+  stages_->begin(shape, options_.verify);
+  const Stage& stage = stages_->stage_for(kernel, kernel.layout);
+  return {stage.skipped, stages_->take_warnings(), stage.yields};
 }
 
 void DeviceTarget::verify_plans(std::vector<std::pair<const ProgramPlan*, Outcome*>> pending) {
   while (!pending.empty()) {
     Request request{Request::Kind::verify};
-    const std::size_t count = std::min(pending.size(), most_verified_at_once);
+    const std::size_t slot = pending[0].first->slot;
+    const auto other_layouts = std::stable_partition(
+        pending.begin(), pending.end(), [&](const auto& one) { return one.first->slot == slot; });
+    const auto count =
+        std::min<std::size_t>(other_layouts - pending.begin(), most_verified_at_once);
     for (std::size_t i = 0; i < count; ++i) request.programs.push_back(*pending[i].first);
     try {
-      const Reply reply = session_.call(0, std::move(request));
+      const Reply reply = session_.call(std::move(request));
       for (std::size_t i = 0; i < count; ++i) *pending[i].second = reply.outcomes[i];
       pending.erase(pending.begin(), pending.begin() + static_cast<std::ptrdiff_t>(count));
     } catch (const WorkerLost& lost) {
@@ -215,17 +134,17 @@ std::vector<Verdict> DeviceTarget::verify(std::span<const Candidate> candidates)
   std::vector<Draft*> waiting;
   drafts.reserve(candidates.size());
   for (const Candidate& candidate : candidates)
-    waiting.push_back(&drafts.emplace_back(draft_of(candidate)));
+    waiting.push_back(&drafts.emplace_back(stages_->draft(candidate)));
   builder_->start();
 
   // Whatever is built is verified while the rest compiles.
   while (!waiting.empty()) {
-    complete(*waiting.front());
+    stages_->complete(*waiting.front());
     const auto unbuilt = std::stable_partition(
         waiting.begin() + 1, waiting.end(), [](const Draft* draft) { return draft->is_built(); });
     std::vector<std::pair<const ProgramPlan*, Outcome*>> built;
     for (auto draft = waiting.begin(); draft != unbuilt; ++draft) {
-      if (draft != waiting.begin()) complete(**draft);
+      if (draft != waiting.begin()) stages_->complete(**draft);
       if ((*draft)->outcome.ok()) built.emplace_back(&(*draft)->plan, &(*draft)->outcome);
     }
     verify_plans(std::move(built));
@@ -239,7 +158,8 @@ std::vector<Verdict> DeviceTarget::verify(std::span<const Candidate> candidates)
       build.implementation = candidates[i].implementation->name;
     if (!verdict.outcome.ok()) continue;
     for (const LaunchPlan& launch : drafts[i].plan.launches) {
-      if (options_.target == TargetKind::cuda) verdict.launches.push_back(launch.geometry);
+      if (options_.target == TargetKind::cuda && !launch.is_launcher)
+        verdict.launches.push_back(launch.geometry);
     }
     verified_[{candidates[i].kernel, candidates[i].id}] = std::move(drafts[i].plan);
   }
@@ -249,7 +169,7 @@ std::vector<Verdict> DeviceTarget::verify(std::span<const Candidate> candidates)
 std::vector<double> DeviceTarget::take_times(const Request& request) {
   std::vector<double> times;
   const auto take = [&] {
-    Reply reply = session_.call(0, request);
+    Reply reply = session_.call(request);
     warnings_.insert(warnings_.end(), reply.warnings.begin(), reply.warnings.end());
     times = std::move(reply.times_us);
   };
@@ -258,7 +178,9 @@ std::vector<double> DeviceTarget::take_times(const Request& request) {
 }
 
 Observations DeviceTarget::take_observations() {
-  Observations seen{std::exchange(warnings_, {})};
+  Observations seen{stages_->take_warnings()};
+  for (std::string& warning : std::exchange(warnings_, {}))
+    seen.warnings.push_back(std::move(warning));
   if (noise_guard_) seen.noise = noise_guard_->take_record(seen.warnings);
   return seen;
 }
@@ -302,16 +224,14 @@ std::vector<Samples> DeviceTarget::sample(std::span<const SampleOrder> orders) {
 }
 
 Verdict DeviceTarget::launch_once(const Candidate& candidate) {
-  Draft draft = draft_of(candidate);
-  builder_->start();
-  complete(draft);
+  Draft draft = stages_->draft(candidate);
+  stages_->complete(draft);
   Verdict verdict{draft.outcome, draft.builds};
   if (!verdict.outcome.ok()) return verdict;
   for (const LaunchPlan& launch : draft.plan.launches) verdict.launches.push_back(launch.geometry);
   try {
     verdict.outcome =
-        session_.call(0, {.kind = Request::Kind::launch_once, .programs = {draft.plan}})
-            .outcomes[0];
+        session_.call({.kind = Request::Kind::launch_once, .programs = {draft.plan}}).outcomes[0];
   } catch (const WorkerLost& lost) {
     verdict.outcome = lost.outcome;
   }
@@ -342,8 +262,9 @@ void DeviceTarget::add_waves(const ProgramPlan& plan, Counters& counters) {
   const LaunchPlan& largest = *std::max_element(
       plan.launches.begin(), plan.launches.end(),
       [&](const LaunchPlan& a, const LaunchPlan& b) { return blocks(a) < blocks(b); });
+  if (largest.is_launcher) return;
   Outcome ignored;
-  const auto resident = static_cast<double>(blocks_per_sm(largest, ignored));
+  const auto resident = static_cast<double>(stages_->blocks_per_sm(largest, ignored));
   if (resident == 0) return;
   counters["blocks_per_sm"] = resident;
   counters["waves"] = blocks(largest) / resident / static_cast<double>(facts().sm_count);
@@ -354,17 +275,16 @@ Counted DeviceTarget::count(const Shape& shape, std::span<const Candidate> candi
   if (options_.target != TargetKind::cuda) return Target::count(shape, candidates, words);
   const auto phase = ledger_->phase("counting");
   session_.use_for_counting(true);
-  if (const auto skipped = load_shape(*candidates[0].kernel, shape, false).skipped)
-    return {.problem = *skipped};
+  stages_->begin(shape, false);
   Request request{.kind = Request::Kind::count, .counters = words};
   for (const Candidate& candidate : candidates) {
-    Draft draft = draft_of(candidate);
-    builder_->start();
-    complete(draft);
+    Draft draft = stages_->draft(candidate);
+    stages_->complete(draft);
+    if (!draft.outcome.ok()) return {.problem = draft.outcome.detail};
     request.programs.push_back(std::move(draft.plan));
   }
   try {
-    Reply reply = session_.call(0, request);
+    Reply reply = session_.call(request);
     for (std::size_t i = 0; i < reply.counters.size(); ++i) {
       if (reply.counters[i].contains("achieved_occupancy_pct"))
         add_waves(request.programs[i], reply.counters[i]);

@@ -3,8 +3,7 @@
 #include <random>
 
 #include "target/noise.hpp"
-#include "target/planner.hpp"
-#include "target/session.hpp"
+#include "target/stages.hpp"
 #include "target/target.hpp"
 
 namespace ksweep {
@@ -37,12 +36,6 @@ class DeviceTarget : public Target {
  private:
   using PlanKey = std::pair<const Kernel*, VariantId>;
 
-  std::optional<std::string> too_big(const std::vector<BufferPlan>& buffers) const;
-  Preparation load_shape(const Kernel& kernel, const Shape& shape, bool with_reference);
-  ProgramPlan plan_trusted(const Program& program);
-  Draft draft_of(const Candidate& candidate);
-  void complete(Draft& draft);
-  std::int64_t blocks_per_sm(const LaunchPlan& launch, Outcome& outcome);
   void verify_plans(std::vector<std::pair<const ProgramPlan*, Outcome*>> pending);
   void add_waves(const ProgramPlan& plan, Counters& counters);
   std::vector<double> take_times(const Request& request);
@@ -53,16 +46,11 @@ class DeviceTarget : public Target {
   Session session_;
   std::unique_ptr<Compiler> compiler_;
   std::optional<Builder> builder_;
-  std::optional<Planner> planner_;
+  std::optional<Stages> stages_;
   std::mt19937_64 random_;
   Strings warnings_;
-  std::optional<NoiseGuard> noise_guard_;  // GPUs only.
-
-  // The prepared shape.
-  Shape shape_;
-  Scope scope_;
-  std::vector<Tolerance> tolerances_;
-  std::map<PlanKey, ProgramPlan> verified_;
+  std::optional<NoiseGuard> noise_guard_;    // GPUs only.
+  std::map<PlanKey, ProgramPlan> verified_;  // At the prepared shape.
 };
 
 }  // namespace ksweep

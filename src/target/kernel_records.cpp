@@ -28,19 +28,24 @@ std::vector<std::optional<double>> times_from_records(std::vector<KernelRecord> 
   std::vector<std::optional<double>> times(launches.size());
   std::optional<std::size_t> open_sample;
   std::vector<KernelRecord> own;
+  bool takes_transfers = false;
   // Had the next marker been lost, the next sample's records could stand in for a missing one.
   const auto close_before = [&](std::size_t next_sample) {
     if (open_sample && *open_sample + 1 == next_sample && next_sample <= launches.size() &&
-        own.size() == launches[*open_sample]) {
+        !own.empty() &&
+        (own.size() == launches[*open_sample] || launches[*open_sample] == any_launches)) {
       times[*open_sample] = span_us(own);
     }
     own.clear();
   };
   for (const KernelRecord& record : records) {
-    if (record.origin == Origin::variant) own.push_back(record);
+    if (record.origin == Origin::variant || (record.origin == Origin::transfer && takes_transfers))
+      own.push_back(record);
+    if (record.origin == Origin::housekeeping) takes_transfers = false;
     if (record.origin != Origin::sample_marker) continue;
     close_before(record.sample);
     open_sample = record.sample;
+    takes_transfers = record.sample < launches.size() && launches[record.sample] == any_launches;
   }
   close_before(launches.size());
   return times;

@@ -1,14 +1,9 @@
 #include "target/plan_buffers.hpp"
 
+#include <algorithm>
+
 namespace ksweep {
 namespace {
-
-ElementType element_type(const Formula& formula, const Scope& shape) {
-  const std::string name = to_token(formula.value(shape));
-  if (const auto type = enum_named<ElementType>(name)) return *type;
-  formula.fail(
-      shape, fmt::format("unknown type \"{}\"; {}", name, suggest(name, names_of<ElementType>())));
-}
 
 void plan_fill(const Fill& fill, const Scope& shape, BufferPlan& plan) {
   const bool holds_floats = is_float(format_of(plan.type));
@@ -27,6 +22,13 @@ void plan_fill(const Fill& fill, const Scope& shape, BufferPlan& plan) {
   }
 }
 
+bool is_known(const Buffer& buffer, const Scope& shape) {
+  const auto& numbers = buffer.fill.numbers;
+  return buffer.size.is_known(shape) && buffer.type.is_known(shape) &&
+         std::all_of(numbers.begin(), numbers.end(),
+                     [&](const Formula& one) { return one.is_known(shape); });
+}
+
 // A second launch would find such a buffer used up, and no census could tell.
 bool resets_by_default(const BufferPlan& plan) {
   if (plan.role == Role::scratch) return plan.fill != FillKind::none;
@@ -34,6 +36,13 @@ bool resets_by_default(const BufferPlan& plan) {
 }
 
 }  // namespace
+
+ElementType element_type(const Formula& formula, const Scope& shape) {
+  const std::string name = to_token(formula.value(shape));
+  if (const auto type = enum_named<ElementType>(name)) return *type;
+  formula.fail(
+      shape, fmt::format("unknown type \"{}\"; {}", name, suggest(name, names_of<ElementType>())));
+}
 
 Tolerance with_spec(Tolerance base, const ToleranceSpec& spec) {
   if (spec.nmse || spec.rel || spec.abs) base.per_element = spec.rel || spec.abs;
@@ -45,11 +54,14 @@ Tolerance with_spec(Tolerance base, const ToleranceSpec& spec) {
 
 std::vector<BufferPlan> plan_buffers(const Kernel& kernel, const Scope& shape) {
   std::vector<BufferPlan> plans;
+  const bool may_wait = !kernel.prepare.empty() || !kernel.layout.empty();
   for (const Buffer& buffer : kernel.buffers) {
     BufferPlan& plan = plans.emplace_back();
     plan.name = buffer.name;
-    plan.type = element_type(buffer.type, shape);
     plan.role = buffer.role;
+    plan.is_yield = buffer.is_yield;
+    if (may_wait && !is_known(buffer, shape)) continue;
+    plan.type = element_type(buffer.type, shape);
     const std::int64_t size = buffer.size.integer(shape);
     if (size < 0) buffer.size.fail(shape, fmt::format("the size is {}; make it 0 or more", size));
     plan.elements = size;
@@ -58,6 +70,22 @@ std::vector<BufferPlan> plan_buffers(const Kernel& kernel, const Scope& shape) {
     plan.reset = buffer.reset.value_or(resets_by_default(plan));
   }
   return plans;
+}
+
+void plan_masks(const Kernel& kernel, const Scope& shape, std::vector<BufferPlan>& plans) {
+  for (std::size_t i = 0; i < plans.size(); ++i) {
+    const auto position = kernel.buffers[i].mask;
+    if (!position || plans[i].elements == 0) continue;
+    const BufferPlan& mask = plans[*position];
+    if (mask.type != ElementType::u8 || mask.elements == 0 ||
+        plans[i].elements % mask.elements != 0) {
+      kernel.buffers[*position].size.fail(
+          shape,
+          fmt::format("as the mask of \"{}\", it must be of type u8, with a size that divides {}",
+                      plans[i].name, plans[i].elements));
+    }
+    plans[i].mask = static_cast<int>(*position);
+  }
 }
 
 double total_bytes(const std::vector<BufferPlan>& buffers) {

@@ -1,48 +1,60 @@
 #include "target/planner.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
-#include <utility>
+
+#include "config/program_formulas.hpp"
+#include "target/plan_arguments.hpp"
 
 namespace ksweep {
 namespace {
 
-template <typename Integer>
-ArgumentPlan integer_argument(const ScalarArgument& scalar, const Scope& scope) {
-  const std::int64_t value = scalar.value.integer(scope);
-  if (!std::in_range<Integer>(value)) {
-    scalar.value.fail(scope, fmt::format("overflow: {} does not fit {}; use another scalar type",
-                                         value, name_of(scalar.type)));
-  }
-  return {.bits = static_cast<std::uint64_t>(value), .bytes = sizeof(Integer)};
+// Before `prepare` has run, what depends on its yields counts as 1.
+std::int64_t size_of(const Formula& formula, const Draft& draft) {
+  return draft.lacks_yields && !formula.is_known(draft.scope) ? 1 : formula.integer(draft.scope);
 }
 
-ArgumentPlan plan_argument(const Argument& argument, const Scope& scope) {
-  if (const auto* buffer = std::get_if<std::size_t>(&argument)) return {static_cast<int>(*buffer)};
-  const auto& scalar = std::get<ScalarArgument>(argument);
-  switch (scalar.type) {
-    case ScalarType::i32:
-      return integer_argument<std::int32_t>(scalar, scope);
-    case ScalarType::u32:
-      return integer_argument<std::uint32_t>(scalar, scope);
-    case ScalarType::i64:
-      return integer_argument<std::int64_t>(scalar, scope);
-    case ScalarType::u64:
-      return integer_argument<std::uint64_t>(scalar, scope);
-    case ScalarType::f64:
-      return {.bits = std::bit_cast<std::uint64_t>(scalar.value.number(scope)), .bytes = 8};
-    default:
-      const auto narrow = static_cast<float>(scalar.value.number(scope));
-      if (std::isinf(narrow)) scalar.value.fail(scope, "overflow: it does not fit f32; use f64");
-      return {.bits = std::bit_cast<std::uint32_t>(narrow), .bytes = 4};
-  }
-}
-
-Dimensions dimensions(const std::vector<Formula>& formulas, const Scope& scope) {
+Dimensions dimensions(const std::vector<Formula>& formulas, const Draft& draft) {
   Dimensions sizes = {1, 1, 1};
-  for (std::size_t i = 0; i < formulas.size(); ++i) sizes.at(i) = formulas[i].integer(scope);
+  for (std::size_t i = 0; i < formulas.size(); ++i) sizes.at(i) = size_of(formulas[i], draft);
   return sizes;
+}
+
+bool lacks_yields(const Kernel& kernel, const Program& program, const Scope& scope) {
+  if (!program.reads_yields) return false;
+  const Formulas formulas = all_formulas(program);
+  return std::any_of(kernel.buffers.begin(), kernel.buffers.end(), [&](const Buffer& yield) {
+    return yield.is_yield &&
+           scope.find(yield.name, std::hash<std::string>()(yield.name)) == nullptr &&
+           std::any_of(formulas.begin(), formulas.end(),
+                       [&](const Formula* formula) { return formula->reads(yield.name); });
+  });
+}
+
+// A program may choose its architecture in its flags. Machine code runs only within its major
+// version.
+Outcome check_own_architecture(const Strings& flags, std::int64_t device) {
+  for (const std::string& flag : flags) {
+    const auto at = flag.find("sm_");
+    if (at == std::string::npos ||
+        (!flag.starts_with("-arch") && !flag.starts_with("--gpu-architecture")))
+      continue;
+    const std::int64_t built = std::strtol(flag.c_str() + at + 3, nullptr, 10);
+    if (built == device || (!flag.ends_with('a') && built / 10 == device / 10 && built < device))
+      continue;
+    return {Status::excluded,
+            fmt::format("past a device limit: its flags build it for {}, not sm_{}",
+                        flag.substr(at), device)};
+  }
+  return {};
+}
+
+bool takes_tensor_map(const Launch& launch) {
+  for (const Argument& argument : launch.arguments) {
+    for (const Member& member : argument) {
+      if (std::holds_alternative<TensorMapArgument>(member)) return true;
+    }
+  }
+  return false;
 }
 
 bool needs_occupancy(const Launch& launch) {
@@ -50,15 +62,15 @@ bool needs_occupancy(const Launch& launch) {
                      [](const Formula& size) { return size.reads("blocks_per_sm"); });
 }
 
-Entry entry_of(const Launch& launch, const Scope& scope, TargetKind target) {
+Entry entry_of(const Launch& launch, const Scope& scope, bool is_called) {
   Entry entry;
   for (const EntryPart& part : launch.entry) {
     const auto* name = std::get_if<Formula>(&part);
     entry.name += name != nullptr ? to_token(name->value(scope)) : std::get<std::string>(part);
   }
-  if (target != TargetKind::host) return entry;
+  if (!is_called) return entry;
   for (const Argument& argument : launch.arguments) {
-    const auto* scalar = std::get_if<ScalarArgument>(&argument);
+    const auto* scalar = std::get_if<ScalarArgument>(argument.data());
     entry.argument_types.push_back(scalar != nullptr ? name_of(scalar->type) : "buffer");
   }
   return entry;
@@ -92,21 +104,24 @@ Source source_of(const Program& program) {
   return {.file = program.source,
           .folder = program.folder,
           .flags = program.flags,
-          .include_folders = program.include_folders};
+          .include_folders = program.include_folders,
+          .kind = program.kind};
 }
 
 std::vector<const Program*> trusted_programs(const Kernel& kernel, bool with_reference) {
   std::vector<const Program*> programs;
   if (with_reference && kernel.reference) programs.push_back(&*kernel.reference);
+  for (const PrepareStep& step : kernel.prepare) programs.push_back(&step.program);
   for (const Buffer& buffer : kernel.buffers) {
     if (buffer.fill.generator) programs.push_back(&*buffer.fill.generator);
   }
   return programs;
 }
 
-Scope program_scope(const Kernel& /*kernel*/, const Shape& shape, const DeviceFacts& device,
+Scope program_scope(const Kernel& kernel, const Shape& shape, const DeviceFacts& device,
                     std::uint64_t seed) {
   Scope scope = shape_scope(shape, device);
+  scope.set_all(kernel.layout);
   scope.set("run.seed", static_cast<std::int64_t>(seed));
   return scope;
 }
@@ -159,34 +174,38 @@ Outcome Planner::check_grid(const Geometry& geometry) const {
                                      : Outcome();
 }
 
-Draft Planner::outline(const Program& program, const Scope& shape,
+Draft Planner::outline(const Kernel& kernel, const Program& program, const Scope& shape,
                        const Bindings& parameters) const {
-  Draft draft{&program, shape};
+  Draft draft{&program, shape, lacks_yields(kernel, program, shape)};
   draft.scope.set_all(parameters);
-  const Scope& scope = draft.scope;
+  if (target_ == TargetKind::cuda)
+    draft.outcome = check_own_architecture(program.flags, device_.facts.arch);
   for (const Launch& launch : program.launches) {
     LaunchPlan& plan = draft.plan.launches.emplace_back();
-    for (const Argument& argument : launch.arguments) {
-      plan.arguments.push_back(plan_argument(argument, scope));
-    }
+    plan.is_launcher = program.kind == SourceKind::launcher;
+    if (!draft.lacks_yields) plan_arguments(launch, kernel, draft.scope, plan);
     Geometry& geometry = plan.geometry;
-    if (!needs_occupancy(launch)) geometry.grid = dimensions(launch.grid, scope);
-    geometry.block = dimensions(launch.block, scope);
-    geometry.cluster = dimensions(launch.cluster, scope);
-    if (launch.shared_memory) geometry.shared_memory = launch.shared_memory->integer(scope);
+    if (!needs_occupancy(launch)) geometry.grid = dimensions(launch.grid, draft);
+    geometry.block = dimensions(launch.block, draft);
+    geometry.cluster = dimensions(launch.cluster, draft);
+    if (launch.shared_memory) geometry.shared_memory = size_of(*launch.shared_memory, draft);
     if (draft.outcome.ok()) draft.outcome = check_block(geometry, {});
     if (draft.outcome.ok()) draft.outcome = check_grid(geometry);
+    if (draft.outcome.ok() && device_.facts.arch < 90 && takes_tensor_map(launch))
+      draft.outcome = {Status::excluded, "past a device limit: tensor maps need sm_90 or later"};
   }
   return draft;
 }
 
-Draft Planner::draft(const Program& program, const Scope& shape, const Bindings& parameters) {
-  Draft draft = outline(program, shape, parameters);
+Draft Planner::draft(const Kernel& kernel, const Program& program, const Scope& shape,
+                     const Bindings& parameters) {
+  Draft draft = outline(kernel, program, shape, parameters);
   if (!draft.outcome.ok()) return draft;
   const Scope& scope = draft.scope;
   const Unit unit{source_of(program), macros_for(program, scope, parameters)};
   for (const Launch& launch : program.launches) {
-    const Entry entry = entry_of(launch, scope, target_);
+    const Entry entry = entry_of(
+        launch, scope, target_ == TargetKind::host || program.kind == SourceKind::launcher);
     draft.tickets.push_back(builder_->request(unit, entry));
     draft.builds.push_back({"", entry.name, unit.macros, std::nullopt});
   }
@@ -211,7 +230,7 @@ void Planner::complete(Draft& draft, const Occupancy& occupancy) {
     if (!draft.outcome.ok() || !needs_occupancy(launch)) continue;
     draft.scope.set("blocks_per_sm", occupancy(plan, build, draft.outcome));
     if (!draft.outcome.ok()) return;
-    plan.geometry.grid = dimensions(launch.grid, draft.scope);
+    plan.geometry.grid = dimensions(launch.grid, draft);
     draft.outcome = check_grid(plan.geometry);
   }
 }

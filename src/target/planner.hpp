@@ -11,7 +11,8 @@ Source source_of(const Program& program);
 /// The programs that every variant depends on.
 std::vector<const Program*> trusted_programs(const Kernel& kernel, bool with_reference);
 
-/// All that a kernel's expressions may read at a shape, but for parameters.
+/// All that a kernel's expressions may read at a shape, but for yields and the parameters outside
+/// its first layout.
 Scope program_scope(const Kernel& kernel, const Shape& shape, const DeviceFacts& device,
                     std::uint64_t seed);
 
@@ -19,6 +20,7 @@ Scope program_scope(const Kernel& kernel, const Shape& shape, const DeviceFacts&
 struct Draft {
   const Program* program = nullptr;
   Scope scope;
+  bool lacks_yields = false;  ///< Then it can be built and held to limits, but not run.
   Outcome outcome{};
   ProgramPlan plan{};
   std::vector<BuildRecord> builds{};  ///< These two hold one per launch.
@@ -38,10 +40,12 @@ class Planner {
       : builder_(&builder), target_(target), device_(std::move(device)) {}
 
   /// Holds the launches to the limits that need no build.
-  Draft outline(const Program& program, const Scope& shape, const Bindings& parameters = {}) const;
+  Draft outline(const Kernel& kernel, const Program& program, const Scope& shape,
+                const Bindings& parameters = {}) const;
 
   /// The same, and requests its builds, unless the launch is past a limit already.
-  Draft draft(const Program& program, const Scope& shape, const Bindings& parameters = {});
+  Draft draft(const Kernel& kernel, const Program& program, const Scope& shape,
+              const Bindings& parameters = {});
 
   /// Waits for its builds and fills in what depends on them.
   void complete(Draft& draft, const Occupancy& occupancy);

@@ -41,16 +41,11 @@ Worker& Session::started_worker() {
 void Session::forget_worker() {
   worker_.reset();
   worker_started_ = false;
-  held_slots_.clear();
+  held_slots_ = 0;
 }
 
 void Session::use_for_counting(bool counts) {
   if (std::exchange(counts_, counts) != counts) forget_worker();
-}
-
-void Session::forget_shapes() {
-  plans_.clear();
-  held_slots_.clear();
 }
 
 Reply Session::call_without_shape(Request request) {
@@ -64,35 +59,35 @@ Reply Session::call_without_shape(Request request) {
 
 Reply Session::send_shape(std::size_t slot) {
   const auto phase = ledger_->phase("inputs and reference");
-  held_slots_.erase(slot);
-  while (true) {
-    Reply reply = call_without_shape({.kind = Request::Kind::prepare,
-                                      .shape = plans_.at(slot),
-                                      .slot = slot,
-                                      .keeps_others = !held_slots_.empty()});
-    if (reply.skipped.empty()) held_slots_.insert(slot);
-    if (reply.skipped.empty() || held_slots_.empty()) return reply;
-    // Layouts that do not fit together take turns.
-    held_slots_.clear();
-  }
+  Reply reply =
+      call_without_shape({.kind = Request::Kind::prepare, .shape = plans_[slot], .slot = slot});
+  held_slots_ = reply.skipped.empty() ? slot + 1 : slot;
+  return reply;
 }
 
-Reply Session::prepare(std::size_t slot, ShapePlan plan) {
-  plans_[slot] = std::move(plan);
-  return send_shape(slot);
-}
-
-Reply Session::call(std::size_t slot, Request request) {
-  if (!held_slots_.contains(slot)) {
+void Session::restore_shapes() {
+  while (held_slots_ < plans_.size()) {
     std::string problem;
     try {
-      problem = send_shape(slot).skipped;
+      problem = send_shape(held_slots_).skipped;
     } catch (const WorkerLost& lost) {
       problem = lost.outcome.detail;
     }
     if (!problem.empty()) throw MachineError("the shape cannot be set up again: {}", problem);
   }
-  request.slot = slot;
+}
+
+Reply Session::prepare(std::size_t slot, ShapePlan plan) {
+  plans_.resize(slot);
+  restore_shapes();
+  plans_.push_back(std::move(plan));
+  Reply reply = send_shape(slot);
+  plans_.resize(held_slots_);
+  return reply;
+}
+
+Reply Session::call(Request request) {
+  restore_shapes();
   return call_without_shape(std::move(request));
 }
 

@@ -36,11 +36,9 @@ class Session {
   /// Counters get a process of their own, which never times anything.
   void use_for_counting(bool counts);
 
-  void forget_shapes();
-
-  /// These three throw WorkerLost.
+  /// Takes the place of that slot's buffers, and drops later slots. These three throw WorkerLost.
   Reply prepare(std::size_t slot, ShapePlan plan);
-  Reply call(std::size_t slot, Request request);
+  Reply call(Request request);
   Reply call_without_shape(Request request);
 
  private:
@@ -48,6 +46,7 @@ class Session {
   Worker& started_worker();
   void forget_worker();
   Reply send_shape(std::size_t slot);
+  void restore_shapes();
 
   DeviceOptions options_;
   TimeLedger* ledger_;
@@ -58,8 +57,8 @@ class Session {
   double tick_us_ = 0;
   BuildTicket support_;
   Modules modules_;
-  std::map<std::size_t, ShapePlan> plans_;
-  std::set<std::size_t> held_slots_;
+  std::vector<ShapePlan> plans_;  // By slot.
+  std::size_t held_slots_ = 0;
 };
 
 }  // namespace ksweep

@@ -10,6 +10,7 @@ namespace ksweep {
 struct Preparation {
   std::optional<std::string> skipped{};  ///< Why the shape cannot run here.
   Strings warnings{};
+  Bindings yields{};
 };
 
 struct Verdict {

@@ -18,6 +18,7 @@ enum class TaskKind : unsigned char {
   normal,    ///< mean a, deviation b
   uniform,   ///< from a up to b
   sequence,  ///< a + b * index
+  blank,     ///< data = 0 in each run of `run_length` elements whose byte in other is 0
   // The kinds below write a tally.
   expect_pattern,  ///< Counts bytes that differ from `pattern`, and mends them.
   expect_copy,     ///< Counts bytes that differ from other, and mends them.
@@ -37,6 +38,7 @@ struct Task {
   Bits first = 0;  ///< Elements before it are left alone; it lies in the first chunk.
   Bits end = 0;    ///< In elements.
   Bits seed = 0;
+  Bits run_length = 1;
   double a = 0;
   double b = 0;
 };
@@ -201,6 +203,23 @@ KSWEEP_PORTABLE void run_elements(const Task& task, Format format, Bits chunk, i
   *place = data;
 }
 
+KSWEEP_PORTABLE void blank_chunk(const Task& task, Bits chunk) {
+  Chunk* const place = reinterpret_cast<Chunk*>(task.data) + chunk;
+  const Bits start = chunk * elements_per_chunk(task.format);
+  const Bits next = start + elements_per_chunk(task.format);
+  Bits run = start / task.run_length;
+  if (next <= (run + 1) * task.run_length) {
+    if (task.other[run] == 0) *place = {0, 0};
+    return;
+  }
+  Chunk data = *place;
+  for (Bits i = start; i < next && i < task.end; ++i) {
+    if (i == (run + 1) * task.run_length) ++run;
+    if (task.other[run] == 0) set_element(data, task.format, static_cast<int>(i - start), 0);
+  }
+  *place = data;
+}
+
 KSWEEP_PORTABLE void run_chunk(const Task& task, Bits chunk, Tally& tally) {
   Chunk* const place = reinterpret_cast<Chunk*>(task.data) + chunk;
   if (task.kind == TaskKind::checksum) {
@@ -208,6 +227,7 @@ KSWEEP_PORTABLE void run_chunk(const Task& task, Bits chunk, Tally& tally) {
     tally.counts[checksum_value] += scramble(data.low, chunk) ^ scramble(data.high, ~chunk);
     return;
   }
+  if (task.kind == TaskKind::blank) return blank_chunk(task, chunk);
   const Chunk wanted = wanted_chunk(task, chunk);
   const Bits left_bits = task.end * task.format.bits - chunk * 128;
   const int from = chunk == 0 ? static_cast<int>(task.first) : 0;
@@ -216,13 +236,20 @@ KSWEEP_PORTABLE void run_chunk(const Task& task, Bits chunk, Tally& tally) {
     *place = wanted;
     return;
   }
-  if (task.kind == TaskKind::expect_pattern || task.kind == TaskKind::expect_copy) {
+  const bool passes_if_equal =
+      task.kind == TaskKind::compare && !task.sum_squares && !is_float(task.format);
+  if (task.kind == TaskKind::expect_pattern || task.kind == TaskKind::expect_copy ||
+      passes_if_equal) {
     const Chunk data = *place;
     if (data.low == wanted.low && data.high == wanted.high) return;
   }
-  // With the format as a constant, the commonest case runs at the memory's speed.
+  // With the format as a constant, the commonest cases run at the memory's speed.
   if (is_whole && task.format.bits == 32 && is_float(task.format)) {
     run_elements(task, {Encoding::ieee, 32, 23}, chunk, 0, 4, wanted, tally);
+    return;
+  }
+  if (is_whole && task.format.bits == 16 && task.format.mantissa_bits == 7) {
+    run_elements(task, {Encoding::ieee, 16, 7}, chunk, 0, 8, wanted, tally);
     return;
   }
   const int to = static_cast<int>(left_bits >= 128 ? 128 : left_bits) / task.format.bits;

@@ -5,6 +5,7 @@
 #include "results/explanation.hpp"
 #include "support/signals.hpp"
 #include "target/plan_buffers.hpp"
+#include "target/planner.hpp"
 
 namespace ksweep {
 namespace {
@@ -77,7 +78,8 @@ bool examine(Results& results, const Kernel& kernel, Target& target, const Count
     }
     if (!problem.empty()) shape->warnings.push_back("no counters: " + problem);
     if (!results.environment.ceilings) continue;
-    const double written = written_share(kernel, shape_scope(shape->shape, target.facts()));
+    const double written =
+        written_share(kernel, program_scope(kernel, shape->shape, target.facts(), 0));
     for (auto* finalist : {&shape->winner, &shape->baseline}) {
       if (*finalist)
         (*finalist)->explanation = explain(**finalist, *shape, results.environment, written);

@@ -87,6 +87,8 @@ class Schedule {
     const Kernel& kernel = sweep_->kernel;
     results_.kernel = kernel.name;
     results_.default_shape = kernel.default_shape;
+    results_.conditions = kernel.conditions;
+    for (const Binding& parameter : kernel.layout) results_.layout.push_back(parameter.name);
     results_.verified = options_->verify;
     results_.environment = target_->environment();
     results_.search = {name_of(options_->strategy), options_->budget, options_->time_limit_seconds,

@@ -74,6 +74,7 @@ bool ShapeTuner::prepare(ShapeResult& result) {
   result.skipped = std::move(preparation.skipped);
   result.warnings = std::move(preparation.warnings);
   if (result.skipped) return false;
+  scope_.set_all(preparation.yields);
   if (kernel.work_bytes) result.work_bytes = kernel.work_bytes->number(scope_);
   if (kernel.work_flops) result.work_flops = kernel.work_flops->number(scope_);
   return true;

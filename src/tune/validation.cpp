@@ -64,8 +64,9 @@ std::vector<Shape> TablePicks::unseen_shapes(std::uint64_t seed) const {
   }
   const std::vector<Shape>& given = sweep_->shapes;
   std::vector<Shape> unseen;
-  std::copy_if(given.begin(), given.end(), std::back_inserter(unseen),
-               [&](const Shape& one) { return !seen.contains(describe(one)); });
+  std::copy_if(given.begin(), given.end(), std::back_inserter(unseen), [&](const Shape& one) {
+    return !seen.contains(describe(without_conditions(one, table_.conditions, table_.axes)));
+  });
   if (!unseen.empty()) return unseen;
 
   std::mt19937_64 random(seed);
@@ -78,7 +79,8 @@ std::vector<Shape> TablePicks::unseen_shapes(std::uint64_t seed) const {
       Shape shape = given[low];
       shape[axis].value = std::uniform_int_distribution(
           *from, std::get<std::int64_t>(given[high][axis].value))(random);
-      if (seen.insert(describe(shape)).second) unseen.push_back(shape);
+      if (seen.insert(describe(without_conditions(shape, table_.conditions, table_.axes))).second)
+        unseen.push_back(shape);
     }
   }
   if (unseen.empty()) {

@@ -14,26 +14,29 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Geometry, grid, block, cluster, shared_memory
 
 // Lists, not objects: a request holds thousands of these.
 void to_json(nlohmann::json& json, const ArgumentPlan& argument) {
-  json = {argument.buffer, argument.bits, argument.bytes};
+  json = {argument.buffer, argument.bits, argument.bytes, argument.continues_struct};
 }
 
 void from_json(const nlohmann::json& json, ArgumentPlan& argument) {
-  argument = {json.at(0), json.at(1), json.at(2)};
+  argument = {json.at(0), json.at(1), json.at(2), json.at(3)};
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchPlan, module, symbol, geometry, arguments)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramPlan, launches, tolerances)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMapPlan, buffer, type, size, stride_bytes, box, swizzle,
+                                   l2_promotion)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchPlan, module, symbol, geometry, arguments, tensor_maps,
+                                   is_launcher)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramPlan, launches, tolerances, slot)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferPlan, name, type, role, elements, tolerance, reset, fill,
-                                   fill_a, fill_b, contents, generator)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapePlan, buffers, reference, seed, cache)
+                                   fill_a, fill_b, contents, generator, mask, is_yield)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapePlan, buffers, reference, seed, cache, prepare)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceFacts, sm_count, arch, max_smem, l2_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, driver, bus_id, facts, memory_bytes,
                                    most_threads_per_block, most_registers_per_block, most_block,
                                    most_grid, peak_gb_per_s, peak_fp32_tflop_per_s)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, modules, shape, programs, order, counters, slot,
-                                   keeps_others)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, modules, shape, programs, order, counters, slot)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, error, error_message, fault, culprit, device, tick_us,
-                                   skipped, warnings, blocks_per_sm, outcomes, times_us, counters)
+                                   skipped, warnings, blocks_per_sm, outcomes, times_us, counters,
+                                   yields)
 
 namespace {
 

@@ -24,8 +24,7 @@ struct Request {
   std::vector<ProgramPlan> programs{};
   std::vector<std::size_t> order{};
   Strings counters{};
-  std::size_t slot = 0;      ///< A worker holds one shape's buffers in each layout.
-  bool keeps_others = true;  ///< For `prepare`.
+  std::size_t slot = 0;  ///< For `prepare`, which drops that slot and those after it.
 };
 
 struct Reply {
@@ -43,6 +42,7 @@ struct Reply {
   std::vector<Outcome> outcomes;
   std::vector<double> times_us;  ///< `void_sample` where there is no time.
   std::vector<Counters> counters;
+  std::vector<std::int64_t> yields;  ///< In the order of their buffers.
 
   bool is_failure() const { return error != ExitCode::done || !fault.ok(); }
 };

@@ -1,204 +1,66 @@
 #include "worker/sampler.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
+#include <set>
 
 #include "worker/verifier.hpp"
 
 namespace ksweep {
-namespace {
 
-constexpr std::size_t least_sets = 4;
-constexpr std::size_t most_sets = 1024;
-
-bool has_drifted(const BufferPlan& buffer, const Tally& now, const Tally& allowed) {
-  // Narrow formats hold subnormals in ordinary use. A value that shrinks ends as one or as zero.
-  const bool has_wide_exponent = exponent_bias(format_of(buffer.type)) >= 127;
-  const auto tiny = [](const Tally& tally) {
-    return tally.counts[subnormals] + tally.counts[zeros];
-  };
-  return now.counts[non_finite] > allowed.counts[non_finite] ||
-         (has_wide_exponent && now.counts[subnormals] > allowed.counts[subnormals]) ||
-         tiny(now) > tiny(allowed) + buffer.elements / 100;
-}
-
-}  // namespace
-
-Sampler::Sampler(Workspace& workspace, Loader& loader)
-    : workspace_(&workspace),
-      loader_(&loader),
-      device_(&workspace.device()),
-      mode_(workspace.plan().cache),
-      rotation_layout_(workspace.buffers(), 0) {
-  if (mode_ == CacheMode::steady) allocate_rotation();
-  for (std::size_t i = 0; i < workspace.buffers().size(); ++i) {
-    if (workspace.buffers()[i].reset) reset_.push_back(i);
+void Sampler::launch(std::size_t subject, bool is_timed) {
+  auto& [program, keeper] = subjects_[subject];
+  try {
+    const auto launches = program.on(keeper->before_launch());
+    is_timed ? device_->run_timed(subject, launches) : device_->run(subject, launches);
+  } catch (const LaunchFailure& failure) {
+    throw ProgramFailure(subject, {Status::launch_error, failure.what()});
   }
-  watch_in_place_buffers();
+  keeper->after_launch();
 }
 
-void Sampler::allocate_rotation() {
-  const std::uint64_t one_set = std::max<std::uint64_t>(rotation_layout_.bytes, 1);
-  const std::uint64_t available = device_->free_bytes();
-  cache_bytes_ = device_->info().facts.l2_bytes / sizeof(Chunk) * sizeof(Chunk);
-  sets_ = std::min(std::clamp<std::uint64_t>(2 * cache_bytes_ / one_set + 1, least_sets, most_sets),
-                   available / 2 / one_set);
-  if (sets_ > 0) rotation_ = device_->allocate(sets_ * one_set + 2 * guard_bytes);
-  stand_in_ = device_->allocate(cache_bytes_);
-  if (!rotation_ || !stand_in_) throw OutOfMemory(2 * one_set, available);
-}
-
-// Rotation alone is not enough: a kernel that touches only part of its buffers would find that
-// part cached at its next turn. So each lap starts with a flush, and then leaves as large a share
-// of the cache dirty as a long run of this kernel would.
-void Sampler::start_lap() {
-  device_->evict(timed_memory());
-  double written = 0;
-  for (const BufferPlan& buffer : workspace_->buffers()) {
-    if (buffer.role != Role::in) written += static_cast<double>(buffer.bytes());
+std::optional<std::vector<std::optional<double>>> Sampler::time_batch(
+    std::span<const std::size_t> order) {
+  std::set<CacheKeeper*> keepers;
+  for (const Subject& subject : subjects_) {
+    if (keepers.insert(subject.keeper).second) subject.keeper->begin_batch();
   }
-  const double share = written / std::max<double>(rotation_layout_.bytes, 1);
-  const auto dirty =
-      static_cast<std::uint64_t>(share * cache_bytes_ / sizeof(Chunk)) * sizeof(Chunk);
-  const Task read_rest{
-      .kind = TaskKind::checksum, .data = stand_in_.get() + dirty, .end = cache_bytes_ - dirty};
-  device_->apply({{set_bytes(stand_in_.get(), dirty, 0), read_rest}}, workspace_->fresh_tallies(1));
-}
-
-void Sampler::watch_in_place_buffers() {
-  const auto& buffers = workspace_->buffers();
-  for (std::size_t i = 0; i < buffers.size(); ++i) {
-    const BufferPlan& buffer = buffers[i];
-    if (buffer.role != Role::inout || buffer.reset || !is_float(format_of(buffer.type))) continue;
-    std::vector<Task> tasks = {element_task(TaskKind::census, buffer, workspace_->pristine()[i])};
-    if (workspace_->plan().verifies()) {
-      tasks.push_back(element_task(TaskKind::census, buffer, workspace_->expected()[i]));
-    }
-    Tally allowed;
-    for (const Tally& tally : workspace_->tally(tasks)) {
-      for (int slot = 0; slot < count_slots; ++slot) {
-        allowed.counts[slot] = std::max(allowed.counts[slot], tally.counts[slot]);
-      }
-    }
-    watched_.push_back({i, allowed});
+  const CacheKeeper* last = nullptr;
+  for (const std::size_t subject : order) {
+    const CacheKeeper* keeper = subjects_[subject].keeper;
+    if (std::exchange(last, keeper) != keeper && keeper->mode() == CacheMode::warm)
+      launch(subject, false);
+    launch(subject, true);
   }
+  auto times = device_->collect_times();
+  bool has_drifted = false;
+  for (CacheKeeper* keeper : keepers) has_drifted |= keeper->found_drift();
+  return has_drifted ? std::nullopt : std::optional(std::move(times));
 }
 
-BufferSet Sampler::set_at(std::size_t launch) const {
-  if (!rotation_) return workspace_->live();
-  return {rotation_.get() + guard_bytes + launch % sets_ * rotation_layout_.bytes,
-          &rotation_layout_};
-}
-
-std::span<const unsigned char> Sampler::timed_memory() const {
-  return {set_at(0).base, sets_ * set_at(0).layout->bytes};
-}
-
-void Sampler::restore_all_sets() const {
-  if (!rotation_) {
-    workspace_->restore_writable(workspace_->live());
-    return;
-  }
-  std::vector<Task> tasks;
-  for (std::size_t i = 0; i < workspace_->buffers().size(); ++i) {
-    tasks.push_back(workspace_->restore(i, set_at(0)));
-  }
-  device_->apply(tasks, nullptr);
-  for (std::size_t done = 1; done < sets_; done *= 2) {
-    const std::uint64_t bytes = std::min(done, sets_ - done) * rotation_layout_.bytes;
-    device_->apply({{copy_bytes(set_at(done).base, set_at(0).base, bytes)}}, nullptr);
-  }
-}
-
-void Sampler::reset_buffers(const BufferSet& set) const {
-  std::vector<Task> tasks;
-  for (const std::size_t buffer : reset_) tasks.push_back(workspace_->restore(buffer, set));
-  device_->apply(tasks, nullptr);
-}
-
-void Sampler::ready_cache(std::size_t launch) {
-  if (mode_ == CacheMode::cold) device_->evict(timed_memory());
-  if (mode_ == CacheMode::steady && launch % sets_ == 0) start_lap();
-  if (mode_ == CacheMode::memset) device_->overwrite_cache();
-}
-
-std::vector<LoadedProgram> Sampler::load(std::span<const ProgramPlan> programs) {
-  std::vector<LoadedProgram> loaded;
-  for (const ProgramPlan& program : programs)
-    loaded.push_back(loader_->load(loaded.size(), program));
-  return loaded;
-}
-
-std::vector<Counters> Sampler::count(std::span<const ProgramPlan> programs, const Strings& words) {
-  std::vector<LoadedProgram> loaded = load(programs);
-  restore_all_sets();
-  return device_->count(words, programs.size(), [&](std::size_t subject) {
-    const auto launches = loaded[subject].on(set_at(0));
-    if (mode_ == CacheMode::warm) device_->run(subject, launches);
-    workspace_->restore_writable(set_at(0));
-    ready_cache(0);
-    return launches;
-  });
-}
-
-std::vector<std::optional<double>> Sampler::time_batch(std::vector<LoadedProgram>& programs,
-                                                       std::span<const std::size_t> order) {
-  restore_all_sets();
-  const std::size_t untimed = mode_ == CacheMode::warm ? 1 : 0;
-  for (std::size_t launch = 0; launch < untimed + order.size(); ++launch) {
-    ready_cache(launch);
-    const bool is_timed = launch >= untimed;
-    const std::size_t subject = order[is_timed ? launch - untimed : 0];
-    const auto launches = programs[subject].on(set_at(launch));
-    try {
-      is_timed ? device_->run_timed(subject, launches) : device_->run(subject, launches);
-    } catch (const LaunchFailure& failure) {
-      throw ProgramFailure(subject, {Status::launch_error, failure.what()});
-    }
-    // After the launch, so that the next flush covers it.
-    reset_buffers(set_at(launch));
-  }
-  return device_->collect_times();
-}
-
-bool Sampler::found_drift() {
-  if (watched_.empty()) return false;
-  const auto& buffers = workspace_->buffers();
-  std::vector<Task> tasks;
-  for (const auto& [buffer, allowed] : watched_) {
-    tasks.push_back(element_task(TaskKind::census, buffers[buffer], set_at(0)[buffer]));
-  }
-  const std::vector<Tally> tallies = workspace_->tally(tasks);
-  std::vector<Watched> sound;
-  for (std::size_t i = 0; i < tallies.size(); ++i) {
-    const BufferPlan& buffer = buffers[watched_[i].buffer];
-    if (!has_drifted(buffer, tallies[i], watched_[i].allowed)) {
-      sound.push_back(watched_[i]);
-      continue;
-    }
-    reset_.push_back(watched_[i].buffer);
-    warnings_.push_back(fmt::format(
-        "\"{}\" drifts to infinities or denormals over repeated launches, so it is reset before "
-        "each; \"reset\": true does that from the start",
-        buffer.name));
-  }
-  watched_ = std::move(sound);
-  return watched_.size() < tallies.size();
-}
-
-std::vector<std::optional<double>> Sampler::sample(std::span<const ProgramPlan> programs,
-                                                   std::span<const std::size_t> order) {
-  std::vector<LoadedProgram> loaded = load(programs);
+std::vector<std::optional<double>> Sampler::sample(std::span<const std::size_t> order) {
   std::vector<std::optional<double>> times;
   while (!order.empty()) {
     const auto batch = order.first(std::min(order.size(), Device::most_samples_at_once));
-    const auto batch_times = time_batch(loaded, batch);
-    if (found_drift()) continue;
-    times.insert(times.end(), batch_times.begin(), batch_times.end());
+    const auto batch_times = time_batch(batch);
+    if (!batch_times) continue;
+    times.insert(times.end(), batch_times->begin(), batch_times->end());
     order = order.subspan(batch.size());
   }
   return times;
+}
+
+std::vector<Counters> Sampler::count(const Strings& words) {
+  std::vector<bool> has_run(subjects_.size());
+  return device_->count(words, subjects_.size(), [&](std::size_t subject) {
+    auto& [program, keeper] = subjects_[subject];
+    keeper->begin_batch();
+    // A library sets itself up in its first call.
+    if (!has_run[subject] || keeper->mode() == CacheMode::warm) {
+      launch(subject, false);
+      keeper->begin_batch();
+    }
+    has_run[subject] = true;
+    return program.on(keeper->before_launch());
+  });
 }
 
 }  // namespace ksweep

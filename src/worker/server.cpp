@@ -52,24 +52,38 @@ void Server::dispatch(Request& request, Reply& reply) {
   if (request.kind == Kind::occupancy) occupancy(request.programs[0].launches[0], reply);
   if (request.kind == Kind::keep_busy) keep_busy();
   if (request.kind == Kind::count) count(request, reply);
-  if (request.kind == Kind::verify)
-    reply.outcomes = slots_.at(request.slot).verifier.verify(request.programs);
-  if (request.kind == Kind::launch_once)
-    reply.outcomes = {slots_.at(request.slot).verifier.launch_once(request.programs[0])};
-  if (request.kind == Kind::sample) {
-    Sampler& sampler = slots_.at(request.slot).sampler;
-    for (const auto& time : sampler.sample(request.programs, request.order))
-      reply.times_us.push_back(time.value_or(void_sample));
-    reply.warnings = sampler.take_warnings();
+  if (request.kind == Kind::sample) sample(request, reply);
+  if (request.kind != Kind::verify && request.kind != Kind::launch_once) return;
+  Verifier& verifier = slots_.at(request.programs[0].slot).verifier;
+  reply.outcomes = request.kind == Kind::verify
+                       ? verifier.verify(request.programs)
+                       : std::vector{verifier.launch_once(request.programs[0])};
+}
+
+Sampler Server::sampler_for(const Request& request) {
+  Sampler sampler(*device_);
+  std::size_t subject = 0;
+  for (const ProgramPlan& program : request.programs)
+    sampler.add(loader_.load(subject++, program), slots_.at(program.slot).keeper);
+  return sampler;
+}
+
+void Server::sample(const Request& request, Reply& reply) {
+  for (const auto& time : sampler_for(request).sample(request.order))
+    reply.times_us.push_back(time.value_or(void_sample));
+  for (auto& slot : slots_) {
+    for (std::string& warning : slot.second.keeper.take_warnings())
+      reply.warnings.push_back(std::move(warning));
   }
 }
 
 void Server::prepare(Request& request, Reply& reply) {
-  request.keeps_others ? void(slots_.erase(request.slot)) : slots_.clear();
+  slots_.erase(slots_.lower_bound(request.slot), slots_.end());
   try {
     const Slot& slot =
         slots_.try_emplace(request.slot, *device_, loader_, std::move(request.shape)).first->second;
     reply.warnings = slot.verifier.warnings();
+    reply.yields = slot.workspace.read_yields();
   } catch (const OutOfMemory& shortage) {
     reply.skipped = shortage.what();
   }
@@ -93,7 +107,7 @@ void Server::occupancy(const LaunchPlan& launch, Reply& reply) {
 
 void Server::count(const Request& request, Reply& reply) {
   try {
-    reply.counters = slots_.at(request.slot).sampler.count(request.programs, request.counters);
+    reply.counters = sampler_for(request).count(request.counters);
   } catch (const Error& error) {
     reply.skipped = error.what();
   }

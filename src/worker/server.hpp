@@ -20,13 +20,11 @@ class Server {
  private:
   struct Slot {
     Slot(Device& device, Loader& loader, ShapePlan plan)
-        : workspace(device, std::move(plan)),
-          verifier(workspace, loader),
-          sampler(workspace, loader) {}
+        : workspace(device, std::move(plan)), verifier(workspace, loader), keeper(workspace) {}
 
     Workspace workspace;
     Verifier verifier;
-    Sampler sampler;
+    CacheKeeper keeper;
   };
 
   /// The reply for the exception being handled.
@@ -35,6 +33,8 @@ class Server {
   void prepare(Request& request, Reply& reply);
   void keep_busy();
   void occupancy(const LaunchPlan& launch, Reply& reply);
+  Sampler sampler_for(const Request& request);
+  void sample(const Request& request, Reply& reply);
   void count(const Request& request, Reply& reply);
 
   std::unique_ptr<Device> device_;

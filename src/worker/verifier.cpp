@@ -34,6 +34,13 @@ void require_clean(Workspace& workspace, std::size_t subject, Depth depth) {
   if (!outcome.ok()) throw ProgramFailure(subject, outcome);
 }
 
+Bits masked_elements(Workspace& workspace, const BufferPlan& buffer) {
+  if (buffer.mask < 0) return 0;
+  const BufferPlan& mask = workspace.buffers()[buffer.mask];
+  const Task census = element_task(TaskKind::census, mask, workspace.pristine()[buffer.mask]);
+  return workspace.tally({census})[0].counts[zeros] * (buffer.elements / mask.elements);
+}
+
 }  // namespace
 
 Verifier::Verifier(Workspace& workspace, Loader& loader)
@@ -78,6 +85,11 @@ void Verifier::fill_inputs() {
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     if (!buffers[i].contents.empty()) device.upload(live[i], buffers[i].contents);
   }
+  const std::vector<ProgramPlan>& steps = workspace_->plan().prepare;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    run_trusted(buffers.size() + 1 + i, steps[i]);
+    require_clean(*workspace_, buffers.size() + 1 + i, Depth::guards);
+  }
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     if (buffers[i].fill != FillKind::generator) continue;
     run_trusted(i, buffers[i].generator);
@@ -91,6 +103,7 @@ void Verifier::run_reference() {
   const std::size_t subject = buffers.size();
   workspace_->restore_writable(workspace_->live());
   run_trusted(subject, workspace_->plan().reference);
+  workspace_->blank_masked();
 
   std::vector<Task> copies;
   bool poison_can_hide = false;
@@ -107,6 +120,7 @@ void Verifier::run_reference() {
     // An unwritten integer looks like any other, until a second run starts from other contents.
     workspace_->restore_writable(workspace_->live());
     run_trusted(subject, workspace_->plan().reference);
+    workspace_->blank_masked();
     require_clean(*workspace_, subject, Depth::everything);
   }
 }
@@ -132,11 +146,14 @@ void Verifier::assess_expected_outputs() {
                                  workspace_->expected()[i]));
     }
     const auto tallies = workspace_->tally(tasks);
+    const auto hidden = static_cast<double>(masked_elements(*workspace_, buffer));
     const auto is_nearly_all = [&](Count count) {
-      return static_cast<double>(tallies[0].counts[count]) >=
-             nearly_all * static_cast<double>(buffer.elements);
+      return static_cast<double>(tallies[0].counts[count]) - (count == non_finite ? 0 : hidden) >=
+             nearly_all * (static_cast<double>(buffer.elements) - hidden);
     };
-    if (is_nearly_all(zeros)) {
+    if (hidden == static_cast<double>(buffer.elements)) {
+      warn("its mask hides all of it");
+    } else if (is_nearly_all(zeros)) {
       warn("the reference's output is nearly all zeros; change the fills");
     } else if (is_nearly_all(non_finite)) {
       warn("the reference's output is nearly all infinite; scale the inputs down");
@@ -170,6 +187,7 @@ Outcome Verifier::launch_once(const ProgramPlan& program) {
   } catch (const LaunchFailure& failure) {
     return {Status::launch_error, failure.what()};
   }
+  workspace_->blank_masked();
   const Inspection inspection = inspection_for(program);
   return inspection.judge(workspace_->tally(inspection.tasks()));
 }
@@ -198,6 +216,7 @@ std::vector<Outcome> Verifier::run_and_inspect(std::span<const ProgramPlan> prog
     if (!loaded[i]) continue;
     workspace_->restore_writable(workspace_->live());
     attempt(i, [&] { device.run(first_subject + i, loaded[i]->on(workspace_->live())); });
+    workspace_->blank_masked();
     device.apply(inspections[i].tasks(), on_device + i * each);
   }
   const std::vector<Tally> tallies = workspace_->read_tallies(each * programs.size());

@@ -17,7 +17,7 @@ class ProgramFailure : public std::runtime_error {
 /// Makes a shape's inputs and expected outputs, and judges programs by them.
 class Verifier {
  public:
-  /// A failure's subject is a generator's buffer, or the buffer count for the reference.
+  /// A failure's subject is as in ShapePlan::program.
   Verifier(Workspace& workspace, Loader& loader);
 
   /// Checks that would prove little.

@@ -19,11 +19,9 @@ constexpr int poll_milliseconds = 10;
 // For ksweep's own steps, such as starting a context or filling the whole card.
 constexpr double own_work_limit_seconds = 300;
 
-// A subject's position means a program of the request, or else a generator or the reference.
 const ProgramPlan& program_of(const Request& request, std::size_t subject) {
-  if (subject < request.programs.size()) return request.programs[subject];
-  const auto& buffers = request.shape.buffers;
-  return subject < buffers.size() ? buffers[subject].generator : request.shape.reference;
+  return subject < request.programs.size() ? request.programs[subject]
+                                           : request.shape.program(subject);
 }
 
 class WorkerProcess : public Worker {

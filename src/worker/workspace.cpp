@@ -19,14 +19,23 @@ OutOfMemory::OutOfMemory(std::uint64_t needed, std::uint64_t available)
                       format_bytes(needed), format_bytes(available))) {}
 
 std::span<BoundLaunch> LoadedProgram::on(const BufferSet& buffers) {
+  if (bound_to_ == buffers.base) return launches_;
   for (BoundLaunch& launch : launches_) {
-    launch.values.clear();
-    for (const ArgumentPlan& argument : launch.plan->arguments) {
-      launch.values.push_back(argument.buffer < 0
-                                  ? argument.bits
-                                  : std::bit_cast<std::uint64_t>(buffers[argument.buffer]));
+    const LaunchPlan& plan = launch.plan();
+    for (std::size_t i = 0; i < plan.arguments.size(); ++i) {
+      const ArgumentPlan& argument = plan.arguments[i];
+      if (argument.bytes == tensor_map_bytes) {
+        const TensorMapPlan& map = plan.tensor_maps[argument.bits];
+        device_->encode_tensor_map(map, buffers[map.buffer], launch.member(i));
+        continue;
+      }
+      const std::uint64_t bits = argument.buffer < 0
+                                     ? argument.bits
+                                     : std::bit_cast<std::uint64_t>(buffers[argument.buffer]);
+      std::memcpy(launch.member(i), &bits, argument.bytes);
     }
   }
+  bound_to_ = buffers.base;
   return launches_;
 }
 
@@ -44,9 +53,9 @@ void* Loader::find_function(std::size_t subject, const LaunchPlan& launch) {
 LoadedProgram Loader::load(std::size_t subject, const ProgramPlan& plan) {
   std::vector<BoundLaunch> launches;
   for (const LaunchPlan& launch : plan.launches) {
-    launches.push_back({&launch, find_function(subject, launch)});
+    launches.emplace_back(launch, find_function(subject, launch));
   }
-  return LoadedProgram(std::move(launches));
+  return {*device_, std::move(launches)};
 }
 
 Workspace::Workspace(Device& device, ShapePlan plan)
@@ -84,6 +93,27 @@ void Workspace::restore_writable(const BufferSet& set) const {
     if (plan_.buffers[i].role != Role::in) tasks.push_back(restore(i, set));
   }
   device_->apply(tasks, nullptr);
+}
+
+void Workspace::blank_masked() const {
+  std::vector<Task> tasks;
+  for (std::size_t i = 0; i < plan_.buffers.size(); ++i) {
+    const BufferPlan& buffer = plan_.buffers[i];
+    if (buffer.mask < 0) continue;
+    Task& task = tasks.emplace_back(element_task(TaskKind::blank, buffer, live()[i]));
+    task.other = pristine()[buffer.mask];
+    task.run_length = buffer.elements / plan_.buffers[buffer.mask].elements;
+  }
+  device_->apply(tasks, nullptr);
+}
+
+std::vector<std::int64_t> Workspace::read_yields() const {
+  std::vector<std::int64_t> yields;
+  for (std::size_t i = 0; i < plan_.buffers.size(); ++i) {
+    if (plan_.buffers[i].is_yield)
+      device_->download(&yields.emplace_back(), pristine()[i], sizeof(std::int64_t));
+  }
+  return yields;
 }
 
 Tally* Workspace::fresh_tallies(std::size_t count) {

@@ -16,12 +16,16 @@ class OutOfMemory : public std::runtime_error {
 /// A program with its functions looked up.
 class LoadedProgram {
  public:
-  explicit LoadedProgram(std::vector<BoundLaunch> launches) : launches_(std::move(launches)) {}
+  LoadedProgram(Device& device, std::vector<BoundLaunch> launches)
+      : device_(&device), launches_(std::move(launches)) {}
 
+  /// Throws LaunchFailure.
   std::span<BoundLaunch> on(const BufferSet& buffers);
 
  private:
+  Device* device_;
   std::vector<BoundLaunch> launches_;
+  const unsigned char* bound_to_ = nullptr;
 };
 
 /// The modules that the worker was sent.
@@ -64,6 +68,11 @@ class Workspace {
   Task restore(std::size_t buffer, const BufferSet& set) const;
   /// The same for every buffer that programs may write.
   void restore_writable(const BufferSet& set) const;
+
+  /// Zeroes what masks hide of the live outputs.
+  void blank_masked() const;
+
+  std::vector<std::int64_t> read_yields() const;
 
   /// Room for `count` zeroed tallies on the device, good until the next call.
   Tally* fresh_tallies(std::size_t count);

@@ -39,4 +39,16 @@ std::vector<fs::path> toolkit_include_folders(const fs::path& library) {
   return {};
 }
 
+fs::path find_nvcc() {
+  std::vector<fs::path> folders;
+  for (const fs::path& root : toolkit_roots()) folders.push_back(root / "bin");
+  for (const std::string& folder : split(environment_variable("PATH").value_or(""), ':'))
+    folders.emplace_back(folder);
+  for (const fs::path& folder : folders) {
+    std::error_code missing;
+    if (fs::is_regular_file(folder / "nvcc", missing)) return fs::canonical(folder / "nvcc");
+  }
+  return {};
+}
+
 }  // namespace ksweep

@@ -12,4 +12,7 @@ SharedLibrary load_toolkit_library(std::string_view name, std::string_view fix);
 /// The toolkit's include folders, nearest to `library` first. Empty when none is installed.
 std::vector<fs::path> toolkit_include_folders(const fs::path& library);
 
+/// In the toolkit, else on the PATH. Empty when there is none.
+fs::path find_nvcc();
+
 }  // namespace ksweep

@@ -48,6 +48,15 @@ std::string csv_heading(const Bindings& axes, const Strings& parameters) {
   return line + join(last, ",") + "\n";
 }
 
+MeasuredShape under_one_condition(const ShapeResult& shape, const DeviceTable& device) {
+  MeasuredShape measured{.shape = shape.shape, .pick = device.select(shape.shape)};
+  if (const VariantResult* fastest = shape.fastest()) {
+    measured.winner = fastest->name;
+    measured.winner_us = fastest->time->median;
+  }
+  return measured;
+}
+
 }  // namespace
 
 std::string csv_text(const Pool& pool, const Table& table) {
@@ -55,8 +64,10 @@ std::string csv_text(const Pool& pool, const Table& table) {
   std::string text = csv_heading(table.axes, parameters);
   for (std::size_t i = 0; i < pool.devices.size(); ++i) {
     const DeviceTable& device = table.devices[i];
-    for (std::size_t at = 0; at < device.shapes.size(); ++at) {
-      const MeasuredShape& measured = device.shapes[at];
+    for (std::size_t at = 0; at < pool.devices[i].shapes.size(); ++at) {
+      const MeasuredShape measured = table.conditions.empty()
+                                         ? device.shapes[at]
+                                         : under_one_condition(pool.devices[i].shapes[at], device);
       std::string start = csv_cell(table.kernel) + "," + csv_cell(device.environment.device) + ",";
       for (const Binding& axis : measured.shape) start += csv_cell(axis.value) + ",";
       for (const VariantResult& variant : pool.devices[i].shapes[at].variants) {

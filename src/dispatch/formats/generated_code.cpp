@@ -87,6 +87,10 @@ Strings origin_lines(const Table& table) {
     lines.push_back(
         fmt::format("  {} ({} cache)", device.environment.device, device.environment.cache));
   }
+  if (!table.layout.empty())
+    lines.push_back("Lay the inputs out for the pick's " + join(table.layout) + ".");
+  if (!table.conditions.empty())
+    lines.push_back("No pick depends on " + join(table.conditions) + ".");
   if (!table.verified) lines.emplace_back("The variants' outputs were NOT VERIFIED.");
   for (std::string& line : lines) line = comment_text(line);
   return lines;

@@ -126,6 +126,7 @@ std::string table_json(const Table& table) {
                                 {"max_regret", rounded(table.max_regret)},
                                 {"verified", table.verified},
                                 {"source_digests", table.source_digests}});
+  add_name_lists(lines, table.conditions, table.layout);
   lines.push_back("\"devices\": " + json_block("{}", devices, 1));
   return json_block("{}", lines, 0) + "\n";
 }
@@ -145,6 +146,8 @@ Table read_table(const fs::path& file) {
   reading(name, "its head", [&] {
     table = {root.at("kernel"), read_bindings(root.at("axes")), root.at("max_regret"),
              root.at("verified"), root.at("source_digests")};
+    table.conditions = root.value("conditions", Strings());
+    table.layout = root.value("layout", Strings());
     for (const auto& [axis, value] : table.axes) {
       if (!is_axis_value(value))
         throw std::invalid_argument(axis + " is neither an integer nor a string");

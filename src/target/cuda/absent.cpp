@@ -1,6 +1,6 @@
 // Stands in for the CUDA target in a build without the toolkit.
 
-#include "build/cuda/nvrtc_compiler.hpp"
+#include "build/cuda/cuda_compiler.hpp"
 #include "build/cuda/nvrtc_process.hpp"
 #include "support/error.hpp"
 #include "target/cuda/cuda_device.hpp"
@@ -20,7 +20,7 @@ std::unique_ptr<Device> make_cuda_device(Pulse& /*pulse*/, Timer /*timer*/) { re
 std::string cupti_version() { refuse(); }
 Source cuda_support_source() { refuse(); }
 Source cuda_probe_source() { refuse(); }
-std::unique_ptr<Compiler> make_nvrtc_compiler(const std::string& /*architecture*/) { refuse(); }
+std::unique_ptr<Compiler> make_cuda_compiler(const std::string& /*architecture*/) { refuse(); }
 int run_nvrtc_process(const fs::path& /*folder*/) { refuse(); }
 
 }  // namespace ksweep

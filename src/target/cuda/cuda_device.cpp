@@ -10,6 +10,8 @@
 #include "target/cuda/functions.hpp"
 #include "target/cuda/gpu_timer.hpp"
 #include "target/cuda/support_launch.hpp"
+#include "target/cuda/tensor_map.hpp"
+#include "target/host_modules.hpp"
 
 namespace ksweep {
 namespace {
@@ -77,7 +79,8 @@ class CudaDevice : public Device {
                          driver_.describe(result));
     }
     driver_.check(driver_.cuCtxSetCurrent(context), "entering the context");
-    driver_.check(driver_.cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "making a stream");
+    // A blocking stream also orders what a library puts on the default one.
+    driver_.check(driver_.cuStreamCreate(&stream_, CU_STREAM_DEFAULT), "making a stream");
     void* pinned = nullptr;
     driver_.check(driver_.cuMemHostAlloc(&pinned, sizeof(Mailbox), CU_MEMHOSTALLOC_DEVICEMAP),
                   "pinning host memory");
@@ -150,7 +153,12 @@ class CudaDevice : public Device {
   }
 
   void* find_function(const Module& module, const LaunchPlan& launch) override {
-    return functions_.find_for(module, launch);
+    return launch.is_launcher ? launchers_.find(module, launch.symbol)
+                              : functions_.find_for(module, launch);
+  }
+
+  void encode_tensor_map(const TensorMapPlan& map, void* data, void* descriptor) override {
+    encode_tiled_map(driver_, map, data, descriptor);
   }
 
   std::int64_t blocks_per_sm(void* function, const Geometry& geometry) override {
@@ -166,11 +174,15 @@ class CudaDevice : public Device {
 
   void run(std::size_t subject, std::span<BoundLaunch> launches) override {
     launch_own(post_kernel_, 1, 1, mailbox_, next_beat(subject, true));
+    // A launcher can crash or hang on the host, so its beat must arrive first.
+    if (is_launcher(launches)) wait();
     launch_all(launches);
+    if (is_launcher(launches)) wait_for_all_streams();
     launch_own(post_kernel_, 1, 1, mailbox_, next_beat(subject, false));
   }
 
   void run_timed(std::size_t subject, std::span<BoundLaunch> launches) override {
+    if (is_launcher(launches)) return time_launcher(subject, launches);
     const Bits ticket = ++samples_queued_;
     launch_own(begin_kernel_, 1, ++samples_in_batch_, mailbox_, next_beat(subject, true),
                timer_->sees_host_gaps(launches.size()) ? ticket : Bits{0});
@@ -204,7 +216,7 @@ class CudaDevice : public Device {
     const auto run_alone = [&](std::size_t subject) {
       pulse_->store(std::bit_cast<Beat>(next_beat(subject, true)));
       launch_all(launches);
-      driver_.check(driver_.cuCtxSynchronize(), "waiting for the GPU");
+      wait_for_all_streams();
       pulse_->store(std::bit_cast<Beat>(next_beat(subject, false)));
     };
     return profiler_->collect(ready, run_alone, programs);
@@ -215,7 +227,7 @@ class CudaDevice : public Device {
     pulse_->store(std::bit_cast<Beat>(next_beat(0, true)));
     driver_.library.function<CUresult()>("cuProfilerStart")();
     launch_all(launches);
-    driver_.check(driver_.cuCtxSynchronize(), "waiting for the GPU");
+    wait_for_all_streams();
     driver_.library.function<CUresult()>("cuProfilerStop")();
   }
 
@@ -253,10 +265,47 @@ class CudaDevice : public Device {
                       stream_);
   }
 
+  static bool is_launcher(std::span<BoundLaunch> launches) {
+    return launches[0].plan().is_launcher;
+  }
+
+  void time_launcher(std::size_t subject, std::span<BoundLaunch> launches) {
+    launch_own(post_kernel_, 1, 1, mailbox_, next_beat(subject, true));
+    wait();
+    // One that waits for its own stream would wait for the hold, so from then on it gets none.
+    // A library may also be slow once, while it loads its kernels.
+    int& missed = holds_missed_[launches[0].function()];
+    const Bits ticket = ++samples_queued_;
+    launch_own(begin_kernel_, 1, ++samples_in_batch_, mailbox_, next_beat(subject, true),
+               missed > 1 ? Bits{0} : ticket);
+    timer_->begin_launcher_sample(stream_);
+    launch_all(launches);
+    timer_->end_sample(stream_, any_launches);
+    std::atomic_ref(mailbox_->samples_queued).store(ticket);
+    wait_for_all_streams();
+    missed += mailbox_->gave_up_waiting[samples_in_batch_ - 1];
+    launch_own(post_kernel_, 1, 1, mailbox_, next_beat(subject, false));
+    last_timed_ = subject;
+  }
+
+  void call_launcher(BoundLaunch& launch) {
+    using Launcher = int (*)(void**, CUstream);
+    const int status =
+        reinterpret_cast<Launcher>(launch.function())(launch.arguments().data(), stream_);
+    lines_may_be_pinned_ = true;
+    if (status != 0) throw LaunchFailure(fmt::format("the launcher returned {}", status));
+  }
+
+  void wait_for_all_streams() { driver_.check(driver_.cuCtxSynchronize(), "waiting for the GPU"); }
+
   void launch_all(std::span<BoundLaunch> launches) {
     for (BoundLaunch& launch : launches) {
-      auto* function = static_cast<CUfunction>(launch.function);
-      functions_.launch(function, launch.plan->geometry, launch.arguments().data(), stream_);
+      if (launch.plan().is_launcher) {
+        call_launcher(launch);
+        continue;
+      }
+      auto* function = static_cast<CUfunction>(launch.function());
+      functions_.launch(function, launch.plan().geometry, launch.arguments().data(), stream_);
       if (functions_.may_pin_l2(function)) lines_may_be_pinned_ = true;
     }
   }
@@ -294,6 +343,8 @@ class CudaDevice : public Device {
 
   Driver driver_;
   Functions functions_{driver_};
+  HostModules launchers_;
+  std::map<void*, int> holds_missed_;  // By launcher.
   Pulse* pulse_;
   Timer timer_kind_;
   int driver_version_ = 0;

@@ -16,8 +16,10 @@ namespace {
 
 #if CUDA_VERSION >= 13000
 using KernelActivity = CUpti_ActivityKernel10;
+using CopyActivity = CUpti_ActivityMemcpy6;
 #else
 using KernelActivity = CUpti_ActivityKernel9;
+using CopyActivity = CUpti_ActivityMemcpy5;
 #endif
 
 struct Cupti {
@@ -44,6 +46,12 @@ KernelRecord record_of(const KernelActivity& activity) {
           static_cast<std::size_t>(activity.blockX - 1)};
 }
 
+template <typename Activity>
+KernelRecord transfer_of(const CUpti_Activity* activity) {
+  const auto& transfer = *reinterpret_cast<const Activity*>(activity);
+  return {KernelRecord::Origin::transfer, transfer.correlationId, transfer.start, transfer.end};
+}
+
 class CuptiTimer : public GpuTimer {
  public:
   CuptiTimer() {
@@ -57,6 +65,11 @@ class CuptiTimer : public GpuTimer {
 
   bool sees_host_gaps(std::size_t launches) const override { return launches > 1; }
   void begin_sample(CUstream /*stream*/) override {}
+  void begin_launcher_sample(CUstream /*stream*/) override {
+    if (std::exchange(records_transfers_, true)) return;
+    check(cupti_.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET));
+    check(cupti_.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY));
+  }
   void end_sample(CUstream /*stream*/, std::size_t launches) override {
     launches_.push_back(launches);
   }
@@ -90,6 +103,10 @@ class CuptiTimer : public GpuTimer {
            CUPTI_SUCCESS) {
       if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         instance->records_.push_back(record_of(*reinterpret_cast<KernelActivity*>(activity)));
+      } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+        instance->records_.push_back(transfer_of<CUpti_ActivityMemset4>(activity));
+      } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+        instance->records_.push_back(transfer_of<CopyActivity>(activity));
       }
     }
     std::free(buffer);
@@ -105,6 +122,7 @@ class CuptiTimer : public GpuTimer {
   }
 
   Cupti cupti_;
+  bool records_transfers_ = false;
   std::mutex mutex_;
   std::vector<KernelRecord> records_;
   std::vector<std::size_t> launches_;

@@ -47,6 +47,7 @@ struct Driver {
   KSWEEP_IMPORT(cuFuncSetAttribute);
   KSWEEP_IMPORT(cuOccupancyMaxActiveBlocksPerMultiprocessor);
   KSWEEP_IMPORT(cuLaunchKernelEx);
+  KSWEEP_IMPORT(cuTensorMapEncodeTiled);
   KSWEEP_IMPORT(cuEventCreate);
   KSWEEP_IMPORT(cuEventRecord);
   KSWEEP_IMPORT(cuEventElapsedTime);

@@ -34,14 +34,15 @@ void Functions::check_arguments(CUfunction function, const LaunchPlan& launch) c
   while (driver_->cuFuncGetParamInfo(function, sizes.size(), &offset, &size) == CUDA_SUCCESS) {
     sizes.push_back(size);
   }
-  if (sizes.size() != launch.arguments.size()) {
+  const std::vector<std::size_t> given = argument_sizes(launch);
+  if (sizes.size() != given.size()) {
     throw LaunchFailure(fmt::format("the kernel takes {}, but \"args\" lists {}",
-                                    count_of(sizes.size(), "argument"), launch.arguments.size()));
+                                    count_of(sizes.size(), "argument"), given.size()));
   }
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    if (sizes[i] != launch.arguments[i].bytes) {
+    if (sizes[i] != given[i]) {
       throw LaunchFailure(fmt::format("args[{}] has {} bytes, but the kernel takes {} there", i,
-                                      launch.arguments[i].bytes, sizes[i]));
+                                      given[i], sizes[i]));
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "target/cuda/driver.hpp"
+#include "target/kernel_records.hpp"
 
 namespace ksweep {
 
@@ -16,6 +17,8 @@ class GpuTimer {
   virtual bool sees_host_gaps(std::size_t launches) const = 0;
 
   virtual void begin_sample(CUstream stream) = 0;
+  /// For a sample whose work is not known: it may hold copies and memsets too.
+  virtual void begin_launcher_sample(CUstream stream) { begin_sample(stream); }
   virtual void end_sample(CUstream stream, std::size_t launches) = 0;
 
   /// The samples since the last call, in µs. The stream must be idle.

@@ -23,6 +23,12 @@ extern "C" __global__ void __launch_bounds__(probe_threads) probe_update(uint4* 
   *data = {~value.x, ~value.y, ~value.z, ~value.w};
 }
 
+// From the buffer's first half to its second.
+extern "C" __global__ void __launch_bounds__(probe_threads) probe_copy(uint4* data, int) {
+  data += static_cast<size_t>(blockIdx.x) * probe_threads + threadIdx.x;
+  data[static_cast<size_t>(gridDim.x) * probe_threads] = __ldcg(data);
+}
+
 // 512 operations per thread and round.
 extern "C" __global__ void __launch_bounds__(probe_threads) probe_fp32(uint4* data, int rounds) {
   const float factor = data[threadIdx.x].x * 0x1p-32F;

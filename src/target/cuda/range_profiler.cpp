@@ -50,7 +50,8 @@ class CuptiRangeProfiler : public RangeProfiler {
     const Driver driver;
     driver.check(driver.cuCtxGetCurrent(&enable.ctx), "finding the context");
 
-    catalogue_.emplace(chip.pChipName, availability(enable.ctx).data());
+    availability_ = availability(enable.ctx);
+    catalogue_.emplace(chip.pChipName, availability_.data());
     counters_ = catalogue_->resolve(words);
     for (const NamedMetric& counter : counters_) metrics_.push_back(counter.metric.c_str());
     schedule_ = catalogue_->schedule(metrics_);
@@ -144,6 +145,7 @@ class CuptiRangeProfiler : public RangeProfiler {
   }
 
   CuptiTarget cupti_;
+  std::vector<std::uint8_t> availability_;  // The catalogue keeps pointing to it.
   std::optional<MetricCatalogue> catalogue_;
   std::vector<NamedMetric> counters_;
   std::vector<const char*> metrics_;

@@ -1,6 +1,5 @@
 #include "target/host/host_device.hpp"
 
-#include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -17,6 +16,7 @@
 #include "support/error.hpp"
 #include "support/process.hpp"
 #include "target/host/machine.hpp"
+#include "target/host_modules.hpp"
 
 namespace ksweep {
 namespace {
@@ -102,16 +102,8 @@ class HostDevice : public Device {
   }
 
   void* find_function(const Module& module, const LaunchPlan& launch) override {
-    if (!libraries_.contains(module.digest)) {
-      // The file stays open: the loader would take a reused path for the same library.
-      const Descriptor& file = files_.emplace_back(memory_file(module.image));
-      void* library = dlopen(fmt::format("/proc/self/fd/{}", file.get()).c_str(), RTLD_NOW);
-      std::fesetenv(&float_settings_);
-      if (library == nullptr) throw LaunchFailure(without_absolute_paths(dlerror()));
-      libraries_[module.digest] = library;
-    }
-    void* function = dlsym(libraries_[module.digest], launch.symbol.c_str());
-    if (function == nullptr) throw LaunchFailure(without_absolute_paths(dlerror()));
+    void* function = modules_.find(module, launch.symbol);
+    std::fesetenv(&float_settings_);
     return function;
   }
 
@@ -161,7 +153,7 @@ class HostDevice : public Device {
     post(subject, true);
     const auto start = Clock::now();
     for (std::size_t i = 0; i < launches.size(); ++i) {
-      reinterpret_cast<HostFunction>(launches[i].function)(arguments[i].data());
+      reinterpret_cast<HostFunction>(launches[i].function())(arguments[i].data());
     }
     const auto end = Clock::now();
     post(subject, false);
@@ -175,8 +167,7 @@ class HostDevice : public Device {
   std::size_t cache_bytes_ = last_level_cache_bytes();
   double tick_us_ = 0;
   std::fenv_t float_settings_{};
-  std::vector<Descriptor> files_;
-  std::map<std::string, void*> libraries_;
+  HostModules modules_;
   std::vector<unsigned char> spare_;
   std::vector<std::optional<double>> times_;
 };

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "config/read_program.hpp"
+
+namespace ksweep {
+
+/// Every name that a step of the kernel's `prepare` yields, in order.
+std::vector<Field> yield_fields(const Field& kernel);
+
+/// Adds a buffer for each yield, and reads the steps. `vocabulary` knows all yields.
+void read_prepare(const Field& field, const Vocabulary& vocabulary, const ProgramContext& context,
+                  Kernel& kernel);
+
+}  // namespace ksweep

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "dispatch/pool.hpp"
+
+namespace ksweep {
+
+/// Joins shapes that differ only in their conditions. A variant passes at the joined shape only if
+/// it passed under each, and its time there gives its worst regret.
+void fold_conditions(Pool& pool);
+
+}  // namespace ksweep
