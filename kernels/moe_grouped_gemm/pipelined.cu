@@ -1,0 +1,106 @@
+// The grouped GEMM as a persistent kernel: a producer warp streams weights through a ring of
+// stages, from one tile straight into the next. See docs/moe_grouped_gemm.md.
+
+#include "consumer.cuh"
+#include "producer.cuh"
+
+struct Options {
+  int stages;
+  int skips_loads;   // Of padding rows of A.
+  int skips_stores;  // Of padding rows of D.
+};
+
+template <typename S, Loader LOADER>
+__device__ inline void run(const Problem& p, const Options& options, const TensorMap* weight_map,
+                           const TensorMap* activation_map) {
+  extern __shared__ __align__(1024) uint8_t shared[];
+  auto* const operands = reinterpret_cast<typename S::Operands*>(shared);
+  auto* const controls = reinterpret_cast<typename S::Control*>(operands + options.stages);
+  int* const counts = reinterpret_cast<int*>(controls + options.stages);
+  if (threadIdx.x < options.stages) {
+    controls[threadIdx.x].full.init(33);
+    controls[threadIdx.x].empty.init(S::consumers);
+  }
+  for (int i = threadIdx.x; i < p.experts && p.expert_rows > 0; i += blockDim.x)
+    counts[i] = p.masked_m[i];
+  __syncthreads();
+  const int steps = (p.k + S::k - 1) / S::k;
+  RingPosition ring;
+
+  if (threadIdx.x / 32 == S::consumers) {
+    RowTiles<S::m> row_tiles(p, counts);
+    const int column_tiles = (p.n + S::n - 1) / S::n;
+    row_tiles.request(blockIdx.x / column_tiles);
+    for (int number = blockIdx.x; number < row_tiles.count * column_tiles; number += gridDim.x) {
+      Tile tile = row_tiles.take(number / column_tiles);
+      tile.first_column = number % column_tiles * S::n;
+      row_tiles.request((number + gridDim.x) / column_tiles);
+      for (int step = 0; step < steps && tile.real_rows > 0; ++step, ring.advance(options.stages)) {
+        controls[ring.stage].empty.wait(ring.parity ^ 1);
+        fill_stage<S, LOADER>(p, weight_map, activation_map, tile, step, options.skips_loads,
+                              operands[ring.stage], controls[ring.stage]);
+      }
+    }
+    auto& last = controls[ring.stage];
+    last.empty.wait(ring.parity ^ 1);
+    if (threadIdx.x % 32 == 0) {
+      last.tile.real_rows = -1;
+      last.full.arrive();
+    }
+    wait_for_copies();
+    last.full.arrive();
+    return;
+  }
+
+  const int own_row = threadIdx.x / 32 * S::strips * 16;
+  while (true) {
+    float totals[S::strips][S::m / 8][4] = {};
+    Tile tile;
+    for (int step = 0; step < steps; ++step, ring.advance(options.stages)) {
+      auto& control = controls[ring.stage];
+      control.full.wait(ring.parity);
+      tile = control.tile;
+      if (tile.real_rows < 0) return;
+#pragma unroll
+      for (int block = 0; block < S::blocks; ++block) {
+        if (block > 0 && (step * S::blocks + block) * 128 >= p.k) break;
+        uint4 weights[S::strips][8];
+#pragma unroll
+        for (int i = 0; i < S::strips; ++i)
+          load_weights<S>(operands[ring.stage], own_row + 16 * i, block, weights[i]);
+#pragma unroll
+        for (int first = 0; first < S::m; first += 8) {
+          if (first > 0 && first >= tile.real_rows) break;
+#pragma unroll
+          for (int i = 0; i < S::strips; ++i)
+            add_block<S>(operands[ring.stage], control, own_row + 16 * i, block, first, weights[i],
+                         totals[i][first / 8]);
+        }
+      }
+      __syncwarp();
+      if (threadIdx.x % 32 == 0) control.empty.arrive();
+    }
+    const int rows = options.skips_stores ? tile.real_rows : S::m;
+#pragma unroll
+    for (int first = 0; first < S::m; first += 8) {
+      if (first >= rows) break;
+#pragma unroll
+      for (int i = 0; i < S::strips; ++i)
+        store_tokens(p, tile, own_row + 16 * i, first, rows, totals[i][first / 8]);
+    }
+  }
+}
+
+template <Weights TYPE, int BLOCK_M, int BLOCK_N, int BLOCK_K, int WARP_N>
+__global__ void __launch_bounds__(32 * BLOCK_N / WARP_N + 32, BLOCK_M == 16 ? 2 : 1)
+    moe_tma(const Problem problem, const Options options, const __grid_constant__ TensorMap weights,
+            const __grid_constant__ TensorMap activations) {
+  run<Shape<TYPE, BLOCK_M, BLOCK_N, BLOCK_K, WARP_N>, tma>(problem, options, &weights,
+                                                           &activations);
+}
+
+template <Weights TYPE, int BLOCK_M, int BLOCK_N, int BLOCK_K, int WARP_N>
+__global__ void __launch_bounds__(32 * BLOCK_N / WARP_N + 32, BLOCK_M == 16 ? 2 : 1)
+    moe_cp_async(const Problem problem, const Options options) {
+  run<Shape<TYPE, BLOCK_M, BLOCK_N, BLOCK_K, WARP_N>, cp_async>(problem, options, nullptr, nullptr);
+}

@@ -1,0 +1,151 @@
+#pragma once
+
+// The warp that walks a block's tiles and fills their stages.
+
+#include "stage.cuh"
+
+enum Loader { tma, cp_async };
+
+// Finds the rows of each tile number, which never falls. All lanes call each function.
+template <int BLOCK_M>
+class RowTiles {
+ public:
+  // `counts` holds masked_m, with as much room again after it.
+  __device__ RowTiles(const Problem& p, int* counts)
+      : p_(p), counts_(counts), ends_(counts + p.experts) {
+    count = p.expert_rows == 0 ? p.rows / BLOCK_M : 0;
+    for (int first = 0; first < p.experts && p.expert_rows > 0; first += 32) {
+      const int expert = first + lane();
+      int sum = expert < p.experts ? (counts[expert] + BLOCK_M - 1) / BLOCK_M : 0;
+      for (int step = 1; step < 32; step *= 2) {
+        const int before = __shfl_up_sync(~0U, sum, step);
+        if (lane() >= step) sum += before;
+      }
+      if (expert < p.experts) ends_[expert] = count + sum;
+      count += __shfl_sync(~0U, sum, 31);
+    }
+    __syncwarp();
+  }
+
+  // Starts the reads that `take` needs, so that they pass while an earlier tile is loaded.
+  __device__ void request(int number) {
+    if (p_.expert_rows > 0 || number >= count) return;
+#pragma unroll
+    for (int i = 0; i < marks_per_lane; ++i)
+      marks_[i] =
+          32 * i + lane() < BLOCK_M ? __ldg(p_.m_indices + number * BLOCK_M + 32 * i + lane()) : -1;
+  }
+
+  __device__ Tile take(int number) {
+    if (p_.expert_rows == 0) {
+      int real_rows = 0;
+#pragma unroll
+      for (int i = 0; i < marks_per_lane; ++i)
+        real_rows += __popc(__ballot_sync(~0U, marks_[i] >= 0));
+      return {number * BLOCK_M, real_rows, 0, __shfl_sync(~0U, marks_[0], 0)};
+    }
+    for (int passed = 32; passed == 32; expert_ += passed)
+      passed = __popc(
+          __ballot_sync(~0U, expert_ + lane() < p_.experts && ends_[expert_ + lane()] <= number));
+    const int first = (number - (expert_ > 0 ? ends_[expert_ - 1] : 0)) * BLOCK_M;
+    return {expert_ * p_.expert_rows + first, min(counts_[expert_] - first, BLOCK_M), 0, expert_};
+  }
+
+  int count;
+
+ private:
+  static constexpr int marks_per_lane = (BLOCK_M + 31) / 32;
+  __device__ static int lane() { return threadIdx.x % 32; }
+
+  const Problem& p_;
+  int* counts_;
+  int* ends_;  // The tiles of this expert and all before it.
+  int marks_[marks_per_lane];
+  int expert_ = 0;
+};
+
+// Rows of `row_bytes`, `stride` apart, from byte `first` on. What lies past a row's end becomes
+// zero.
+template <int ROWS, int CHUNKS>
+__device__ inline void copy_rows(const uint4* to, const uint8_t* from, int rows, size_t stride,
+                                 int first, int row_bytes) {
+#pragma unroll 4
+  for (int i = threadIdx.x % 32; i < rows * CHUNKS; i += 32) {
+    const int byte = first + i % CHUNKS * 16;
+    copy_async<16>(shared_offset(to) + chunk_offset<ROWS>(i / CHUNKS, i % CHUNKS),
+                   from + i / CHUNKS * stride + (byte < row_bytes ? byte : 0), byte < row_bytes);
+  }
+}
+
+template <typename S>
+__device__ inline void copy_scales(const Problem& p, const Tile& tile, int rows, int step,
+                                   typename S::Control& control) {
+  const int lane = threadIdx.x % 32;
+  const int own_block = lane % S::blocks;
+  const int block = step * S::blocks + own_block;
+  if (S::type == bf16 || block >= p.k_blocks()) return;
+  for (int row = lane / S::blocks; row < rows; row += 32 / S::blocks) {
+    copy_async<4>(shared_offset(&control.activation_scales[own_block][row]),
+                  p.sfa + (tile.first_row + row) * p.k_blocks() + block);
+  }
+  if constexpr (S::type == fp8) {
+    if (lane < S::blocks)
+      copy_async<4>(shared_offset(control.weight_scales[lane]),
+                    p.fp8_scales(tile.expert, tile.first_column) + block);
+  } else {
+    const auto* words = reinterpret_cast<const uint32_t*>(p.sfb) +
+                        static_cast<size_t>(tile.expert * p.n + tile.first_column) * p.k_blocks() +
+                        block;
+#pragma unroll 4
+    for (int row = lane / S::blocks; row < min(S::n, p.n - tile.first_column);
+         row += 32 / S::blocks)
+      copy_async<4>(shared_offset(&control.weight_scales[own_block][row]),
+                    words + row * p.k_blocks());
+  }
+}
+
+// One step along k of a tile. The stage's barrier takes an arrival from each lane's copies, and one
+// more from lane 0.
+template <typename S, Loader LOADER>
+__device__ inline void fill_stage(const Problem& p, const TensorMap* weight_map,
+                                  const TensorMap* activation_map, const Tile& tile, int step,
+                                  bool skips_padding, typename S::Operands& operands,
+                                  typename S::Control& control) {
+  const int weight_row = tile.expert * p.n + tile.first_column;
+  const bool maps_activations = LOADER == tma && !skips_padding;
+  if (threadIdx.x % 32 == 0) {
+    control.tile = tile;
+    if constexpr (LOADER == tma) {
+      control.full.arrive_expecting(maps_activations ? sizeof operands : sizeof operands.weights);
+      // A map counts elements, but for fp4, whose pairs count as one.
+#pragma unroll
+      for (int panel = 0; panel < S::weight_chunks / 8; ++panel) {
+        control.full.copy_box(shared_offset(operands.weights + panel * 8 * S::n), *weight_map,
+                              (step * S::weight_chunks / 8 + panel) * 128 / S::activation_bytes,
+                              weight_row);
+      }
+      for (int panel = 0; panel < S::activation_chunks / 8 && maps_activations; ++panel) {
+        control.full.copy_box(
+            shared_offset(operands.activations + panel * 8 * S::m), *activation_map,
+            (step * S::activation_chunks / 8 + panel) * 128 / S::activation_bytes, tile.first_row);
+      }
+    } else {
+      control.full.arrive();
+    }
+  }
+  if constexpr (LOADER == cp_async) {
+    const size_t row_bytes = p.k * S::weight_bits / 8;
+    copy_rows<S::n, S::weight_chunks>(operands.weights, p.b + weight_row * row_bytes,
+                                      min(S::n, p.n - tile.first_column), row_bytes,
+                                      step * S::weight_chunks * 16, row_bytes);
+  }
+  const int rows = skips_padding ? tile.real_rows : S::m;
+  if (!maps_activations) {
+    const size_t stride = p.lda * S::activation_bytes;
+    copy_rows<S::m, S::activation_chunks>(operands.activations, p.a + tile.first_row * stride, rows,
+                                          stride, step * S::activation_chunks * 16,
+                                          p.k * S::activation_bytes);
+  }
+  copy_scales<S>(p, tile, rows, step, control);
+  control.full.arrive_after_copies();
+}

@@ -1,0 +1,49 @@
+#pragma once
+
+// One stage of the grouped GEMM's pipeline in shared memory.
+
+#include "../common/pipeline.cuh"
+#include "problem.cuh"
+
+// Rows are cut into panels 128 bytes wide, whose 16-byte chunks are swizzled as TMA does it.
+template <int ROWS>
+__device__ inline uint32_t chunk_offset(int row, int chunk) {
+  return (chunk / 8 * ROWS + row) * 128 + (chunk % 8 ^ row % 8) * 16;
+}
+
+struct Tile {
+  int first_row;
+  int real_rows;  // Negative when no work is left.
+  int first_column;
+  int expert;
+};
+
+template <Weights TYPE_, int M, int N, int K, int WARP_N>
+struct Shape {
+  static constexpr Weights type = TYPE_;
+  static constexpr int m = M;
+  static constexpr int n = N;
+  static constexpr int k = K;
+  static constexpr int blocks = K / 128;  // Of 128 columns, which share a scale.
+  static constexpr int weight_bits = type == bf16 ? 16 : type == fp8 ? 8 : 4;
+  static constexpr int activation_bytes = type == bf16 ? 2 : 1;
+  static constexpr int weight_chunks = K * weight_bits / 128;  // Per row, like the next.
+  static constexpr int activation_chunks = K * activation_bytes / 16;
+  static constexpr int consumers = N / WARP_N;  // Warps.
+  static constexpr int strips = WARP_N / 16;    // Of a warp; they share the widening of tokens.
+  static_assert(weight_chunks % 8 == 0 && 128 % N == 0);
+
+  // Swizzled panels must start at multiples of 1,024 bytes, so the small parts lie apart.
+  struct Operands {
+    uint4 weights[N * weight_chunks];
+    uint4 activations[M * activation_chunks];
+  };
+
+  struct Control {
+    Barrier full;
+    Barrier empty;
+    Tile tile;
+    float activation_scales[blocks][M];
+    uint32_t weight_scales[blocks][N];  // fp4: four bytes per row. fp8: one float, at the first.
+  };
+};
