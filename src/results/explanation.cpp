@@ -49,7 +49,8 @@ class Explainer {
 
     const double teraflops = shape.teraflops(finalist).value_or(0);
     const auto tensor = counter("tensor_pipe_pct");
-    const bool uses_matrix = tensor ? *tensor > 0.05 : teraflops > most.fp32_tflop_per_s;
+    // Compilers also use that pipe to load constants.
+    const bool uses_matrix = tensor ? *tensor > 1.5 : teraflops > most.fp32_tflop_per_s;
     arithmetic_ = uses_matrix && most.matrix_tflop_per_s > 0
                       ? Explanation{"matrix", teraflops / most.matrix_tflop_per_s}
                       : Explanation{"fp32", teraflops / most.fp32_tflop_per_s};
@@ -78,7 +79,7 @@ class Explainer {
   std::pair<double, const char*> largest(const Phrases& phrases) const {
     std::pair<double, const char*> best = {0, nullptr};
     for (const auto& [name, phrase] : phrases) {
-      if (counter(name).value_or(0) > best.first) best = {*counter(name), phrase};
+      if (counter(name).value_or(0) > best.first) best = {std::min(*counter(name), 100.0), phrase};
     }
     return best;
   }
@@ -98,7 +99,9 @@ class Explainer {
     const double traffic = std::max(memory_.share, rate_of(dram_bytes().value_or(0)));
     const auto [busiest, pipe] = largest(pipes);
     if (traffic >= std::max({busy_share, arithmetic_.share, busiest / 100}))
-      return "bound by bandwidth";
+      return busiest < 100 * busy_share
+                 ? "bound by bandwidth"
+                 : fmt::format("bound by bandwidth, and nearly by {} {:.0f}% busy", pipe, busiest);
     if (busiest >= 100 * busy_share) return fmt::format("bound by {} {:.0f}% busy", pipe, busiest);
     if (arithmetic_.share >= busy_share) return "bound by arithmetic";
 
