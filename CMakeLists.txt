@@ -4,6 +4,7 @@ project(ksweep VERSION 0.1.0 LANGUAGES CXX)
 option(KSWEEP_CUDA "Build the CUDA target where the toolkit is found" ON)
 option(KSWEEP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(KSWEEP_WERROR "Treat warnings in src/ as errors" OFF)
+option(KSWEEP_SANITIZE "Build with Clang's AddressSanitizer and UBSan, and build the fuzzer" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -25,19 +26,18 @@ find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/fmt.cmake)
 
-# One compiler run per folder reads the libraries' headers far less often, and so does clang-tidy.
-function(build_by_folder target)
+# Few, large units read the libraries' headers far less often, and so does clang-tidy. A unit holds
+# the sources of the folders listed for it.
+function(build_together target unit)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
+  list(JOIN ARGN "|" folders)
+  list(FILTER sources INCLUDE REGEX "(^|/)(${folders})/[^/]*$")
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${unit})
 endfunction()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/src/((build|target)/cuda/|cli/main.cpp|gbench/module.cpp)")
+list(FILTER core_sources EXCLUDE REGEX "/src/((build|target)/cuda/|cli/main.cpp|gbench/module.cpp|trace/injected/)")
 add_library(ksweep_core STATIC ${core_sources})
 target_include_directories(ksweep_core PUBLIC src PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(ksweep_core PUBLIC KSWEEP_VERSION="${PROJECT_VERSION}")
@@ -47,19 +47,30 @@ target_link_libraries(ksweep_core
 include(cmake/embed.cmake)
 include(cmake/cuda.cmake)
 include(cmake/gbench.cmake)
-build_by_folder(ksweep_core)
+build_together(ksweep_core measuring build cuda command host target tune worker)
+build_together(ksweep_core numbers dispatch expr results search space stats support)
+build_together(ksweep_core front check cli cluster init trace)
+build_together(ksweep_core files compare config formats replay report)
 # These do little per variant or per sample, and compile a third faster this way.
-foreach(folder build check cli compare config formats init replay report)
-  set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/ksweep_core.dir/Unity/unity_${folder}_cxx.cxx
+foreach(unit front files)
+  set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/ksweep_core.dir/Unity/unity_${unit}_cxx.cxx
     PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 endforeach()
 
 add_executable(ksweep src/cli/main.cpp)
 target_link_libraries(ksweep PRIVATE ksweep_core)
 
-foreach(target ksweep_core ksweep_gbench ksweep)
+foreach(target ksweep_core ksweep_gbench ksweep ${injected_target})
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${KSWEEP_WERROR}>:-Werror>)
 endforeach()
+
+if(KSWEEP_SANITIZE)
+  target_compile_options(ksweep_core PUBLIC -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all
+    PRIVATE -fsanitize=fuzzer-no-link)
+  target_link_options(ksweep_core PUBLIC -fsanitize=address,undefined)
+endif()
+
+include(cmake/install.cmake)
 
 if(KSWEEP_TESTS)
   enable_testing()

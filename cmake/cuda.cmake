@@ -43,3 +43,18 @@ target_compile_definitions(ksweep_core PRIVATE KSWEEP_CUDA_ROOT="${cuda_root}")
 embed_text(support_kernels src/target/elements.hpp src/target/tasks.hpp
   src/target/cuda/support_launch.hpp src/target/cuda/support_kernels.cu)
 embed_text(probe_kernels src/target/cuda/probe_kernels.cu)
+
+# The library that `ksweep trace` injects. It brings its own C++ runtime, since the command's may be older.
+set(injected_target ksweep_injected)
+add_library(ksweep_injected MODULE src/trace/injected/injection.cpp)
+target_include_directories(ksweep_injected PRIVATE src)
+target_include_directories(ksweep_injected SYSTEM PRIVATE ${KSWEEP_CUDA_INCLUDE} ${KSWEEP_CUPTI_INCLUDE})
+set_target_properties(ksweep_injected PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_link_libraries(ksweep_injected PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(ksweep_injected PRIVATE -s -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+set(injected_file ${PROJECT_BINARY_DIR}/${CMAKE_SHARED_MODULE_PREFIX}ksweep_injected${CMAKE_SHARED_MODULE_SUFFIX})
+add_dependencies(ksweep_core ksweep_injected)
+set_source_files_properties(src/trace/library_image.cpp PROPERTIES
+  COMPILE_DEFINITIONS KSWEEP_INJECTED_LIBRARY="${injected_file}"
+  OBJECT_DEPENDS ${injected_file}
+  SKIP_UNITY_BUILD_INCLUSION ON)

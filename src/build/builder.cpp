@@ -38,6 +38,7 @@ Builder::Builder(const Compiler& compiler, CompileCache& cache, unsigned jobs)
 }
 
 const SourceScan& Builder::scan(const Source& source) {
+  const std::lock_guard requests(requests_mutex_);
   Digest place;
   place.add(source.file.native()).add(source.folder.native()).add(join(source.flags, "\n"));
   for (const fs::path& folder : source.include_folders) place.add(folder.native());
@@ -47,6 +48,7 @@ const SourceScan& Builder::scan(const Source& source) {
 }
 
 BuildTicket Builder::request(const Unit& unit, const Entry& entry) {
+  const std::lock_guard requests(requests_mutex_);
   const SourceScan& scanned = scan(unit.source);
   Digest digest;
   digest.add(identity_).add(compiler_->identity_for(unit.source.kind)).add(scanned.digest);
@@ -74,6 +76,7 @@ BuildTicket Builder::request(const Unit& unit, const Entry& entry) {
 }
 
 void Builder::start() {
+  const std::lock_guard requests(requests_mutex_);
   std::size_t jobs = 0;
   for (const Batch& batch : unstarted_) jobs += batch.jobs.size();
   const std::size_t per_batch = std::min(divide_up(jobs, threads_.size()), most_entries_per_batch);
@@ -85,6 +88,7 @@ void Builder::start() {
 }
 
 void Builder::wait_until_idle() {
+  const std::lock_guard requests(requests_mutex_);
   start();
   for (; !unawaited_.empty(); unawaited_.pop_back()) wait_for(unawaited_.back());
 }

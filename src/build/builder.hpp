@@ -18,16 +18,8 @@ bool is_ready(const BuildTicket& ticket);
 /// Throws Interrupted after a signal.
 const Build& wait_for(const BuildTicket& ticket);
 
-struct BuildCounts {
-  std::size_t from_cache = 0;
-  std::size_t queued = 0;
-  std::size_t compiled = 0;  ///< Of those queued.
-  std::size_t compiler_runs = 0;
-  double compiler_seconds = 0;  ///< Summed over all processes.
-};
-
 /// Builds entries in the background: from the cache, or in batches over parallel processes.
-/// One thread makes the requests.
+/// Safe to call from many threads.
 class Builder {
  public:
   Builder(const Compiler& compiler, CompileCache& cache, unsigned jobs);
@@ -66,6 +58,7 @@ class Builder {
   const Compiler* compiler_;
   CompileCache* cache_;
   std::string identity_;
+  std::recursive_mutex requests_mutex_;  // Guards the members down to `mutex_`.
   SourceScanner scanner_;
   std::unordered_map<std::string, SourceScan> scans_;
   std::unordered_map<std::string, BuildTicket> tickets_;

@@ -8,6 +8,7 @@
 #include "expr/print.hpp"
 #include "support/signals.hpp"
 #include "target/architectures.hpp"
+#include "target/command/command_target.hpp"
 #include "target/host/host_device.hpp"
 #include "target/plan_buffers.hpp"
 #include "target/planner.hpp"
@@ -80,6 +81,7 @@ class Checker {
         continue;
       }
       const Candidate candidate = space_.candidate(id);
+      if (kernel.target == TargetKind::command) check_templates(candidate, scope);
       const Outcome outcome = planner_
                                   .outline(sweep_->kernel, candidate.implementation->program, scope,
                                            candidate.parameters)

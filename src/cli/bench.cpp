@@ -1,6 +1,8 @@
 #include "cli/bench.hpp"
 
+#include "cli/bundled_sweeps.hpp"
 #include "cli/output_paths.hpp"
+#include "cli/targets.hpp"
 #include "cli/terminal.hpp"
 #include "dispatch/formats/formats.hpp"
 #include "gbench/bridge.hpp"
@@ -79,7 +81,7 @@ class PickRunner {
 }  // namespace
 
 ExitCode bench(const BenchFlags& flags) {
-  const Sweep sweep = read_sweep(flags.sweep, flags.device.shapes);
+  const Sweep sweep = read_sweep(find_sweep(flags.sweep), flags.device.shapes);
   check_runnable(sweep, {.budget = 1, .verify = !flags.device.no_verify});
   TablePicks picks(read_table(flags.table), flags.table, sweep);
   for (const std::string& flag : flags.library_flags) {
@@ -90,8 +92,8 @@ ExitCode bench(const BenchFlags& flags) {
     ensure_writable(output);
   }
   TimeLedger ledger;
-  CompileCache cache(CompileCache::default_folder(), CompileCache::default_cap_bytes());
-  DeviceTarget target(flags.device.options(sweep, 0), cache, ledger);
+  const Targets targets(sweep, flags.device.options(sweep, 0), ledger);
+  Target& target = targets.first();
   const Environment environment = target.environment();
   if (const auto warning = picks.use_device(environment.device)) print_note("warning: " + *warning);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "check/check_sweep.hpp"
+#include "cli/bundled_sweeps.hpp"
 #include "cli/output_paths.hpp"
 #include "cli/terminal.hpp"
 #include "results/presentation.hpp"
@@ -125,11 +126,11 @@ ExitCode check(const CheckFlags& flags) {
   if (flags.max_spill >= 0) options.max_spill_bytes = flags.max_spill;
   std::vector<Sweep> sweeps;
   for (const std::string& file : flags.sweeps) {
-    const Sweep& sweep = sweeps.emplace_back(read_sweep(file, flags.shapes));
+    const Sweep& sweep = sweeps.emplace_back(read_sweep(find_sweep(file), flags.shapes));
     check_size(sweep, options);
     refuse_if_input(flags.output, sweep);
     for (const std::string& warning : sweep.warnings) print_note("warning: " + warning);
-    if (!sweep.kernel.reference)
+    if (!sweep.kernel.reference && sweep.kernel.target != TargetKind::command)
       print_note(
           fmt::format("warning: {}: there is no \"reference\", so `run` needs --no-verify", file));
   }
@@ -140,7 +141,8 @@ ExitCode check(const CheckFlags& flags) {
   std::size_t problems = 0;
   for (const Sweep& sweep : sweeps) {
     const bool is_cuda = sweep.kernel.target == TargetKind::cuda;
-    for (const std::string& architecture : is_cuda ? architectures : Strings{"host"}) {
+    for (const std::string& architecture :
+         is_cuda ? architectures : Strings{name_of(sweep.kernel.target)}) {
       print_output(
           check_text(checks.emplace_back(check_sweep(sweep, architecture, options, cache))));
       problems += checks.back().problems.size();

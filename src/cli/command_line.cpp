@@ -4,15 +4,21 @@
 #include <charconv>
 
 #include "cli/bench.hpp"
+#include "cli/bundled_sweeps.hpp"
 #include "cli/check.hpp"
 #include "cli/compare.hpp"
+#include "cli/completion.hpp"
 #include "cli/counters.hpp"
 #include "cli/doctor.hpp"
 #include "cli/export.hpp"
 #include "cli/init.hpp"
+#include "cli/merge.hpp"
 #include "cli/replay.hpp"
 #include "cli/report.hpp"
 #include "cli/run.hpp"
+#include "cli/submit.hpp"
+#include "cli/terminal.hpp"
+#include "cli/trace.hpp"
 #include "config/choices.hpp"
 
 // The one file that includes CLI11, which is slow to compile.
@@ -91,30 +97,19 @@ void add_device(CLI::App& command, DeviceFlags& flags) {
   command.add_option("--timer", flags.timer, "Default: cupti on a GPU, clock on the host")
       ->check(one_of(names_of<Timer>()));
   add_number(command, "--timeout", flags.timeout_seconds, 0.01, 1e6, "SECONDS",
-             "Limit on one launch (default: 10)");
+             "Limit on one launch (default: 10), or one run of a command (600)");
   add_jobs(command, flags.jobs);
   command.add_flag("--no-verify", flags.no_verify, "Do not compare outputs with the reference");
 }
 
-void add_run(CLI::App& command, RunFlags& flags) {
-  command.add_option("sweeps", flags.sweeps, "Sweep files")->required()->type_name("SWEEP");
-  command
-      .add_option("-o,--output", flags.output,
-                  "Results file; a folder with several sweeps (default: results/local/)")
-      ->type_name("FILE");
+// What `submit` passes on to its tasks.
+void add_measuring(CLI::App& command, RunFlags& flags) {
   add_device(command, flags.device);
   add_search(command, flags.search);
   add_number(command, "--time-limit", flags.search.time_limit_seconds, 0.001, 1e9, "SECONDS",
              "End each sweep after this long, with the best so far");
   add_number<std::size_t>(command, "--samples", flags.search.samples, 3, 100'000, "N",
                           "Give every variant exactly this many samples");
-  command.add_flag("--refine", flags.refine, "Bisect between shapes whose winners differ");
-  command
-      .add_option("--validate", flags.validate,
-                  "Measure a table's regret at shapes that it has not seen")
-      ->type_name("TABLE");
-  add_share(command, "--max-regret,--fail-above", flags.max_regret,
-            "With --validate: exit 1 above this (default: 3%)");
   add_repeatable(
       command, "--counters", flags.counters, "SET",
       "memory, compute, occupancy, stalls, all, none, or metrics (default: the sweep's)");
@@ -122,10 +117,111 @@ void add_run(CLI::App& command, RunFlags& flags) {
                           "Also count the K fastest variants, not just winner and baseline");
   command.add_option("--only", flags.only, "Only these variants, as in 'BLOCK=128,ITEMS=2'")
       ->type_name("[NAME,]PARAMETER=V,...");
+  command.add_option("--devices", flags.devices, "Share the shapes among these GPUs")
+      ->type_name("all|0,1");
+  command.add_flag("--stats", flags.stats, "Show where the sweep's time went");
+}
+
+void add_run(CLI::App& command, RunFlags& flags) {
+  command.add_option("sweeps", flags.sweeps, "Sweep files, or names of bundled ones")
+      ->required()
+      ->type_name("SWEEP");
+  command
+      .add_option("-o,--output", flags.output,
+                  "Results file; a folder with several sweeps (default: results/local/)")
+      ->type_name("FILE");
+  add_measuring(command, flags);
+  command
+      .add_option("--shard", flags.shard,
+                  "Run part I of N, from 0; auto asks Slurm, MPI or Kubernetes")
+      ->type_name("I/N|auto");
+  command.add_flag("--refine", flags.refine, "Bisect between shapes whose winners differ");
+  command
+      .add_option("--validate", flags.validate,
+                  "Measure a table's regret at shapes that it has not seen")
+      ->type_name("TABLE");
+  add_share(command, "--max-regret,--fail-above", flags.max_regret,
+            "With --validate: exit 1 above this (default: 3%)");
   command.add_flag("--once", flags.once,
                    "Launch one variant in the foreground, for ncu or a debugger");
   command.add_flag("--resume", flags.resume, "Go on from the shapes that a stopped run finished");
-  command.add_flag("--stats", flags.stats, "Show where the sweep's time went");
+}
+
+void add_submit(CLI::App& command, SubmitFlags& flags) {
+  command.add_option("sweep", flags.run.sweeps, "A sweep file, or the name of a bundled one")
+      ->required()
+      ->expected(1)
+      ->allow_extra_args(false)
+      ->type_name("SWEEP");
+  command.add_option("-o,--output", flags.run.output, "Results file; its parts go in FILE.parts/")
+      ->type_name("FILE");
+  add_number<std::size_t>(command, "--shards", flags.shards, 1, 1000, "N",
+                          "Tasks (default: 8, and never more than the shapes)");
+  command.add_option("--partition", flags.partition, "As for sbatch")->type_name("NAME");
+  command.add_option("--account", flags.account, "As for sbatch")->type_name("NAME");
+  command.add_option("--time", flags.time, "As for sbatch")->type_name("LIMIT");
+  command
+      .add_option("--gres", flags.gres,
+                  "For each task (default: gpu:1 where the sweep needs a GPU)")
+      ->type_name("LIST");
+  add_repeatable(command, "--sbatch", flags.sbatch, "=OPTION",
+                 "Any other for the tasks, as in --sbatch=--cpus-per-task=16");
+  command.add_flag("--wait", flags.wait, "Follow the jobs, and end as the merge does");
+  command.add_flag("--dry-run", flags.dry_run, "Print the script, and submit nothing");
+  command.add_flag("--resume", flags.run.resume,
+                   "Go on from the shapes that an earlier submission finished");
+  const std::size_t own = command.get_options().size();
+  add_measuring(command, flags.run);
+  const std::vector<CLI::Option*> all = command.get_options();
+  for (CLI::Option* option : std::span(all).subspan(own)) {
+    option->group("For each task")->each([&flags, option](const std::string& value) {
+      flags.run_words.push_back("--" + option->get_lnames().at(0));
+      if (option->get_expected_min() > 0) flags.run_words.push_back(value);
+    });
+  }
+}
+
+void add_merge(CLI::App& command, MergeFlags& flags) {
+  command.add_option("results", flags.parts, "The shards' results")
+      ->required()
+      ->type_name("RESULTS");
+  command.add_option("-o,--output", flags.output, "Results file")->required()->type_name("FILE");
+}
+
+void add_trace(CLI::App& command, TraceFlags& flags) {
+  command.add_option("-o,--output", flags.output, "Also write the trace as JSON")
+      ->type_name("FILE");
+  command.add_option("--filter", flags.options.filter, "Only kernels whose name matches")
+      ->type_name("REGEX");
+  add_number<std::size_t>(command, "--skip", flags.options.skip, 0, 1'000'000'000, "N",
+                          "Leave out each kernel's first N launches");
+  command.add_flag("--flush-l2", flags.options.flush, "Flush L2 before each matching kernel");
+  command.footer("The command follows --, as in: ksweep trace -- python3 bench.py");
+}
+
+void add_completion(CLI::App& command, std::string& shell) {
+  command.add_option("shell", shell, "A shell; sweeps lists the bundled ones")
+      ->required()
+      ->check(one_of({"bash", "zsh", "fish", "sweeps"}));
+}
+
+ExitCode print_completion(const CLI::App& app, const std::string& shell) {
+  std::vector<CompletedCommand> commands;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    CompletedCommand& completed = commands.emplace_back(CompletedCommand{command->get_name()});
+    for (const CLI::Option* option : command->get_options()) {
+      const std::string type = option->get_type_name();
+      completed.takes_sweeps |= type == "SWEEP";
+      const auto choices = type.find(':');
+      for (const std::string& name : option->get_lnames())
+        completed.flags.push_back({"--" + name, choices == std::string::npos
+                                                    ? Strings()
+                                                    : split(type.substr(choices + 1), '|')});
+    }
+  }
+  print_data(shell == "sweeps" ? join(bundled_sweeps(), "\n") + "\n"
+                               : completion_script(shell, commands));
+  return ExitCode::done;
 }
 
 void add_check(CLI::App& command, CheckFlags& flags) {
@@ -294,6 +390,10 @@ ExitCode run_command_line(Strings arguments) {
   InitFlags init_flags;
   CountersFlags counters_flags;
   DoctorFlags doctor_flags;
+  TraceFlags trace_flags;
+  MergeFlags merge_flags;
+  SubmitFlags submit_flags;
+  std::string shell;
   add("init", "Write a config and a sweep for your kernel, or an example", init_flags, add_init,
       init);
   add("check", "Validate and compile sweeps, with no GPU", check_flags, add_check, check);
@@ -305,11 +405,21 @@ ExitCode run_command_line(Strings arguments) {
   add("report", "Make a page, plots and a summary", report_flags, add_report, report);
   add("bench", "Time a table's picks under Google Benchmark", bench_flags, add_bench, bench);
   add("replay", "Search a recorded space, with no GPU", replay_flags, add_replay, replay);
+  add("trace", "Record the kernels that any command launches", trace_flags, add_trace, trace);
+  add("submit", "Send a sweep to Slurm as a job array", submit_flags, add_submit, submit);
+  add("merge", "Join the results of a sweep's shards", merge_flags, add_merge, merge);
   add("counters", "List a GPU's hardware counters", counters_flags, add_counters, list_counters);
   add(
       "doctor", "Report what this machine has and lacks", doctor_flags,
       [](CLI::App&, DoctorFlags&) {}, doctor);
+  add("completion", "Print a shell's completion script", shell, add_completion,
+      [&app](const std::string& name) { return print_completion(app, name); });
 
+  if (!arguments.empty() && arguments[0] == "trace") {
+    const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+    if (dashes != arguments.end()) trace_flags.command.assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
   if (!arguments.empty() && arguments[0] == "bench") {
     const auto theirs = std::stable_partition(
         arguments.begin(), arguments.end(),

@@ -2,6 +2,7 @@
 
 #include "cli/output_paths.hpp"
 #include "cli/progress_display.hpp"
+#include "cli/targets.hpp"
 #include "cli/terminal.hpp"
 #include "compare/branches.hpp"
 #include "compare/comparison_json.hpp"
@@ -36,23 +37,23 @@ Comparison compare_snapshots(const CompareFlags& flags, const Pin& pin, const Sn
     for (const std::string& warning : side->warnings()) comparison.warn(warning);
   }
   if (!options.verify) comparison.warn("neither side was verified");
-  CompileCache cache(CompileCache::default_folder(), CompileCache::default_cap_bytes());
   for (const SweepPair& sweeps : pairs) {
     if (flags.device.cache.empty() && sweeps[0].cache != sweeps[1].cache) {
       comparison.warn(fmt::format("the cache mode differs between the sides; both ran in B's, {}",
                                   name_of(sweeps[1].cache)));
     }
     TimeLedger ledger;
-    DeviceTarget target(flags.device.options(sweeps[1], options.seed), cache, ledger);
+    const Targets targets(sweeps[1], flags.device.options(sweeps[1], options.seed), ledger);
+    Target& target = targets.first();
     print_note(
         single_line(sweeps[1].kernel.name + ": A alone, then B alone, then both interleaved"));
-    ProgressDisplay progress([&] { return target.builder().counts(); },
+    ProgressDisplay progress([&] { return target.build_counts(); },
                              options.searches() || pin.is_set());
     Journal none;
     const DuelRules rules{joint_alpha / static_cast<double>(common), flags.margin,
                           flags.fail_above};
     compare_sweeps(sweeps, target, pin, options, rules, {progress, none, ledger}, comparison);
-    for (const std::string& warning : target.builder().warnings()) comparison.warn(warning);
+    for (const std::string& warning : target.build_warnings()) comparison.warn(warning);
   }
   return comparison;
 }

@@ -10,6 +10,10 @@ namespace ksweep {
 
 ExitCode deliver(const Results& results, const fs::path& output, const std::string& sweep_file) {
   write_atomically(output, results_text(results));
+  if (results.shapes.empty()) {
+    print_note("there are more shards than shapes, and this one has none: " + output.string());
+    return ExitCode::done;
+  }
   print_output(results_table(results, sweep_file));
   for (const std::string& warning : grouped_warnings(results)) print_note("warning: " + warning);
   print_note("results: " + output.string());

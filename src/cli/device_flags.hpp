@@ -5,12 +5,12 @@
 
 namespace ksweep {
 
-/// The flags of every command that runs kernels, as given.
+/// The flags of every command that runs kernels, as given. 0 stands for a flag left out.
 struct DeviceFlags {
   Strings shapes;
   std::string cache;
   std::string timer;
-  double timeout_seconds = 10;
+  double timeout_seconds = 0;
   unsigned jobs = 0;
   bool no_verify = false;
 

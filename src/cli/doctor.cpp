@@ -1,6 +1,7 @@
 #include "cli/doctor.hpp"
 
 #include "build/cuda/cuda_compiler.hpp"
+#include "build/cuda/toolkit.hpp"
 #include "build/host_compiler.hpp"
 #include "cli/terminal.hpp"
 #include "results/presentation.hpp"
@@ -26,7 +27,13 @@ class Checkup {
       return folder.string();
     });
     look("toolkit", "PROBLEM", toolkit);
-    look("CUPTI", "PROBLEM", cupti_version);
+    look("nvcc", "warning", [] {
+      if (find_nvcc().empty())
+        throw MachineError(
+            "none, so launchers cannot be built; install the whole toolkit, or set CUDA_HOME");
+      return find_nvcc().string();
+    });
+    look("CUPTI", "PROBLEM", [] { return cupti_library().string(); });
     look("driver", "PROBLEM", [&] { return driver(); });
     look_at_gpu("other users", "warning", [&] { return other_users(); });
     look_at_gpu("timer", "PROBLEM", [&] { return timer(); });

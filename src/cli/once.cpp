@@ -5,6 +5,7 @@
 #include "cli/terminal.hpp"
 #include "config/only.hpp"
 #include "expr/print.hpp"
+#include "target/command/command_target.hpp"
 #include "tune/contest.hpp"
 #include "tune/run_sweep.hpp"
 
@@ -47,6 +48,20 @@ std::string launch_lines(const Verdict& verdict, bool is_kernel) {
   return text;
 }
 
+ExitCode print_outcome(const Outcome& outcome, bool was_verified) {
+  const std::string rest = !outcome.ok()  ? ": " + outcome.detail
+                           : was_verified ? ""
+                                          : ", NOT VERIFIED";
+  print_output(name_of(outcome.status) + rest + "\n");
+  return outcome.ok() ? ExitCode::done : ExitCode::gate_failed;
+}
+
+ExitCode run_command_once(const Sweep& sweep, const DeviceOptions& options, TimeLedger& ledger) {
+  CommandTarget target(options, sweep.kernel.timing, ledger);
+  target.prepare(sweep.kernel, sweep.shapes[0]);
+  return print_outcome(target.run_once(sole_candidate(sweep, target.facts())), options.verify);
+}
+
 }  // namespace
 
 ExitCode launch_once(Sweep sweep, const DeviceFlags& flags, std::uint64_t seed) {
@@ -58,6 +73,7 @@ ExitCode launch_once(Sweep sweep, const DeviceFlags& flags, std::uint64_t seed) 
   DeviceOptions options = flags.options(sweep, seed);
   options.in_foreground = true;
   TimeLedger ledger;
+  if (sweep.kernel.target == TargetKind::command) return run_command_once(sweep, options, ledger);
   CompileCache cache(CompileCache::default_folder(), CompileCache::default_cap_bytes());
   DeviceTarget target(options, cache, ledger);
   const Candidate candidate = sole_candidate(sweep, target.facts());
@@ -72,14 +88,9 @@ ExitCode launch_once(Sweep sweep, const DeviceFlags& flags, std::uint64_t seed) 
   if (const auto skipped = target.prepare(sweep.kernel, shape).skipped)
     throw MachineError("{}: {}; name a smaller shape with --shape", describe(shape), *skipped);
   const Verdict verdict = target.launch_once(candidate);
-  const Outcome& outcome = verdict.outcome;
-  print_output(fmt::format(
-      "{}{}{}{}\n",
-      launch_lines(verdict,
-                   is_cuda && candidate.implementation->program.kind != SourceKind::launcher),
-      name_of(outcome.status), outcome.ok() ? "" : ": ",
-      outcome.ok() && flags.no_verify ? ", NOT VERIFIED" : outcome.detail));
-  return outcome.ok() ? ExitCode::done : ExitCode::gate_failed;
+  print_output(launch_lines(
+      verdict, is_cuda && candidate.implementation->program.kind != SourceKind::launcher));
+  return print_outcome(verdict.outcome, options.verify);
 }
 
 }  // namespace ksweep

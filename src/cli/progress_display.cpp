@@ -56,12 +56,12 @@ void ProgressDisplay::begin_counting(const Bindings& shape) {
   afterwork_ = "reading counters at " + describe(shape);
 }
 
-void ProgressDisplay::end_step(const std::string& found) {
+void ProgressDisplay::end_step(const Bindings& shape, const std::string& found) {
   const std::lock_guard lock(mutex_);
   time_left_.record(position_ - resumed_, since_shape_.lap());
   const bool is_last = ++position_ == shapes_;
   if (is_terminal_ || (shapes_ > most_shapes_with_a_line_each && !is_last)) return;
-  print_line(fmt::format("[{}/{}] {}: {}{}", position_, shapes_, shape_, found,
+  print_line(fmt::format("[{}/{}] {}: {}{}", position_, shapes_, describe(shape), found,
                          is_last ? "" : left_text(time_left_.seconds())));
 }
 

@@ -21,7 +21,7 @@ class ProgressDisplay : public Progress {
 
   void begin(const std::vector<double>& sizes, std::size_t done) override;
   void begin_shape(const Bindings& shape) override;
-  void end_step(const std::string& found) override;
+  void end_step(const Bindings& shape, const std::string& found) override;
   void revisit_shape(const Bindings& shape) override;
   void begin_counting(const Bindings& shape) override;
 

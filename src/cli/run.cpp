@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "cli/bundled_sweeps.hpp"
 #include "cli/deliver.hpp"
 #include "cli/once.hpp"
 #include "cli/output_paths.hpp"
 #include "cli/progress_display.hpp"
+#include "cli/targets.hpp"
 #include "cli/terminal.hpp"
+#include "cluster/shard.hpp"
 #include "config/counter_sets.hpp"
 #include "config/only.hpp"
 #include "dispatch/formats/formats.hpp"
@@ -50,19 +53,6 @@ Journal open_journal(const fs::path& output, bool resume) {
   return journal;
 }
 
-Sweep read_run(const std::string& file, const RunFlags& flags) {
-  Sweep sweep = read_sweep(file, flags.device.shapes);
-  for (const std::string& warning : sweep.warnings) print_note("warning: " + warning);
-  if (!flags.only.empty()) keep_only(flags.only, sweep);
-  if (!flags.counters.empty()) sweep.counters.clear();
-  for (const std::string& words : flags.counters)
-    add_counter_words(words, {"--counters", ""}, sweep.counters);
-  if (flags.counters_top > 0 && flags.counters.empty() && sweep.counters.empty())
-    sweep.counters = {"all"};
-  flags.device.options(sweep, 0);
-  return sweep;
-}
-
 // Sets always resolve, so they do not pay for loading the catalogue.
 void refuse_unknown_metrics(const Sweep& sweep, const DeviceFacts& device) {
   const auto is_set = [](const std::string& word) { return enum_named<CounterSet>(word); };
@@ -79,6 +69,7 @@ struct Job {
   Sweep* sweep;
   fs::path output;
   std::optional<TablePicks> picks{};
+  std::optional<Shards> shards{};
   Journal journal{};
   bool is_complete = false;
 };
@@ -88,8 +79,8 @@ ExitCode run_job(const RunFlags& flags, const std::vector<Job>& all, Job& job) {
   TuneOptions options = flags.search.options(!flags.device.no_verify);
   options.refine = flags.refine;
   TimeLedger ledger;
-  CompileCache cache(CompileCache::default_folder(), CompileCache::default_cap_bytes());
-  DeviceTarget target(flags.device.options(sweep, options.seed), cache, ledger);
+  const Targets targets(sweep, flags.device.options(sweep, options.seed), ledger, flags.devices);
+  Target& target = targets.first();
   for (const Job& any : all) {
     if (any.sweep->kernel.target == sweep.kernel.target)
       refuse_unknown_metrics(*any.sweep, target.facts());
@@ -102,25 +93,28 @@ ExitCode run_job(const RunFlags& flags, const std::vector<Job>& all, Job& job) {
   }
   prepare_output(job.output);
   job.journal = open_journal(job.output, flags.resume);
-  print_note(single_line(fmt::format("{}: {} on {} ({} target)", sweep.kernel.name,
-                                     count_of(sweep.shapes.size(), "shape"),
-                                     target.environment().device, name_of(sweep.kernel.target))));
+  print_note(single_line(fmt::format(
+      "{}: {} on {}{} ({} target)", sweep.kernel.name, count_of(sweep.shapes.size(), "shape"),
+      targets.others().empty() ? "" : fmt::format("{} x ", targets.others().size() + 1),
+      target.environment().device, name_of(sweep.kernel.target))));
   bool has_counters = false;
   Results results = [&] {
-    ProgressDisplay progress([&] { return target.builder().counts(); }, options.searches());
-    Results timed = run_sweep(sweep, target, options, {progress, job.journal, ledger});
+    ProgressDisplay progress([&] { return target.build_counts(); }, options.searches());
+    Results timed =
+        run_sweep(sweep, target, options, {progress, job.journal, ledger}, targets.others());
     has_counters =
         examine(timed, sweep.kernel, target, {sweep.counters, flags.counters_top}, progress);
     return timed;
   }();
+  results.shards = job.shards;
   if (job.picks)
     results.validation =
         job.picks->validate(results, flags.max_regret.value_or(usual_validation_limit));
   const auto phase = ledger.phase("writing results");
   const ExitCode code = deliver(results, job.output, sweep.file);
   job.is_complete = results.complete;
-  for (const std::string& warning : target.builder().warnings()) print_note("warning: " + warning);
-  if (flags.stats) print_stats(ledger, target.builder().counts());
+  for (const std::string& warning : target.build_warnings()) print_note("warning: " + warning);
+  if (flags.stats) print_stats(ledger, target.build_counts());
   // A sweep file travels to machines that may lack the permission; a flag is about this one.
   const bool asked_for_counters = !flags.counters.empty() || flags.counters_top > 0;
   const bool was_refused =
@@ -143,6 +137,21 @@ ExitCode run_jobs(const RunFlags& flags, std::vector<Job>& jobs) {
 
 }  // namespace
 
+Sweep read_run(const std::string& file, const RunFlags& flags) {
+  Sweep sweep = read_sweep(find_sweep(file), flags.device.shapes);
+  for (const std::string& warning : sweep.warnings) print_note("warning: " + warning);
+  if (!flags.only.empty()) keep_only(flags.only, sweep);
+  if (!flags.counters.empty()) sweep.counters.clear();
+  for (const std::string& words : flags.counters)
+    add_counter_words(words, {"--counters", ""}, sweep.counters);
+  if (flags.counters_top > 0 && flags.counters.empty() && sweep.counters.empty())
+    sweep.counters = {"all"};
+  flags.device.options(sweep, 0);
+  device_numbers(flags.devices);
+  if (!flags.once) check_runnable(sweep, flags.search.options(!flags.device.no_verify));
+  return sweep;
+}
+
 ExitCode run(const RunFlags& flags) {
   if (flags.validate.empty() ? flags.max_regret.has_value() : flags.refine) {
     throw InputError("--max-regret goes with --validate, and --refine does not; leave one out");
@@ -153,14 +162,21 @@ ExitCode run(const RunFlags& flags) {
   }
   // Every sweep is checked before the first one runs.
   std::vector<Sweep> sweeps;
-  for (const std::string& file : flags.sweeps) {
-    check_runnable(sweeps.emplace_back(read_run(file, flags)),
-                   flags.search.options(!flags.device.no_verify));
+  for (const std::string& file : flags.sweeps) sweeps.push_back(read_run(file, flags));
+  std::optional<Shard> shard;
+  std::string suffix = flags.validate.empty() ? "" : "_validation";
+  if (!flags.shard.empty()) {
+    if (flags.refine || !flags.validate.empty())
+      throw InputError(
+          "--refine and --validate need all shapes in one run; leave --shard out, or use "
+          "--devices");
+    shard = read_shard(flags.shard, environment_variable);
+    suffix = fmt::format(".shard-{}-of-{}", shard->index, shard->count);
   }
   std::vector<Job> jobs;
-  for (const fs::path& output :
-       output_paths(flags.output, sweeps, flags.validate.empty() ? "" : "_validation")) {
+  for (const fs::path& output : output_paths(flags.output, sweeps, suffix)) {
     Job& job = jobs.emplace_back(Job{&sweeps[jobs.size()], output});
+    if (shard) job.shards = keep_shard(*shard, *job.sweep);
     if (flags.validate.empty()) continue;
     refuse_overwriting(output, {flags.validate});
     job.picks.emplace(read_table(flags.validate), flags.validate, *job.sweep);

@@ -18,11 +18,16 @@ struct RunFlags {
   std::optional<double> max_regret;
   Strings counters;
   std::size_t counters_top = 0;
+  std::string devices;
+  std::string shard;
   std::string only;
   bool once = false;
   bool resume = false;
   bool stats = false;
 };
+
+/// Reads a sweep as these flags change it, and refuses what cannot run on any machine.
+Sweep read_run(const std::string& file, const RunFlags& flags);
 
 ExitCode run(const RunFlags& flags);
 

@@ -153,7 +153,7 @@ void compare_sweeps(const SweepPair& sweeps, Target& target, const Pin& pin,
       result = Match(sweeps, sides, target).play(rules, !pin.is_set());
     auto compared = meet(sweeps[1].kernel.name, sides[0], sides[1]);
     if (compared && result) note_duel(*result, rules.margin, *compared);
-    services.progress.end_step(compared ? name_of(compared->verdict) : "not run");
+    services.progress.end_step(shape, compared ? name_of(compared->verdict) : "not run");
     if (compared) comparison.shapes.push_back(std::move(*compared));
   }
   for (const std::string& warning : target.take_observations().warnings) comparison.warn(warning);

@@ -45,14 +45,19 @@ void add_blocks(const std::vector<double>& a, const std::vector<double>& b, std:
 
 DuelResult duel(Target& target, const std::array<Candidate, 2>& sides, double rough_us,
                 const DuelRules& rules) {
-  const auto block_size =
-      static_cast<std::size_t>(std::clamp(block_us / rough_us, 1.0, most_samples_per_block));
+  // Where samples are costly, each is a block, and a side gets four times what it would in a race.
+  const std::size_t most_samples = 4 * target.most_samples();
+  const auto block_size = static_cast<std::size_t>(
+      std::clamp(block_us / rough_us, 1.0, most_samples > 0 ? 1 : most_samples_per_block));
   DuelResult result;
   std::vector<Block> blocks;
   for (int look = 0; look < most_looks; ++look) {
     const std::size_t count = std::max(first_blocks, blocks.size()) * block_size;
-    if (look > 0 && 2 * rough_us * static_cast<double>(result.samples + count) > most_launch_us)
-      break;
+    const bool is_too_many =
+        most_samples > 0
+            ? result.samples + count > most_samples
+            : 2 * rough_us * static_cast<double>(result.samples + count) > most_launch_us;
+    if (look > 0 && is_too_many) break;
     const std::array<SampleOrder, 2> orders = {{{&sides.front(), count}, {&sides.back(), count}}};
     const std::vector<Samples> taken = target.sample(orders);
     if (!taken[0].outcome.ok() || !taken[1].outcome.ok())

@@ -31,7 +31,7 @@ void renumber_buffers(Program& program, const std::vector<std::size_t>& position
 
 JointKernel::JointKernel(const Kernel& a, const Kernel& b, const Scope& shape) {
   const auto makes_own_inputs = [](const Kernel& one) {
-    return !one.prepare.empty() || !one.layout.empty();
+    return one.target == TargetKind::command || !one.prepare.empty() || !one.layout.empty();
   };
   if (makes_own_inputs(a) || makes_own_inputs(b)) {
     apart_ = {&a, &b};

@@ -21,7 +21,7 @@ class JointKernel {
  private:
   Kernel kernel_;
   std::array<const Kernel*, 2> apart_ =
-      {};  // Sides with `prepare` or `layout` keep their own buffers.
+      {};  // Commands, and sides with `prepare` or `layout`, keep their own.
 };
 
 }  // namespace ksweep

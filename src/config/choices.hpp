@@ -7,11 +7,11 @@
 // The closed sets of words in configs and flags.
 namespace ksweep {
 
-enum class TargetKind { cuda, host };
+enum class TargetKind { cuda, host, command };
 
 template <>
 struct EnumNames<TargetKind> {
-  static constexpr std::array names = {"cuda", "host"};
+  static constexpr std::array names = {"cuda", "host", "command"};
 };
 
 enum class SourceKind {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "config/choices.hpp"
-#include "config/formula.hpp"
+#include "config/command_spec.hpp"
 
 // A kernel config, checked: every name resolves, every file exists.
 namespace ksweep {
@@ -112,6 +112,7 @@ struct Implementation {
   std::vector<Parameter> parameters;
   std::vector<Formula> requirements;
   std::map<std::size_t, ToleranceSpec> own_tolerances;  ///< By buffer position.
+  CommandSpec command;  ///< For the command target, whose `program` only says where it stands.
 };
 
 struct Baseline {
@@ -130,6 +131,7 @@ struct Kernel {
   std::vector<PrepareStep> prepare;
   std::optional<Program> reference;
   std::vector<Implementation> implementations;
+  CommandTiming timing;  ///< For the command target.
   std::optional<Baseline> baseline;
   std::optional<Formula> work_bytes;
   std::optional<Formula> work_flops;

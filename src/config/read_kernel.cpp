@@ -41,7 +41,10 @@ Parameter read_parameter(const Field& field) {
 Implementation read_implementation(const Field& field, Vocabulary vocabulary,
                                    const ProgramContext& context,
                                    const std::vector<Buffer>& buffers) {
-  field.allow_only(program_keys({"parameters", "define", "require", "tolerance"}));
+  const bool is_command = context.target == TargetKind::command;
+  field.allow_only(is_command ? Strings{"command", "environment", "build", "check", "parameters",
+                                        "define", "require"}
+                              : program_keys({"parameters", "define", "require", "tolerance"}));
   Implementation implementation;
   implementation.name = field.name();
   if (field.name().empty()) field.fail("an implementation's name is empty; give it one");
@@ -54,6 +57,12 @@ Implementation read_implementation(const Field& field, Vocabulary vocabulary,
     implementation.requirements.push_back(vocabulary.read(requirement));
     refuse_reading({&implementation.requirements.back()}, context.yields,
                    "is a yield, which a dispatch table cannot know; require it of the axes");
+  }
+  if (is_command) {
+    implementation.program.where = field;
+    implementation.program.folder = field.folder();
+    implementation.command = read_command_spec(field, vocabulary);
+    return implementation;
   }
   implementation.program = read_program(field, vocabulary, context);
   for (const Field& tolerance : field.members_of("tolerance")) {
@@ -109,7 +118,7 @@ Vocabulary read_shape_and_defines(const Field& field, Kernel& kernel) {
   for (const Field& name : yield_fields(field)) vocabulary.declare(name.string(), name);
   vocabulary.define(field.members_of("define"));
 
-  Strings known_later = {"blocks_per_sm"};
+  Strings known_later = {"blocks_per_sm", build_folder_name};
   for (const Field& implementation : field.members_of("implementations")) {
     for (const Field& parameter : implementation.members_of("parameters")) {
       known_later.push_back(parameter.name());
@@ -181,15 +190,23 @@ void read_work(const Field& work, const Vocabulary& vocabulary, Kernel& kernel) 
 
 Kernel read_kernel(const Field& field) {
   if (const auto format = field.find("format")) check_format(*format);
-  field.allow_only({"format", "name", "target", "shape", "define", "buffers", "reference",
-                    "implementations", "baseline", "work", "flags", "include", "macros", "prepare",
-                    "layout", "conditions"});
   Kernel kernel;
+  if (const auto target = field.find("target")) kernel.target = target->choice<TargetKind>();
+  const bool is_command = kernel.target == TargetKind::command;
+  Strings keys = {"format",          "name",     "target", "shape",     "define",
+                  "implementations", "baseline", "work",   "conditions"};
+  for (const char* key :
+       {"buffers", "reference", "flags", "include", "macros", "prepare", "layout"}) {
+    if (!is_command) keys.emplace_back(key);
+  }
+  if (is_command) keys.emplace_back("time");
+  field.allow_only(keys);
+  if (is_command)
+    kernel.timing = read_command_timing(field.require("time", R"({"kernels": "^my_kernel"})"));
   kernel.where = field;
   const Field name = field.require("name", "\"scale_add\"");
   kernel.name = name.string();
   if (kernel.name.empty()) name.fail("the name is empty; give the kernel one");
-  if (const auto target = field.find("target")) kernel.target = target->choice<TargetKind>();
   const Vocabulary vocabulary = read_shape_and_defines(field, kernel);
 
   ProgramContext context;

@@ -102,6 +102,8 @@ Pool pool_results(std::vector<ResultsFile> files, bool allow_mixed) {
     if (!file.results.verified)
       pool.warnings.push_back(file.name + " was not verified, so a pick may be wrong");
     if (!file.results.complete) pool.warnings.push_back(file.name + " is incomplete");
+    if (file.results.shards && files.size() == 1)
+      pool.warnings.push_back(file.name + " holds only some shards; `ksweep merge` joins them");
     digests.insert(file.results.provenance.source_digest);
   }
   digests.erase("");

@@ -2,16 +2,11 @@
 
 #include <dlfcn.h>
 
+#include "support/embedded_file.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 
-asm(".section .rodata\n"
-    "ksweep_gbench_module: .incbin \"" KSWEEP_GBENCH_MODULE
-    "\"\n"
-    "ksweep_gbench_module_end:\n"
-    ".previous");
-extern "C" const char ksweep_gbench_module;
-extern "C" const char ksweep_gbench_module_end;
+KSWEEP_EMBED_FILE(ksweep_gbench_module, KSWEEP_GBENCH_MODULE);
 
 namespace ksweep {
 

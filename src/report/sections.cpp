@@ -98,6 +98,10 @@ void add_readings(Document& document, const Standings& standings) {
   document.table(rows, "llll");
 }
 
+std::string counter_text(double value) {
+  return value >= 1000 ? fmt::format("{:.0f}", value) : fmt::format("{:.4g}", value);
+}
+
 void add_counters(Document& document, const Standings& standings) {
   std::vector<std::pair<Strings, const Counters*>> counted;
   std::set<std::string> names;
@@ -115,7 +119,7 @@ void add_counters(Document& document, const Standings& standings) {
   rows[0].insert(rows[0].end(), names.begin(), names.end());
   for (auto& [row, counters] : counted) {
     for (const std::string& name : names)
-      row.push_back(counters->contains(name) ? fmt::format("{:.4g}", counters->at(name)) : "-");
+      row.push_back(counters->contains(name) ? counter_text(counters->at(name)) : "-");
     rows.push_back(std::move(row));
   }
   document.heading("Counters");

@@ -147,6 +147,14 @@ void read_head(const std::string& file, const Json& root, Results& results) {
   at("complete", [&](const Json& value) { results.complete = value; });
   at("environment", [&](const Json& value) { results.environment = read_environment(value); });
   at("default_shape", [&](const Json& value) { results.default_shape = read_bindings(value); });
+  at("shards", [&](const Json& value) {
+    results.shards = {value.at("indexes"), value.at("count"), value.at("shapes"),
+                      value.at("shapes_digest")};
+    const auto& [indexes, count, shapes, digest] = *results.shards;
+    if (indexes.empty() || *indexes.rbegin() >= count || count > most_shards ||
+        shapes > most_shards)
+      throw std::invalid_argument("its numbers do not fit together");
+  });
   at("conditions", [&](const Json& value) { value.get_to(results.conditions); });
   at("layout", [&](const Json& value) { value.get_to(results.layout); });
   at("validation", [&](const Json& value) { results.validation = read_validation(value); });
@@ -206,7 +214,7 @@ void align_axes(const Bindings& defaults, Bindings& shape) {
 
 }  // namespace
 
-Results read_results(const fs::path& file, Builds builds) {
+Results read_results(const fs::path& file, Builds builds, EmptyShard empty_shard) {
   const std::string name = file.string();
   const auto key_of = [](std::size_t shape) { return fmt::format("shapes[{}]", shape); };
   Results results;
@@ -226,9 +234,11 @@ Results read_results(const fs::path& file, Builds builds) {
   });
   check_kind(root, name);
   if (fault) std::rethrow_exception(fault);
-  if (results.shapes.empty())
-    throw InputError("{}: shapes: there are none; give {}", name, results_kind);
   read_head(name, root, results);
+  if (results.shapes.empty()) {
+    if (results.shards && empty_shard == EmptyShard::taken) return results;
+    throw InputError("{}: shapes: there are none; give {}", name, results_kind);
+  }
 
   // The shapes decide which axes there are; the head only lends their defaults.
   Bindings defaults = results.shapes[0].shape;

@@ -202,6 +202,16 @@ struct Validation {
   std::vector<Checked> shapes{};
 };
 
+inline constexpr std::size_t most_shards = 100'000;
+
+/// Which of a sweep's shapes a file holds: shard i has every `count`-th, from the i-th on.
+struct Shards {
+  std::set<std::size_t> indexes{};
+  std::size_t count = 1;
+  std::size_t shapes = 0;  ///< Of the whole sweep.
+  std::string shapes_digest{};
+};
+
 struct Results {
   std::string kernel;
   Bindings default_shape;
@@ -213,6 +223,7 @@ struct Results {
   std::vector<ImplementationSummary> implementations;
   std::vector<ShapeResult> shapes;
   std::optional<Validation> validation;
+  std::optional<Shards> shards;
   Strings conditions;  ///< Axes that a table must not branch on.
   Strings layout;      ///< Parameters that the inputs must be laid out for.
 };

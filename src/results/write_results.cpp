@@ -129,6 +129,12 @@ class Writer {
                                   {"environment", json_of(results.environment)},
                                   {"search", json_of(results.search)},
                                   {"provenance", json_of(results.provenance)}});
+    if (const auto& part = results.shards) {
+      lines.push_back("\"shards\": " + one_line({{"indexes", part->indexes},
+                                                 {"count", part->count},
+                                                 {"shapes", part->shapes},
+                                                 {"shapes_digest", part->shapes_digest}}));
+    }
     add_name_lists(lines, results.conditions, results.layout);
     if (const auto& checked = results.validation) {
       lines.push_back("\"validation\": " + one_line(json_of(*checked)));

@@ -73,6 +73,7 @@ Child::Child(const Command& command, int output, const std::vector<int>& shared)
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(cannot_start);
+  if (arguments[0] != own_executable) restore_ignored_signals();
   const rlimit no_core_files = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core_files);
   sources[0] = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -116,7 +117,39 @@ CommandResult run_command(const Command& command, double limit_seconds,
   }
   result.ending = child.kill_and_wait();
   result.output = read_part(output.get(), 0, most_output_kept);
+  // Of a long output, the end matters too.
+  if (const auto rest = lseek(output.get(), 0, SEEK_END) - static_cast<off_t>(most_output_kept);
+      rest > 0)
+    result.output +=
+        read_part(output.get(), std::max<off_t>(rest, most_output_kept), most_output_kept);
   return result;
+}
+
+Ending run_in_foreground(const Command& command) {
+  Strings arguments = command.arguments;
+  Strings environment = environment_with(command.environment);
+  const auto argv = c_strings(arguments);
+  const auto envp = c_strings(environment);
+  const pid_t child = fork();
+  if (child < 0) throw IoError("cannot start {}: {}", arguments[0], errno_text());
+  if (child == 0) {
+    restore_ignored_signals();
+    if (command.folder.empty() || chdir(command.folder.c_str()) == 0)
+      execvpe(argv[0], argv.data(), envp.data());
+    const int code = errno == ENOENT ? cannot_start : cannot_start - 1;
+    dprintf(STDERR_FILENO, "ksweep: cannot run %s: %m\n", argv[0]);
+    _exit(code);
+  }
+  int status = 0;
+  for (; waitpid(child, &status, WNOHANG) == 0;
+       std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
+    // A terminal sends Ctrl-C to the command itself.
+    const int signal = take_signal();
+    if (signal != 0 && (signal != SIGINT || tcgetpgrp(STDIN_FILENO) != getpgrp()))
+      kill(child, signal);
+  }
+  take_signal();
+  return ending_of(status);
 }
 
 unsigned usable_cores() {

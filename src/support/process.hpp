@@ -27,6 +27,8 @@ struct Ending {
   int signal = 0;
 
   bool succeeded() const { return exit_code == 0 && signal == 0; }
+  /// As a shell reports it.
+  int code() const { return signal != 0 ? 128 + signal : exit_code; }
   std::string describe() const;
 };
 
@@ -58,6 +60,9 @@ struct CommandResult {
 /// A program that cannot be started ends with code 127, as in a shell.
 CommandResult run_command(const Command& command, double limit_seconds,
                           const std::stop_token& stop = {});
+
+/// With this process's own input, output and terminal. SIGTERM and SIGHUP are passed on to it.
+Ending run_in_foreground(const Command& command);
 
 /// The cores that this process may use.
 unsigned usable_cores();

@@ -25,6 +25,13 @@ void install_signal_handlers() {
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
+void restore_ignored_signals() {
+  std::signal(SIGPIPE, SIG_DFL);
+  std::signal(SIGXFSZ, SIG_DFL);
+}
+
+int take_signal() { return received_signal.exchange(0); }
+
 void throw_if_interrupted() {
   if (const int signal = received_signal; signal != 0) throw Interrupted(signal);
 }

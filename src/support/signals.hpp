@@ -17,6 +17,12 @@ class Interrupted : public std::exception {
 
 void install_signal_handlers();
 
+/// For a child, which would inherit what `install_signal_handlers` ignores.
+void restore_ignored_signals();
+
+/// The signal that has arrived, or 0. It then no longer interrupts.
+int take_signal();
+
 /// Every wait and long loop calls this.
 void throw_if_interrupted();
 

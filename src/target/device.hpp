@@ -21,6 +21,7 @@ struct DeviceInfo {
   DeviceFacts facts;
   std::uint64_t memory_bytes = 0;
   // GPUs only.
+  std::int64_t visible_devices = 1;
   std::int64_t most_threads_per_block = 0;
   std::int64_t most_registers_per_block = 0;
   Dimensions most_block = {};

@@ -9,6 +9,7 @@
 #include "target/architectures.hpp"
 #include "target/ceilings.hpp"
 #include "target/cuda/cuda_device.hpp"
+#include "target/interleave.hpp"
 #include "target/npy.hpp"
 #include "target/nvml_monitor.hpp"
 
@@ -18,28 +19,10 @@ namespace {
 // Bounds the work that is done again when one variant takes the worker down.
 constexpr std::size_t most_verified_at_once = 256;
 
-// Spreads each order's samples evenly over the whole run, in random turns, so that drift falls on
-// all alike.
-std::vector<std::size_t> interleave(const std::vector<std::size_t>& counts,
-                                    std::mt19937_64& random) {
-  std::vector<std::pair<double, std::size_t>> turns;
-  std::uniform_real_distribution<double> jitter;
-  for (std::size_t i = 0; i < counts.size(); ++i) {
-    for (std::size_t k = 0; k < counts[i]; ++k) {
-      turns.emplace_back((static_cast<double>(k) + jitter(random)) / static_cast<double>(counts[i]),
-                         i);
-    }
-  }
-  std::sort(turns.begin(), turns.end());
-  std::vector<std::size_t> order;
-  order.reserve(turns.size());
-  for (const auto& turn : turns) order.push_back(turn.second);
-  return order;
-}
-
 }  // namespace
 
-DeviceTarget::DeviceTarget(const DeviceOptions& options, CompileCache& cache, TimeLedger& ledger)
+DeviceTarget::DeviceTarget(const DeviceOptions& options, CompileCache& cache, TimeLedger& ledger,
+                           const DeviceTarget* sibling)
     : options_(options),
       ledger_(&ledger),
       cache_folder_(cache.root()),
@@ -47,9 +30,14 @@ DeviceTarget::DeviceTarget(const DeviceOptions& options, CompileCache& cache, Ti
       random_(options.seed) {
   const auto phase = ledger.phase("starting the device");
   const bool is_cuda = options.target == TargetKind::cuda;
-  compiler_ =
-      is_cuda ? make_cuda_compiler(full_architecture_name(facts().arch)) : make_host_compiler();
-  builder_.emplace(*compiler_, cache, options.compile_jobs);
+  if (sibling != nullptr) {
+    compiler_ = sibling->compiler_;
+    builder_ = sibling->builder_;
+  } else {
+    compiler_ =
+        is_cuda ? make_cuda_compiler(full_architecture_name(facts().arch)) : make_host_compiler();
+    builder_ = std::make_shared<Builder>(*compiler_, cache, options.compile_jobs);
+  }
   stages_.emplace(options, *builder_, session_, ledger);
   if (is_cuda) {
     session_.set_support(builder_->request({cuda_support_source()}, {"ksweep::ksweep_tasks"}));

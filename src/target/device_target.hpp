@@ -12,7 +12,9 @@ namespace ksweep {
 class DeviceTarget : public Target {
  public:
   /// Throws MachineError without the device or its compiler, before anything is compiled.
-  DeviceTarget(const DeviceOptions& options, CompileCache& cache, TimeLedger& ledger);
+  /// With a `sibling`, on a device of the same model, the two share their builds.
+  DeviceTarget(const DeviceOptions& options, CompileCache& cache, TimeLedger& ledger,
+               const DeviceTarget* sibling = nullptr);
 
   const DeviceFacts& facts() const override { return session_.device().facts; }
   Environment environment() const override;
@@ -23,6 +25,9 @@ class DeviceTarget : public Target {
   std::vector<Verdict> verify(std::span<const Candidate> candidates) override;
   std::vector<Samples> sample(std::span<const SampleOrder> orders) override;
   Observations take_observations() override;
+  BuildCounts build_counts() const override { return builder_->counts(); }
+  Strings build_warnings() const override { return builder_->warnings(); }
+  void leave_thread() override { session_.forget_worker(); }
   std::optional<Ceilings> ceilings() override;
   Counted count(const Shape& shape, std::span<const Candidate> candidates,
                 const Strings& words) override;
@@ -44,8 +49,8 @@ class DeviceTarget : public Target {
   TimeLedger* ledger_;
   fs::path cache_folder_;
   Session session_;
-  std::unique_ptr<Compiler> compiler_;
-  std::optional<Builder> builder_;
+  std::shared_ptr<Compiler> compiler_;
+  std::shared_ptr<Builder> builder_;
   std::optional<Stages> stages_;
   std::mt19937_64 random_;
   Strings warnings_;

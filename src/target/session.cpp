@@ -15,7 +15,8 @@ std::unique_ptr<Worker> Session::new_worker() const {
   const Timer timer = lends_cupti ? Timer::events : options_.timer;
   return options_.in_foreground
              ? make_local_worker(options_.target, timer)
-             : make_worker_process(options_.target, timer, options_.launch_limit_seconds);
+             : make_worker_process(options_.target, timer, options_.launch_limit_seconds,
+                                   options_.environment);
 }
 
 Worker& Session::started_worker() {

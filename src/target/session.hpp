@@ -15,6 +15,7 @@ struct DeviceOptions {
   double launch_limit_seconds = 10;
   unsigned compile_jobs = 1;
   bool in_foreground = false;  ///< Without a worker process, and so without a watchdog.
+  Strings environment{};       ///< For the processes that use the device: it chooses the GPU.
 };
 
 /// A worker with the shapes that it was given. When a variant takes the worker down, the next call
@@ -36,6 +37,8 @@ class Session {
   /// Counters get a process of their own, which never times anything.
   void use_for_counting(bool counts);
 
+  void forget_worker();
+
   /// Takes the place of that slot's buffers, and drops later slots. These three throw WorkerLost.
   Reply prepare(std::size_t slot, ShapePlan plan);
   Reply call(Request request);
@@ -44,7 +47,6 @@ class Session {
  private:
   std::unique_ptr<Worker> new_worker() const;
   Worker& started_worker();
-  void forget_worker();
   Reply send_shape(std::size_t slot);
   void restore_shapes();
 

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "build/unit.hpp"
 #include "results/results.hpp"
 #include "space/space.hpp"
 
@@ -70,6 +71,16 @@ class Target {
 
   /// What timing has brought to light since the last call.
   virtual Observations take_observations() = 0;
+
+  /// How far its builds have come. Safe to call from any thread.
+  virtual BuildCounts build_counts() const { return {}; }
+  virtual Strings build_warnings() const { return {}; }
+
+  /// Where a sample costs far more than its time shows, the most that a variant should get. Else 0.
+  virtual std::size_t most_samples() const { return 0; }
+
+  /// Ends its processes, which would not outlive the thread that started them.
+  virtual void leave_thread() {}
 
   /// For when all timing is over. This and `count` undo `prepare`. Nothing where the target has no
   /// ceilings; throws MachineError where they cannot be measured now.

@@ -15,7 +15,7 @@ class Progress {
   virtual void begin(const std::vector<double>& /*sizes*/, std::size_t /*done*/) {}
   virtual void begin_shape(const Bindings& /*shape*/) {}
   /// Ends the shape, with a few words on what was found.
-  virtual void end_step(const std::string& /*found*/) {}
+  virtual void end_step(const Bindings& /*shape*/, const std::string& /*found*/) {}
 
   /// A finished shape meets other shapes' winners.
   virtual void revisit_shape(const Bindings& /*shape*/) {}

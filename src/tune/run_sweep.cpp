@@ -1,6 +1,8 @@
 #include "tune/run_sweep.hpp"
 
 #include <algorithm>
+#include <mutex>
+#include <thread>
 
 #include "space/neighbours.hpp"
 #include "support/digest.hpp"
@@ -48,14 +50,17 @@ Journal::Identity identity_of(const Sweep& sweep, const Results& results) {
 class Schedule {
  public:
   Schedule(const Sweep& sweep, Target& target, const TuneOptions& options,
-           const SweepServices& services)
+           const SweepServices& services, std::span<const Lane> other_lanes)
       : sweep_(&sweep),
         target_(&target),
         options_(&options),
         services_(services),
         space_(sweep.kernel),
-        budget_(options.budget.value_or(most_listed_variants / sweep.shapes.size())),
-        shapes_(sweep.shapes) {
+        budget_(options.budget.value_or(most_listed_variants /
+                                        std::max<std::size_t>(sweep.shapes.size(), 1))),
+        shapes_(sweep.shapes),
+        lanes_{{&target, &services.ledger}} {
+    lanes_.insert(lanes_.end(), other_lanes.begin(), other_lanes.end());
     if (options.time_limit_seconds) {
       deadline_ = Deadline(*options.time_limit_seconds - services.ledger.seconds());
     }
@@ -63,6 +68,7 @@ class Schedule {
 
   Results run() {
     resume();
+    if (shapes_.empty()) return std::move(results_);
     do {
       plan();
       visit_all();
@@ -74,13 +80,46 @@ class Schedule {
                 });
     }
     for (ShapeResult& shape : results_.shapes) shape.weight = sweep_->weight_of(shape.shape);
-    results_.environment.tick_us = tick_us();
+    note_tick(*target_);
     return std::move(results_);
   }
 
  private:
+  using Lock = std::unique_lock<std::mutex>;
+
   ShapeTuner tuner(std::size_t shape) {
-    return {space_, shapes_[shape], *target_, *options_, services_.ledger};
+    const Lane& lane = lanes_[lane_of_[shape]];
+    return {space_, shapes_[shape], *lane.target, *options_, *lane.ledger};
+  }
+
+  // Calls `step` for every lane at once, until it returns false. It holds the lock, except around
+  // work on a device.
+  void on_all_lanes(const std::function<bool(std::size_t lane, Lock&)>& step) {
+    std::exception_ptr failure;
+    const auto work = [&](std::size_t lane) {
+      Lock lock(mutex_);
+      try {
+        while (!failure && step(lane, lock)) {
+        }
+      } catch (...) {
+        if (!failure) failure = std::current_exception();
+      }
+      if (lane > 0) lanes_[lane].target->leave_thread();
+    };
+    {
+      std::vector<std::jthread> threads;
+      for (std::size_t lane = 1; lane < lanes_.size(); ++lane) threads.emplace_back(work, lane);
+      work(0);
+    }
+    if (failure) std::rethrow_exception(failure);
+  }
+
+  template <typename Work>
+  static auto unlocked(Lock& lock, Work work) {
+    const auto relock = [](Lock* held) { held->lock(); };
+    lock.unlock();
+    const std::unique_ptr<Lock, decltype(relock)> guard(&lock, relock);
+    return work();
   }
 
   void describe_run() {
@@ -129,6 +168,7 @@ class Schedule {
     const auto phase = services_.ledger.phase("planning");
     results_.shapes.resize(shapes_.size());
     is_done_.resize(shapes_.size());
+    lane_of_.resize(shapes_.size());
     if (options_->searches()) related_ = related_shapes(shapes_);
     std::vector<double> sizes;
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
@@ -144,9 +184,15 @@ class Schedule {
                                                   : shapes_.size() > 1 ? share_for_first_visits
                                                                        : 1);
     auto left = static_cast<double>(std::count(is_done_.begin(), is_done_.end(), false));
-    for (std::size_t i = 0; i < shapes_.size(); ++i) {
-      if (!is_done_[i]) visit(i, first_visits.share(1 / left--));
-    }
+    std::size_t next = 0;
+    on_all_lanes([&](std::size_t lane, Lock& lock) {
+      while (next < shapes_.size() && is_done_[next]) ++next;
+      if (next == shapes_.size()) return false;
+      lane_of_[next] = lane;
+      visit(next++, first_visits.share(std::min(1.0, static_cast<double>(lanes_.size()) / left--)),
+            lock);
+      return true;
+    });
     for (int round = 0; options_->searches() && round < most_rounds_of_exchange; ++round) {
       if (!exchange_winners()) break;
     }
@@ -166,10 +212,11 @@ class Schedule {
     return true;
   }
 
-  // The target knows it only once it has run something.
-  double tick_us() const {
-    return std::max(target_->environment().tick_us, results_.environment.tick_us);
+  // A target knows it only once it has run something.
+  void note_tick(const Target& target) {
+    results_.environment.tick_us = std::max(target.environment().tick_us, tick_us());
   }
+  double tick_us() const { return results_.environment.tick_us; }
 
   // Nearest shape first, each variant once.
   std::vector<VariantId> related_winners(std::size_t shape) const {
@@ -184,7 +231,7 @@ class Schedule {
   }
 
   // Up to half of the budget goes to other shapes' winners: those known now, and those to come.
-  ShapeResult search(std::size_t shape, const Deadline& deadline) {
+  ShapeResult search(std::size_t shape, const Deadline& deadline, Lock& lock) {
     std::vector<VariantId> seeds = related_winners(shape);
     const auto to_come = static_cast<std::size_t>(
         std::count_if(related_[shape].begin(), related_[shape].end(),
@@ -195,11 +242,13 @@ class Schedule {
         is_done_.size() > most_shapes_all_related ? 2 * related_[shape].size() : 0;
     const std::size_t reserved = std::min(to_come + spare, budget_ / 2 - seeds.size());
     // A budget that covers the whole space leaves nothing for other shapes to bring.
-    return tuner(shape).search(seeds, budget_ >= space_.listable() ? budget_ : budget_ - reserved,
-                               deadline);
+    return unlocked(lock, [&] {
+      return tuner(shape).search(seeds, budget_ >= space_.listable() ? budget_ : budget_ - reserved,
+                                 deadline);
+    });
   }
 
-  void visit(std::size_t shape, const Deadline& deadline) {
+  void visit(std::size_t shape, const Deadline& deadline, Lock& lock) {
     ShapeResult& result = results_.shapes[shape];
     if (deadline_.has_passed() && has_visited_) {
       result = {shapes_[shape], "the time limit came first; --resume goes on from here"};
@@ -209,36 +258,49 @@ class Schedule {
     has_visited_ = true;
     services_.progress.begin_shape(shapes_[shape]);
     at_shape(shape, [&] {
-      result = options_->searches() ? search(shape, deadline) : tuner(shape).try_all();
+      result = options_->searches() ? search(shape, deadline, lock)
+                                    : unlocked(lock, [&] { return tuner(shape).try_all(); });
     });
     is_done_[shape] = true;
     save(shape);
-    services_.progress.end_step(result.skipped  ? "skipped"
-                                : result.winner ? format_time(result.winner->time.median)
-                                                : "no valid variant");
+    services_.progress.end_step(shapes_[shape], result.skipped ? "skipped"
+                                                : result.winner
+                                                    ? format_time(result.winner->time.median)
+                                                    : "no valid variant");
   }
 
   // A dispatch table needs to know how each winner does at the other shapes. False when nothing was
   // left to try.
   bool exchange_winners() {
     bool has_tried = false;
-    for (std::size_t i = 0; i < is_done_.size() && !deadline_.has_passed(); ++i) {
-      ShapeResult& result = results_.shapes[i];
-      if (result.skipped || result.variants.size() >= budget_) continue;
+    std::vector<std::size_t> next(lanes_.size());
+    on_all_lanes([&](std::size_t lane, Lock& lock) {
+      const std::size_t i = next[lane]++;
+      if (i == shapes_.size() || deadline_.has_passed()) return false;
+      if (lane_of_[i] != lane || results_.shapes[i].skipped ||
+          results_.shapes[i].variants.size() >= budget_)
+        return true;
+      ShapeResult result = results_.shapes[i];  // Other lanes read the original meanwhile.
       services_.progress.revisit_shape(result.shape);
-      if (tuner(i).challenge(related_winners(i), budget_ - result.variants.size(), deadline_,
-                             result)) {
+      const std::vector<VariantId> winners = related_winners(i);
+      if (unlocked(lock, [&] {
+            return tuner(i).challenge(winners, budget_ - result.variants.size(), deadline_, result);
+          })) {
+        results_.shapes[i] = std::move(result);
         save(i);
         has_tried = true;
       }
-    }
+      return true;
+    });
     return has_tried;
   }
 
   void save(std::size_t shape) {
     // A signal to the whole job also kills compilers, whose variants must not be kept as failed.
     throw_if_interrupted();
-    const auto phase = services_.ledger.phase("writing results");
+    const Lane& lane = lanes_[lane_of_[shape]];
+    const auto phase = lane.ledger->phase("writing results");
+    note_tick(*lane.target);
     services_.journal.record(shape, results_.shapes[shape], tick_us());
   }
 
@@ -249,6 +311,9 @@ class Schedule {
   Space space_;
   std::size_t budget_;
   std::vector<Shape> shapes_;  // The sweep's, then those that refining adds.
+  std::vector<Lane> lanes_;
+  std::vector<std::size_t> lane_of_;  // By shape: all its variants run on one device.
+  std::mutex mutex_;
   Deadline deadline_;
   std::vector<std::vector<std::size_t>> related_;
   std::vector<bool> is_done_;
@@ -271,6 +336,14 @@ void check_runnable(const Sweep& sweep, const TuneOptions& options) {
         most_listed_variants);
   }
   if (!options.verify) return;
+  if (kernel.target == TargetKind::command) {
+    for (const Implementation& one : kernel.implementations) {
+      if (one.command.check.empty())
+        one.program.where.fail(
+            "there is no \"check\", so a wrong variant could win; add one, or pass --no-verify");
+    }
+    return;
+  }
   if (!kernel.reference) {
     kernel.where.fail(
         "there is no \"reference\", so a wrong variant could win; add one, or pass --no-verify");
@@ -284,8 +357,8 @@ void check_runnable(const Sweep& sweep, const TuneOptions& options) {
 }
 
 Results run_sweep(const Sweep& sweep, Target& target, const TuneOptions& options,
-                  const SweepServices& services) {
-  return Schedule(sweep, target, options, services).run();
+                  const SweepServices& services, std::span<const Lane> other_lanes) {
+  return Schedule(sweep, target, options, services, other_lanes).run();
 }
 
 }  // namespace ksweep

@@ -11,6 +11,12 @@ namespace ksweep {
 /// Refuses, with InputError, what cannot run whatever the device.
 void check_runnable(const Sweep& sweep, const TuneOptions& options);
 
+/// One more device, which takes whole shapes from the same queue.
+struct Lane {
+  Target* target;
+  TimeLedger* ledger;
+};
+
 /// What a sweep reports to as it goes.
 struct SweepServices {
   Progress& progress;
@@ -21,6 +27,6 @@ struct SweepServices {
 /// Tunes each shape that the journal does not hold yet. The time limit counts from the ledger's
 /// start.
 Results run_sweep(const Sweep& sweep, Target& target, const TuneOptions& options,
-                  const SweepServices& services);
+                  const SweepServices& services, std::span<const Lane> other_lanes = {});
 
 }  // namespace ksweep

@@ -88,8 +88,9 @@ std::optional<VariantId> ShapeTuner::watched() const {
 Contest ShapeTuner::new_contest(const Deadline& deadline) const {
   const bool samples_all =
       options_->strategy == Strategy::exhaustive || options_->fixed_samples > 0;
-  Contest contest(*target_, samples_all ? Sampling::full : Sampling::race,
-                  {target_->environment().tick_us, options_->fixed_samples}, deadline);
+  Contest contest(
+      *target_, samples_all ? Sampling::full : Sampling::race,
+      {target_->environment().tick_us, options_->fixed_samples, target_->most_samples()}, deadline);
   contest.watch(watched());
   return contest;
 }

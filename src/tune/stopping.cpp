@@ -98,6 +98,19 @@ std::vector<std::size_t> race_wanted(std::span<const Times* const> variants, dou
   return wanted;
 }
 
+std::vector<std::size_t> uncapped_wanted(std::span<const Times* const> variants, Sampling sampling,
+                                         const StoppingRules& rules) {
+  std::vector<std::size_t> wanted;
+  for (const Times* times : variants) {
+    wanted.push_back(sampling == Sampling::full ? full_wanted(*times, rules)
+                                                : opening_wanted(*times));
+  }
+  const bool is_open =
+      std::any_of(wanted.begin(), wanted.end(), [](std::size_t n) { return n > 0; });
+  if (sampling != Sampling::race || is_open || variants.empty()) return wanted;
+  return race_wanted(variants, rules.tick_us);
+}
+
 }  // namespace
 
 std::size_t fastest(std::span<const Times* const> variants) {
@@ -108,15 +121,12 @@ std::size_t fastest(std::span<const Times* const> variants) {
 
 std::vector<std::size_t> samples_wanted(std::span<const Times* const> variants, Sampling sampling,
                                         const StoppingRules& rules) {
-  std::vector<std::size_t> wanted;
-  for (const Times* times : variants) {
-    wanted.push_back(sampling == Sampling::full ? full_wanted(*times, rules)
-                                                : opening_wanted(*times));
-  }
-  const bool is_open =
-      std::any_of(wanted.begin(), wanted.end(), [](std::size_t n) { return n > 0; });
-  if (sampling != Sampling::race || is_open || variants.empty()) return wanted;
-  return race_wanted(variants, rules.tick_us);
+  std::vector<std::size_t> wanted = uncapped_wanted(variants, sampling, rules);
+  for (std::size_t i = 0; i < wanted.size() && rules.most_samples > 0 && rules.fixed_samples == 0;
+       ++i)
+    wanted[i] =
+        std::min(wanted[i], rules.most_samples - std::min(rules.most_samples, variants[i]->size()));
+  return wanted;
 }
 
 }  // namespace ksweep

@@ -18,6 +18,7 @@ enum class Sampling {
 struct StoppingRules {
   double tick_us = 0;
   std::size_t fixed_samples = 0;  ///< When set, full sampling takes exactly this many.
+  std::size_t most_samples = 0;   ///< As in Target::most_samples.
 };
 
 /// How many more samples each variant needs now. All zeros means that sampling is over.

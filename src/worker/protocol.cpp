@@ -31,8 +31,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferPlan, name, type, role, elements, toler
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapePlan, buffers, reference, seed, cache, prepare)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceFacts, sm_count, arch, max_smem, l2_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, driver, bus_id, facts, memory_bytes,
-                                   most_threads_per_block, most_registers_per_block, most_block,
-                                   most_grid, peak_gb_per_s, peak_fp32_tflop_per_s)
+                                   visible_devices, most_threads_per_block,
+                                   most_registers_per_block, most_block, most_grid, peak_gb_per_s,
+                                   peak_fp32_tflop_per_s)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, modules, shape, programs, order, counters, slot)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, error, error_message, fault, culprit, device, tick_us,
                                    skipped, warnings, blocks_per_sm, outcomes, times_us, counters,

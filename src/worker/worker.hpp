@@ -34,7 +34,8 @@ class Worker {
 /// A process of its own, under a watchdog. Returns once the device is known; its context is still
 /// starting. Throws MachineError.
 std::unique_ptr<Worker> make_worker_process(TargetKind target, Timer timer,
-                                            double launch_limit_seconds);
+                                            double launch_limit_seconds,
+                                            const Strings& environment = {});
 
 /// In this process and with no limit, where a debugger or a profiler sees it.
 std::unique_ptr<Worker> make_local_worker(TargetKind target, Timer timer);

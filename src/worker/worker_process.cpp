@@ -26,7 +26,8 @@ const ProgramPlan& program_of(const Request& request, std::size_t subject) {
 
 class WorkerProcess : public Worker {
  public:
-  WorkerProcess(TargetKind target, Timer timer, double launch_limit_seconds);
+  WorkerProcess(TargetKind target, Timer timer, double launch_limit_seconds,
+                const Strings& environment);
 
   const DeviceInfo& device() const override { return device_; }
 
@@ -44,7 +45,8 @@ class WorkerProcess : public Worker {
   DeviceInfo device_;
 };
 
-WorkerProcess::WorkerProcess(TargetKind target, Timer timer, double launch_limit_seconds)
+WorkerProcess::WorkerProcess(TargetKind target, Timer timer, double launch_limit_seconds,
+                             const Strings& environment)
     : launch_limit_seconds_(launch_limit_seconds),
       output_(memory_file()),
       pulse_file_(memory_file(std::string(sizeof(Pulse), '\0'))),
@@ -58,8 +60,9 @@ WorkerProcess::WorkerProcess(TargetKind target, Timer timer, double launch_limit
   socket_ = Descriptor(ends[0]);
   {
     const Descriptor far_end(ends[1]);
-    child_.emplace(Command{{own_executable, worker_command, name_of(target), name_of(timer)}},
-                   output_.get(), std::vector{far_end.get(), pulse_file_.get()});
+    child_.emplace(
+        Command{{own_executable, worker_command, name_of(target), name_of(timer)}, {}, environment},
+        output_.get(), std::vector{far_end.get(), pulse_file_.get()});
   }
   device_ = await_reply({}).device;
 }
@@ -128,8 +131,9 @@ void WorkerProcess::report_loss(std::size_t subject, Outcome outcome) {
 }  // namespace
 
 std::unique_ptr<Worker> make_worker_process(TargetKind target, Timer timer,
-                                            double launch_limit_seconds) {
-  return std::make_unique<WorkerProcess>(target, timer, launch_limit_seconds);
+                                            double launch_limit_seconds,
+                                            const Strings& environment) {
+  return std::make_unique<WorkerProcess>(target, timer, launch_limit_seconds, environment);
 }
 
 }  // namespace ksweep

@@ -25,9 +25,9 @@ class Building : public OnTargets {
     return sweep;
   }
 
-  // Besides the reference, and on a GPU ksweep's own kernels.
+  // Besides the reference, and on a GPU ksweep's own kernels and the ceilings' probes.
   std::string compiled(int count, bool first = false) const {
-    return fmt::format("; {} compiled", count + (first ? (is_cuda() ? 2 : 1) : 0));
+    return fmt::format("; {} compiled", count + (first ? (is_cuda() ? 3 : 1) : 0));
   }
 };
 

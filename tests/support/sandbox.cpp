@@ -4,6 +4,9 @@
 
 #include <thread>
 
+#include "build/cuda/cuda_compiler.hpp"
+#include "support/error.hpp"
+
 namespace ksweep::test {
 namespace {
 
@@ -54,6 +57,14 @@ fs::path project_file(const fs::path& path) { return fs::absolute(path); }
 bool has_gpu() {
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
   return driver != nullptr && reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"))(0) == 0;
+}
+
+bool has_toolkit() {
+  try {
+    return make_cuda_compiler("sm_80") != nullptr;
+  } catch (const MachineError&) {
+    return false;
+  }
 }
 
 bool eventually(const std::function<bool()>& condition) {

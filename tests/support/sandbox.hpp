@@ -20,6 +20,7 @@ using testing::Not;
 fs::path project_file(const fs::path& path);
 
 bool has_gpu();
+bool has_toolkit();
 
 /// Waits up to a minute for the condition.
 bool eventually(const std::function<bool()>& condition);

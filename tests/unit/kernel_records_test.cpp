@@ -10,8 +10,8 @@ namespace {
 using Origin = KernelRecord::Origin;
 
 // Sample i has i % 2 + 1 launches of i + 1 µs each, 1 µs apart.
-struct Trace {
-  explicit Trace(bool flushes) {
+struct Recorded {
+  explicit Recorded(bool flushes) {
     for (std::size_t sample = 0; sample < 6; ++sample) {
       if (flushes) add(Origin::housekeeping, 40);
       add(Origin::sample_marker, 1, sample);
@@ -33,14 +33,14 @@ struct Trace {
 };
 
 TEST(KernelRecords, ASampleSpansItsLaunchesInAnyOrderOfArrival) {
-  Trace trace(true);
+  Recorded trace(true);
   std::shuffle(trace.records.begin(), trace.records.end(), std::mt19937(1));
   EXPECT_EQ(times_from_records(trace.records, trace.launches), trace.truth);
 }
 
 TEST(KernelRecords, AMissingOrUnsoundRecordVoidsOnlyItsSample) {
   for (int damage = 0; damage < 3; ++damage) {
-    Trace trace(true);
+    Recorded trace(true);
     KernelRecord& record = trace.records[5];
     if (damage == 0) record.start_ns = 0;
     if (damage == 1) record.end_ns = record.start_ns;
@@ -54,7 +54,7 @@ TEST(KernelRecords, NoLossEverGivesAWrongTime) {
   std::mt19937 random(7);
   int kept = 0;
   for (int trial = 0; trial < 3000; ++trial) {
-    Trace trace(trial % 2 == 0);
+    Recorded trace(trial % 2 == 0);
     std::erase_if(trace.records, [&](const KernelRecord& /*unused*/) { return random() % 4 == 0; });
     const auto times = times_from_records(trace.records, trace.launches);
     for (std::size_t i = 0; i < times.size(); ++i) {

@@ -136,10 +136,11 @@ TEST_F(Nvrtc, EveryDecodeVariantBuildsWithoutSpills) {
                         .most_grid = {INT32_MAX, 65535, 65535}};
   const Scope scope = shape_scope(sweep.shapes[0], h100.facts);
   Planner planner(*builder, TargetKind::cuda, h100);
-  std::vector<Draft> drafts = {planner.draft(sweep.kernel.reference.value(), scope)};
+  std::vector<Draft> drafts = {planner.draft(sweep.kernel, sweep.kernel.reference.value(), scope)};
   for (const VariantId id : Constraints(space, scope).enumerate()) {
     const Candidate candidate = space.candidate(id);
-    drafts.push_back(planner.draft(candidate.implementation->program, scope, candidate.parameters));
+    drafts.push_back(planner.draft(sweep.kernel, candidate.implementation->program, scope,
+                                   candidate.parameters));
   }
   builder->start();
   EXPECT_GT(drafts.size(), 100);

@@ -88,7 +88,7 @@ const std::set<std::string> own_names = {"Shape",    "Variant", "Pick",         
 std::string cpp_literal(const Value& value) { return code_literal(value, Language::cpp); }
 
 // A member of Variant. Its type holds every value that any implementation gives it.
-struct Member {
+struct StructField {
   std::string parameter;
   std::string name;
   Value zero;
@@ -115,12 +115,12 @@ std::string_view cpp_type(const Value& value) {
   return types.at(value.index());
 }
 
-std::vector<Member> members_of(const VariantList& list) {
-  std::vector<Member> members;
+std::vector<StructField> members_of(const VariantList& list) {
+  std::vector<StructField> members;
   Identifiers names(own_names);
   for (const TableVariant* variant : list.variants) {
     for (const Binding& parameter : variant->name.parameters) {
-      auto member = std::find_if(members.begin(), members.end(), [&](const Member& one) {
+      auto member = std::find_if(members.begin(), members.end(), [&](const StructField& one) {
         return one.parameter == parameter.name;
       });
       if (member == members.end())
@@ -164,10 +164,10 @@ std::string cpp_header(const Table& table, const std::string& space) {
   }
 
   const VariantList list(table);
-  const std::vector<Member> members = members_of(list);
+  const std::vector<StructField> members = members_of(list);
   std::string variant_members;
   std::string pick_members;
-  for (const Member& member : members) {
+  for (const StructField& member : members) {
     variant_members += fmt::format("  {} {};\n", cpp_type(member.zero), member.name);
     pick_members +=
         fmt::format("  static constexpr auto {0} = variants[Index].{0};\n", member.name);
@@ -177,7 +177,8 @@ std::string cpp_header(const Table& table, const std::string& space) {
   for (std::size_t i = 0; i < list.variants.size(); ++i) {
     const TableVariant& variant = *list.variants[i];
     Strings values = {cpp_literal(variant.name.implementation)};
-    for (const Member& member : members) values.push_back(member.literal(variant.name.parameters));
+    for (const StructField& member : members)
+      values.push_back(member.literal(variant.name.parameters));
     variants += fmt::format("    {{{}, {}}},{}\n", join(values), i,
                             variant.own_tolerance.empty() ? "" : "  // own tolerance");
     cases += fmt::format("    case {0}: launch(Pick<{0}>{{}}); return true;\n", i);

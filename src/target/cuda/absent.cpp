@@ -2,6 +2,7 @@
 
 #include "build/cuda/cuda_compiler.hpp"
 #include "build/cuda/nvrtc_process.hpp"
+#include "build/cuda/toolkit.hpp"
 #include "support/error.hpp"
 #include "target/cuda/cuda_device.hpp"
 
@@ -17,7 +18,8 @@ namespace {
 }  // namespace
 
 std::unique_ptr<Device> make_cuda_device(Pulse& /*pulse*/, Timer /*timer*/) { refuse(); }
-std::string cupti_version() { refuse(); }
+fs::path find_nvcc() { return {}; }
+fs::path cupti_library() { refuse(); }
 Source cuda_support_source() { refuse(); }
 Source cuda_probe_source() { refuse(); }
 std::unique_ptr<Compiler> make_cuda_compiler(const std::string& /*architecture*/) { refuse(); }

@@ -54,6 +54,9 @@ class CudaDevice : public Device {
                   .max_smem = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
                   .l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
     driver_.check(driver_.cuDeviceTotalMem(&info.memory_bytes, device_), "reading memory's size");
+    int devices = 0;
+    driver_.check(driver_.cuDeviceGetCount(&devices), "counting GPUs");
+    info.visible_devices = devices;
     info.most_threads_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     info.most_registers_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK);
     info.most_block = {attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),

@@ -8,7 +8,7 @@ namespace ksweep {
 std::unique_ptr<Device> make_cuda_device(Pulse& pulse, Timer timer);
 
 /// Throws MachineError when CUPTI is missing.
-std::string cupti_version();
+fs::path cupti_library();
 
 /// The kernels that `Device::start` takes.
 Source cuda_support_source();

@@ -1,6 +1,5 @@
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
-#include <cupti_version.h>
 
 #include <cstdlib>
 #include <mutex>
@@ -27,7 +26,6 @@ struct Cupti {
       "cupti", "CUPTI is missing; install it with the CUDA toolkit, or pass --timer events");
 
   KSWEEP_IMPORT(cuptiGetResultString);
-  KSWEEP_IMPORT(cuptiGetVersion);
   KSWEEP_IMPORT(cuptiSubscribe);
   KSWEEP_IMPORT(cuptiActivityRegisterCallbacks);
   KSWEEP_IMPORT(cuptiActivityEnable);
@@ -130,12 +128,7 @@ class CuptiTimer : public GpuTimer {
 
 }  // namespace
 
-std::string cupti_version() {
-  const Cupti cupti;
-  std::uint32_t version = 0;
-  cupti.cuptiGetVersion(&version);
-  return fmt::format("version {}, in {}", version, cupti.library.path().parent_path().string());
-}
+fs::path cupti_library() { return Cupti().library.path(); }
 
 std::unique_ptr<GpuTimer> make_cupti_timer() { return std::make_unique<CuptiTimer>(); }
 

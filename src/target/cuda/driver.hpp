@@ -21,6 +21,7 @@ struct Driver {
   KSWEEP_IMPORT(cuGetErrorName);
   KSWEEP_IMPORT(cuGetErrorString);
   KSWEEP_IMPORT(cuDeviceGet);
+  KSWEEP_IMPORT(cuDeviceGetCount);
   KSWEEP_IMPORT(cuDeviceGetName);
   KSWEEP_IMPORT(cuDeviceGetAttribute);
   KSWEEP_IMPORT(cuDeviceGetPCIBusId);

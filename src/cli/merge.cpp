@@ -1,0 +1,32 @@
+#include "cli/merge.hpp"
+
+#include "cli/deliver.hpp"
+#include "cli/output_paths.hpp"
+#include "cli/terminal.hpp"
+#include "cluster/merge.hpp"
+#include "results/read_results.hpp"
+
+namespace ksweep {
+
+ExitCode merge(const MergeFlags& flags) {
+  refuse_overwriting(flags.output, {flags.parts.begin(), flags.parts.end()});
+  std::vector<ResultsFile> parts;
+  for (const std::string& file : flags.parts)
+    parts.push_back({file, read_results(file, Builds::kept, EmptyShard::taken)});
+  const auto [results, missing] = merge_results(std::move(parts));
+  prepare_output(flags.output);
+  const ExitCode code = deliver(results, flags.output);
+  Strings names;
+  for (const std::size_t index : missing)
+    names.push_back(fmt::format("{}/{}", index, results.shards->count));
+  if (!names.empty()) {
+    print_note(fmt::format("incomplete: {} missing: {}; run each with --shard, and merge again",
+                           names.size() == 1 ? "this shard is" : "these shards are",
+                           some_of(names, 50)));
+  } else if (!results.complete) {
+    print_note("incomplete: a part stopped at its time limit; --resume goes on with it");
+  }
+  return results.complete ? code : ExitCode::gate_failed;
+}
+
+}  // namespace ksweep

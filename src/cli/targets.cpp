@@ -1,0 +1,94 @@
+#include "cli/targets.hpp"
+
+#include <charconv>
+#include <numeric>
+
+#include "target/command/command_target.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr const char* visible_variable = "CUDA_VISIBLE_DEVICES";
+
+// Without a GPU, devices are just so many workers.
+std::optional<std::size_t> visible_gpus(TargetKind target) {
+  if (target == TargetKind::host) return std::nullopt;
+  try {
+    return make_worker_process(TargetKind::cuda, Timer::events, 1)->device().visible_devices;
+  } catch (const Error&) {
+    if (target == TargetKind::cuda) throw;
+    return std::nullopt;
+  }
+}
+
+// For each device, the variables that choose it.
+std::vector<Strings> device_environments(const std::string& devices, TargetKind target) {
+  if (devices.empty()) return {{}};
+  std::vector<std::size_t> numbers = device_numbers(devices);
+  const auto gpus = visible_gpus(target);
+  if (!gpus) return std::vector<Strings>(std::max<std::size_t>(numbers.size(), 1));
+  if (numbers.empty()) {
+    numbers.resize(*gpus);
+    std::iota(numbers.begin(), numbers.end(), 0);
+  }
+  const auto visible = environment_variable(visible_variable);
+  std::vector<Strings> environments;
+  for (const std::size_t number : numbers) {
+    if (number >= *gpus)
+      throw MachineError("--devices {}: there is no GPU {}, only {}; count from 0", devices, number,
+                         count_of(*gpus, "GPU"));
+    environments.push_back(
+        {fmt::format("{}={}", visible_variable,
+                     visible ? split(*visible, ',').at(number) : std::to_string(number))});
+  }
+  return environments;
+}
+
+}  // namespace
+
+std::vector<std::size_t> device_numbers(const std::string& devices) {
+  constexpr std::size_t most_devices = 64;
+  std::vector<std::size_t> numbers;
+  if (devices.empty() || devices == "all") return numbers;
+  for (const std::string& item : split(devices, ',')) {
+    const std::string_view text = trim(item);
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), numbers.emplace_back());
+    if (error != std::errc() || end != text.end() || numbers.size() > most_devices)
+      throw InputError("--devices {}: give all, or up to {} numbers such as 0,1",
+                       shorten(devices, 80), most_devices);
+  }
+  return numbers;
+}
+
+Targets::Targets(const Sweep& sweep, const DeviceOptions& options, TimeLedger& ledger,
+                 const std::string& devices) {
+  const std::vector<Strings> environments = device_environments(devices, options.target);
+  if (environments.size() > 1 && builds_in_place(sweep.kernel)) {
+    sweep.kernel.where.fail("with --devices, builds would overwrite each other; build into {{{}}}",
+                            build_folder_name);
+  }
+  const DeviceTarget* sibling = nullptr;
+  for (const Strings& environment : environments) {
+    DeviceOptions own = options;
+    own.environment = environment;
+    TimeLedger& own_ledger = targets_.empty() ? ledger : ledgers_.emplace_back();
+    if (options.target == TargetKind::command) {
+      targets_.push_back(std::make_unique<CommandTarget>(own, sweep.kernel.timing, own_ledger));
+    } else {
+      auto target = std::make_unique<DeviceTarget>(own, cache_, own_ledger, sibling);
+      sibling = target.get();
+      targets_.push_back(std::move(target));
+    }
+    if (targets_.size() > 1) others_.push_back({targets_.back().get(), &own_ledger});
+    const Environment ours = first().environment();
+    const Environment theirs = targets_.back()->environment();
+    if (ours.device != theirs.device || ours.facts != theirs.facts) {
+      throw InputError(
+          "--devices {}: they are of two models, {} and {}, and results hold one; name those of "
+          "one model",
+          devices, ours.device, theirs.device);
+    }
+  }
+}
+
+}  // namespace ksweep

@@ -1,0 +1,107 @@
+#include "cluster/merge.hpp"
+
+#include <algorithm>
+
+#include "config/shape_list.hpp"
+
+namespace ksweep {
+namespace {
+
+std::vector<std::pair<const char*, std::string>> origin_of(const Results& part) {
+  const Environment& environment = part.environment;
+  const auto& shards = part.shards;
+  return {{"kernel", part.kernel},
+          {"device", environment.device},
+          {"sources", part.provenance.source_digest},
+          {"config", part.provenance.config_digest},
+          {"axes", describe(part.default_shape)},
+          {"cache mode", environment.cache},
+          {"timer", environment.timer},
+          {"number of shards", shards ? std::to_string(shards->count) : "none"},
+          {"sweep's shapes",
+           shards ? fmt::format("{}: {}", shards->shapes, shards->shapes_digest) : ""}};
+}
+
+void check_one_origin(const ResultsFile& first, const ResultsFile& other) {
+  const auto ours = origin_of(first.results);
+  const auto theirs = origin_of(other.results);
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    if (ours[i] == theirs[i]) continue;
+    throw InputError(
+        "{} and {} differ in their {} ({} and {}); run one of them again, or merge them apart",
+        first.name, other.name, ours[i].first, shorten(ours[i].second, 60),
+        shorten(theirs[i].second, 60));
+  }
+}
+
+void join_shards(std::vector<ResultsFile>& parts, Merged& merged) {
+  Shards& all = *merged.results.shards;
+  std::map<std::size_t, std::size_t> holders;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    for (const std::size_t index : parts[i].results.shards->indexes) {
+      if (const auto [holder, is_new] = holders.try_emplace(index, i); !is_new) {
+        throw InputError("shard {}/{} is repeated, in {} and {}; leave one out", index, all.count,
+                         parts[holder->second].name, parts[i].name);
+      }
+      all.indexes.insert(index);
+    }
+  }
+  std::vector<std::size_t> taken(parts.size());
+  for (std::size_t position = 0; position < all.shapes; ++position) {
+    const auto holder = holders.find(position % all.count);
+    if (holder == holders.end()) continue;
+    auto& shapes = parts[holder->second].results.shapes;
+    if (const std::size_t own = taken[holder->second]++; own < shapes.size())
+      merged.results.shapes.push_back(std::move(shapes[own]));
+  }
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (taken[i] != parts[i].results.shapes.size())
+      throw InputError("{}: shapes: it has {}, but its shards should have {}; run it again",
+                       parts[i].name, parts[i].results.shapes.size(), taken[i]);
+  }
+  for (std::size_t index = 0; index < all.count; ++index) {
+    if (!holders.contains(index)) merged.missing_shards.push_back(index);
+  }
+  if (merged.missing_shards.empty()) merged.results.shards.reset();
+}
+
+void join_in_order(std::vector<ResultsFile>& parts, Results& results) {
+  std::map<std::string, std::string> holders;
+  for (auto& [name, part] : parts) {
+    for (ShapeResult& shape : part.shapes) {
+      if (const auto [holder, is_new] = holders.try_emplace(shape_key(shape.shape), name); !is_new)
+        throw InputError("the shape {} is repeated, in {} and {}; leave one out",
+                         describe(shape.shape), holder->second, name);
+      results.shapes.push_back(std::move(shape));
+    }
+  }
+}
+
+}  // namespace
+
+Merged merge_results(std::vector<ResultsFile> parts) {
+  std::vector<ShapeResult> first_shapes = std::exchange(parts.at(0).results.shapes, {});
+  Merged merged{parts[0].results, {}};
+  parts[0].results.shapes = std::move(first_shapes);
+  Results& results = merged.results;
+  results.validation.reset();
+  results.complete = true;
+  for (const ResultsFile& file : parts) {
+    check_one_origin(parts[0], file);
+    const Results& part = file.results;
+    results.verified = results.verified && part.verified;
+    // An earlier merge is incomplete only for the shards that it lacked.
+    const bool has_gaps = std::any_of(part.shapes.begin(), part.shapes.end(),
+                                      [](const ShapeResult& shape) { return shape.skipped; });
+    results.complete = results.complete && (part.complete || (part.shards && !has_gaps));
+    results.environment.tick_us = std::max(results.environment.tick_us, part.environment.tick_us);
+    if (!results.environment.ceilings) results.environment.ceilings = part.environment.ceilings;
+    results.provenance.date = std::max(results.provenance.date, part.provenance.date);
+    results.provenance.dirty = results.provenance.dirty || part.provenance.dirty;
+  }
+  results.shards ? join_shards(parts, merged) : join_in_order(parts, results);
+  results.complete = results.complete && merged.missing_shards.empty();
+  return merged;
+}
+
+}  // namespace ksweep

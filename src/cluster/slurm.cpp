@@ -1,0 +1,140 @@
+#include "cluster/slurm.hpp"
+
+#include <algorithm>
+#include <map>
+#include <thread>
+
+#include "support/error.hpp"
+#include "support/process.hpp"
+#include "support/signals.hpp"
+#include "support/stopwatch.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr double slurm_limit_seconds = 120;
+
+Strings joined_words(std::initializer_list<Strings> lists) {
+  Strings all;
+  for (const Strings& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
+std::string submit_one(const Strings& command) {
+  const CommandResult result = run_command({command}, slurm_limit_seconds);
+  const std::string said = shorten(trim(result.output), 600);
+  if (result.ending.exit_code == 127)
+    throw MachineError(
+        "sbatch cannot be run; submit from a Slurm login node, or see the script with --dry-run");
+  if (result.timed_out || said.find("Unable to contact") != std::string::npos ||
+      said.find("fatal:") != std::string::npos)
+    throw MachineError("Slurm does not answer; see `sinfo`\n{}", said);
+  if (!result.ending.succeeded())
+    throw InputError("Slurm refuses the job; change --gres, --partition, --time or --sbatch\n{}",
+                     said);
+  // Warnings come first, and a cluster's name may follow.
+  const std::string id = split(split(trim(result.output), '\n').back(), ';')[0];
+  if (id.empty() || id.find_first_not_of("0123456789") != std::string::npos)
+    throw IoError("sbatch gave no job's number: {}", said);
+  return id;
+}
+
+// Nothing when Slurm does not answer, which a busy one may do now and then.
+std::optional<Strings> queued_states(const std::string& id) {
+  const CommandResult result = run_command(
+      {{"squeue", "--noheader", "--array", "--format=%T", "--jobs=" + id}}, slurm_limit_seconds);
+  if (result.output.find("Invalid job id") != std::string::npos) return Strings();
+  if (!result.ending.succeeded()) return std::nullopt;
+  Strings states = split(trim(result.output), '\n');
+  std::erase(states, "");
+  return states;
+}
+
+}  // namespace
+
+std::string SlurmJob::task_script() const {
+  return fmt::format(R"(#!/bin/sh
+#SBATCH --array=0-{last}
+#SBATCH --requeue
+#SBATCH --open-mode=append
+#SBATCH --output=shard-%a.log
+cd {folder} || exit 4
+exec {run} --shard "$SLURM_ARRAY_TASK_ID/{count}" \
+  -o {parts}"/shard-$SLURM_ARRAY_TASK_ID-of-{count}.json" {resume}
+)",
+                     fmt::arg("last", shards - 1), fmt::arg("count", shards),
+                     fmt::arg("folder", shell_word(folder.native())),
+                     fmt::arg("run", shell_line(joined_words({{binary, "run"}, run_arguments}))),
+                     fmt::arg("parts", shell_word(parts().native())),
+                     fmt::arg("resume", resumes ? "--resume" : "${SLURM_RESTART_COUNT:+--resume}"));
+}
+
+std::string SlurmJob::merge_script() const {
+  return fmt::format(R"(#!/bin/sh
+#SBATCH --output=merge.log
+cd {parts} || exit 4
+{binary} merge shard-*-of-{count}.json -o {output}
+code=$?
+echo "$code" >merge.code
+exit "$code"
+)",
+                     fmt::arg("parts", shell_word(parts().native())),
+                     fmt::arg("binary", shell_word(binary.native())), fmt::arg("count", shards),
+                     fmt::arg("output", shell_word(output.native())));
+}
+
+Strings SlurmJob::task_command() const {
+  return joined_words(
+      {{"sbatch", "--parsable", "--job-name=ksweep-" + name, "--chdir=" + parts().string()},
+       shared_options,
+       task_options,
+       {parts() / "task.sh"}});
+}
+
+// After any ending, so that a failed task is named and the others' shapes are kept.
+Strings SlurmJob::merge_command(const std::string& array_id) const {
+  return joined_words({{"sbatch", "--parsable", "--job-name=ksweep-" + name + "-merge",
+                        "--chdir=" + parts().string()},
+                       shared_options,
+                       {"--dependency=afterany:" + array_id, parts() / "merge.sh"}});
+}
+
+Submitted submit_to_slurm(const SlurmJob& job) {
+  ensure_writable(job.parts() / "task.sh");
+  write_atomically(job.parts() / "task.sh", job.task_script());
+  write_atomically(job.parts() / "merge.sh", job.merge_script());
+  fs::remove(job.parts() / "merge.code");
+  Submitted ids{submit_one(job.task_command()), ""};
+  try {
+    ids.merge_id = submit_one(job.merge_command(ids.array_id));
+  } catch (const Error&) {
+    run_command({{"scancel", ids.array_id}}, slurm_limit_seconds);
+    throw;
+  }
+  return ids;
+}
+
+std::optional<int> follow_in_slurm(const SlurmJob& job, const Submitted& ids,
+                                   const std::function<void(const std::string&)>& on_change) {
+  const Stopwatch following;
+  for (std::string last; queued_states(ids.merge_id) != Strings();) {
+    if (const auto states = queued_states(ids.array_id)) {
+      std::map<std::string, std::size_t> counts;
+      for (const std::string& state : *states) ++counts[state];
+      std::string text =
+          fmt::format("{} of {} ended", job.shards - std::min(job.shards, states->size()),
+                      count_of(job.shards, "task"));
+      for (const auto& [state, count] : counts) text += fmt::format(", {} {}", count, state);
+      if (std::exchange(last, text) != text) on_change(text);
+    }
+    // A long job is asked about less often, to spare the controller.
+    const double pause = std::clamp(following.seconds() / 20, 0.5, 30.0);
+    for (const Stopwatch pausing; pausing.seconds() < pause;
+         std::this_thread::sleep_for(std::chrono::milliseconds(20)))
+      throw_if_interrupted();
+  }
+  const auto code = try_read_file(job.parts() / "merge.code");
+  return code ? std::optional<int>(std::strtol(code->c_str(), nullptr, 10)) : std::nullopt;
+}
+
+}  // namespace ksweep

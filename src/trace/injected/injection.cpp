@@ -1,0 +1,231 @@
+// The library that the CUDA driver loads into each process of a traced command.
+
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <cxxabi.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+#include <unordered_map>
+
+#include "support/pattern.hpp"
+#include "trace/injected/l2_flush.hpp"
+#include "trace/journal_format.hpp"
+
+namespace ksweep {
+namespace {
+
+#if CUDA_VERSION >= 13000
+using KernelActivity = CUpti_ActivityKernel10;
+#else
+using KernelActivity = CUpti_ActivityKernel9;
+#endif
+
+// The start of what CUPTI passes for cuLaunchKernel and cuLaunchCooperativeKernel.
+struct LaunchArguments {
+  CUfunction function;
+  std::array<unsigned, 7> sizes;
+  CUstream stream;
+};
+
+std::string demangled(const char* name) {
+  if (name == nullptr) return "(unnamed)";
+  const std::unique_ptr<char, decltype(&std::free)> plain(
+      std::string_view(name).starts_with("_Z")
+          ? abi::__cxa_demangle(name, nullptr, nullptr, nullptr)
+          : nullptr,
+      std::free);
+  return plain ? plain.get() : name;
+}
+
+#define KSWEEP_CUPTI(name) reinterpret_cast<decltype(&(name))>(dlsym(cupti_, #name))
+
+class Tracer {
+ public:
+  // Never destroyed: CUPTI calls back until the process is gone.
+  static inline Tracer* instance = nullptr;
+
+  explicit Tracer(const char* folder) {
+    std::string path = std::string(folder) + "/XXXXXX";
+    file_ = mkostemp(path.data(), O_APPEND | O_CLOEXEC);
+    if (const char* flushed = std::getenv(trace_variables::flush)) flushed_.emplace(flushed);
+  }
+
+  void start() {
+    // One copy serves the process: its own, if it has loaded one.
+    cupti_ = dlopen(("libcupti.so." + std::to_string(CUDA_VERSION / 1000)).c_str(),
+                    RTLD_LAZY | RTLD_NOLOAD);
+    if (cupti_ == nullptr) cupti_ = dlopen(std::getenv(trace_variables::cupti), RTLD_LAZY);
+    if (cupti_ == nullptr || KSWEEP_CUPTI(cuptiSubscribe) == nullptr)
+      return append("problem CUPTI cannot be loaded\n");
+    CUpti_SubscriberHandle subscriber = nullptr;
+    if (!succeeds(KSWEEP_CUPTI(cuptiSubscribe)(&subscriber, on_call, nullptr)) ||
+        !succeeds(KSWEEP_CUPTI(cuptiEnableDomain)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API)) ||
+        !succeeds(KSWEEP_CUPTI(cuptiActivityRegisterCallbacks)(lend_buffer, take_buffer)) ||
+        !succeeds(KSWEEP_CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)))
+      return;
+    std::atexit([] { instance->finish(); });
+    // So that a process that is killed loses little.
+    std::thread([this] {
+      for (; !has_ended_; std::this_thread::sleep_for(std::chrono::milliseconds(200))) collect(0);
+    }).detach();
+  }
+
+ private:
+  // A process can end without its exit handlers, so its first waits each save what has run.
+  static constexpr int most_waits_that_collect = 100;
+
+  void append(const std::string& lines) const {
+    for (std::string_view rest = lines; !rest.empty();) {
+      const auto written = write(file_, rest.data(), rest.size());
+      if (written < 0 && errno != EINTR) return;
+      rest.remove_prefix(std::max<ssize_t>(written, 0));
+    }
+  }
+
+  bool succeeds(CUptiResult result) const {
+    if (result == CUPTI_SUCCESS) return true;
+    const char* name = "an unknown error";
+    KSWEEP_CUPTI(cuptiGetResultString)(result, &name);
+    append(result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+               ? "problem it holds CUPTI itself; turn its own profiler off\n"
+               : "problem CUPTI failed with " + std::string(name) + "\n");
+    return false;
+  }
+
+  void collect(std::uint32_t flag) {
+    const std::lock_guard lock(collecting_);
+    if (!has_ended_) KSWEEP_CUPTI(cuptiActivityFlushAll)(flag);
+  }
+
+  void finish() {
+    if (getpid() != owner_) return;
+    collect(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    const std::lock_guard lock(collecting_);
+    has_ended_ = true;
+    std::size_t dropped = 0;
+    KSWEEP_CUPTI(cuptiActivityGetNumDroppedRecords)(nullptr, 0, &dropped);
+    const long long unseen = std::max(0LL, unrecorded_launches_ - static_cast<long long>(dropped));
+    append("dropped " + std::to_string(dropped) + "\nunseen " + std::to_string(unseen) + "\nend\n");
+  }
+
+  static void lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
+    *size = 1 << 20;
+    *buffer = static_cast<std::uint8_t*>(std::aligned_alloc(8, *size));
+    *most_records = 0;
+  }
+
+  static void take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                          std::size_t /*size*/, std::size_t filled) {
+    instance->save(buffer, filled);
+    std::free(buffer);
+  }
+
+  void save(std::uint8_t* buffer, std::size_t filled) {
+    const std::lock_guard lock(saving_);
+    const auto next_record = KSWEEP_CUPTI(cuptiActivityGetNextRecord);
+    std::string lines;
+    for (CUpti_Activity* record = nullptr; next_record(buffer, filled, &record) == CUPTI_SUCCESS;) {
+      if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
+      const auto& kernel = *reinterpret_cast<KernelActivity*>(record);
+      const std::string name = kernel.name == nullptr ? "" : kernel.name;
+      if (name == flush_kernel_name) continue;
+      const auto [known, is_new] = numbers_.try_emplace(name, numbers_.size());
+      const std::string number = std::to_string(known->second);
+      if (is_new) lines += "name " + number + " " + demangled(kernel.name) + "\n";
+      if (kernel.graphId == 0) --unrecorded_launches_;
+      lines += "run " + number;
+      for (const long long figure : std::initializer_list<long long>{
+               static_cast<long long>(kernel.start), static_cast<long long>(kernel.end),
+               kernel.gridX, kernel.gridY, kernel.gridZ, kernel.blockX, kernel.blockY,
+               kernel.blockZ, kernel.registersPerThread,
+               kernel.staticSharedMemory + kernel.dynamicSharedMemory, kernel.graphId != 0})
+        lines += " " + std::to_string(figure);
+      lines += "\n";
+    }
+    append(lines);
+  }
+
+  static void on_call(void* /*unused*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/,
+                      const void* data) {
+    // Our own calls to the driver come back here.
+    thread_local bool is_inside = false;
+    if (is_inside) return;
+    is_inside = true;
+    instance->watch(*static_cast<const CUpti_CallbackData*>(data));
+    is_inside = false;
+  }
+
+  void watch(const CUpti_CallbackData& call) {
+    const std::string_view name = call.functionName;
+    // A launch under capture only becomes part of a graph.
+    const bool runs_kernel =
+        captures_ == 0 &&
+        (name.starts_with("cuLaunchKernel") || name.starts_with("cuLaunchCooperativeKernel")) &&
+        !name.ends_with("MultiDevice");
+    if (call.callbackSite == CUPTI_API_ENTER) {
+      if (runs_kernel && flushed_) flush_before(call);
+      return;
+    }
+    if (name.starts_with("cuStreamEndCapture")) captures_ = std::max(0, captures_ - 1);
+    if (*static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS) return;
+    if (name.starts_with("cuStreamBeginCapture")) ++captures_;
+    if (runs_kernel) ++unrecorded_launches_;
+    const bool has_waited =
+        name.starts_with("cuCtxSynchronize") || name.starts_with("cuStreamSynchronize");
+    if (has_waited && unrecorded_launches_ > 0 && captures_ == 0 &&
+        waits_++ < most_waits_that_collect)
+      collect(0);
+  }
+
+  void flush_before(const CUpti_CallbackData& call) {
+    const std::lock_guard lock(flushing_);
+    const auto [verdict, is_new] =
+        is_flushed_.try_emplace(call.symbolName == nullptr ? "" : call.symbolName);
+    if (is_new) verdict->second = flushed_->matches(demangled(call.symbolName));
+    if (!verdict->second) return;
+    const std::string_view name = call.functionName;
+    CUstream stream =
+        name.starts_with("cuLaunchKernelEx")
+            ? (*static_cast<const CUlaunchConfig* const*>(call.functionParams))->hStream
+            : static_cast<const LaunchArguments*>(call.functionParams)->stream;
+    if (stream == nullptr && name.ends_with("_ptsz")) stream = CU_STREAM_PER_THREAD;
+    if (!flush_.queue(call.context, call.contextUid, stream) && !has_failed_to_flush_) {
+      has_failed_to_flush_ = true;
+      append("problem L2 could not be flushed; free twice its size of GPU memory\n");
+    }
+  }
+
+  int file_ = -1;
+  pid_t owner_ = getpid();
+  void* cupti_ = nullptr;
+  std::atomic<bool> has_ended_ = false;
+  std::atomic<int> captures_ = 0;
+  std::atomic<int> waits_ = 0;
+  std::atomic<long long> unrecorded_launches_ = 0;
+  std::mutex collecting_;
+  std::mutex saving_;
+  std::unordered_map<std::string, std::size_t> numbers_;
+  std::mutex flushing_;
+  std::optional<Pattern> flushed_;
+  std::unordered_map<std::string, bool> is_flushed_;
+  L2Flush flush_;
+  bool has_failed_to_flush_ = false;
+};
+
+}  // namespace
+}  // namespace ksweep
+
+// NOLINTNEXTLINE(readability-identifier-naming): the driver looks for this name.
+extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
+  const char* folder = std::getenv(ksweep::trace_variables::folder);
+  if (folder != nullptr && ksweep::Tracer::instance == nullptr) {
+    ksweep::Tracer::instance = new ksweep::Tracer(folder);
+    ksweep::Tracer::instance->start();
+  }
+  return 1;
+}
