@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the timer, the cache modes and the decode kernel against known times and ceilings."""
+"""Checks the timer, the cache modes, the counters and the decode kernel against known times and ceilings."""
 
 from pathlib import Path
 
@@ -40,6 +40,18 @@ def decode_row(shape: Json, update: dict[int, Json], ceiling: float) -> Json:
     }
 
 
+def counted_mib(binary: Path, mode: str) -> dict[str, float]:
+    flags = ("--shape", "mib=16", "--cache", mode, "--counters", "memory")
+    counters = winners(binary, "read", *flags)[16]["counters"]
+    return {way: round(counters[f"dram_{way}_bytes"] / 2**20, 3) for way in ("read", "write")}
+
+
+def with_and_without(counted: Json, plain: Json) -> Json:
+    """Of the baseline, which is the same variant in both runs."""
+    times = [shape["baseline"]["time_us"] for shape in (counted, plain)]
+    return {"batch": plain["shape"]["batch"], "us": times, "ratio": round(times[0] / times[1], 4)}
+
+
 def main() -> None:
     options = parser(__doc__, "results/h100/measurement.json").parse_args()
     binary = options.ksweep
@@ -47,6 +59,7 @@ def main() -> None:
     # At 1 GiB, what is still in L2 when the kernel ends no longer flatters the rate.
     ceiling = max(update[1024]["gb_per_s"], winners(binary, "copy")[1024]["gb_per_s"])
     decode = ksweep(binary, "run", DECODE_SWEEP)
+    plain = ksweep(binary, "run", DECODE_SWEEP, "--counters", "none")
     figures = {
         "environment": decode["environment"],
         "spin_us": {
@@ -59,6 +72,8 @@ def main() -> None:
             }
             for probe in ("read", "update")
         },
+        "counted_mib_of_16": {mode: counted_mib(binary, mode) for mode in ("cold", "warm")},
+        "with_and_without_counters": list(map(with_and_without, decode["shapes"], plain["shapes"])),
         "read_ceiling_gb_per_s": winners(binary, "read", "--shape", "mib=1024")[1024]["gb_per_s"],
         "read_write_ceiling_gb_per_s": ceiling,
         "decode": [decode_row(shape, update, ceiling) for shape in decode["shapes"]],

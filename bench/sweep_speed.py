@@ -17,12 +17,13 @@ COLD_RUNS = 3
 WARM_RUNS = 10
 EXHAUSTIVE_SAMPLES = 101
 RETIME_SAMPLES = 501
+NO_COUNTERS = "--counters=none"
 
 
 def timed_sweep(binary: Path, cache: Path, seed: int) -> tuple[float, Json]:
     os.environ["KSWEEP_CACHE_DIR"] = str(cache)
     start = time.perf_counter()
-    results = ksweep(binary, "run", DECODE_SWEEP, "--seed", str(seed))
+    results = ksweep(binary, "run", DECODE_SWEEP, "--seed", str(seed), NO_COUNTERS)
     return round(time.perf_counter() - start, 3), results
 
 
@@ -84,7 +85,7 @@ def main() -> None:
         first = cold[0][1]
         peer_s, peer = timed_kernel_tuner(first, folder)
         exhaustive = ksweep(
-            binary, "run", DECODE_SWEEP, "--search=exhaustive", f"--samples={EXHAUSTIVE_SAMPLES}"
+            binary, "run", DECODE_SWEEP, "--search=exhaustive", f"--samples={EXHAUSTIVE_SAMPLES}", NO_COUNTERS
         )
         batches = [shape["shape"]["batch"] for shape in first["shapes"]]
         picks = [winners(exhaustive), peer["picks"], *(winners(results) for _, results in warm)]
