@@ -1,0 +1,110 @@
+// The command target, and `trace` around commands that need no GPU.
+
+#include <csignal>
+
+#include "support/sandbox.hpp"
+
+namespace ksweep::test {
+namespace {
+
+class Commanding : public testing::Test {
+ protected:
+  Commanding() {
+    box.write(
+        "engine/bench.sh",
+        R"(printf '%s|' "$@" "$SWITCH" >>../seen; echo "took $(($2 * $1 + $(cat base))) ms")");
+    box.write("engine/base", "100");
+  }
+
+  Ran run(const Strings& flags = {}) const {
+    return box.run_file(box.write("engine/sweep.json", sweep.dump()), flags);
+  }
+
+  Sandbox box;
+  Json sweep = Json::parse(R"({"format": 1, "shapes": {"n": [1, 2]}, "kernel": {
+    "name": "engine", "target": "command", "shape": {"n": 1},
+    "time": {"output": "took ([0-9]+) ms", "unit": "ms", "runs": 3},
+    "implementations": {"mine": {"parameters": {"BLOCK": [30, 10, 20]},
+      "command": ["sh", "bench.sh", "{n}", "{BLOCK}"], "check": ["test", "{BLOCK}", "!=", "10"]}}}})");
+};
+
+TEST_F(Commanding, ItsOutputIsTimedItsCheckIsObeyedAndItExports) {
+  const Ran ran = run();
+  ASSERT_EQ(ran.code, 0) << ran.output;
+  EXPECT_THAT(ran.statuses(1), ElementsAre("ok", "wrong", "ok"));
+  EXPECT_EQ(ran.winning_us(1), 140'000);
+  EXPECT_EQ(ran.shape(1)["winner"]["samples"], 3);
+  EXPECT_THAT(box.ksweep({"export", "out.json", "--format", "python"}).output,
+              HasSubstr(R"({"BLOCK": 20})"));
+  EXPECT_EQ(box.ksweep({"report", "out.json", "-o", "report"}).code, 0);
+  EXPECT_EQ(box.ksweep({"check", "engine/sweep.json"}).code, 0);
+  EXPECT_THAT(run({"--only", "BLOCK=30", "--once"}).output, HasSubstr("took 130 ms\nok"));
+}
+
+TEST_F(Commanding, TextReachesItAsText) {
+  const std::string text = R"t(a b "c" 'd' $(touch owned) `x` ; {y})t";
+  mine(sweep)["parameters"] = {{"BLOCK", {30}}, {"TEXT", {text}}};
+  mine(sweep)["command"].push_back("{{{TEXT}}}");
+  mine(sweep)["environment"] = {{"SWITCH", "{TEXT}"}};
+  ASSERT_EQ(run().code, 0);
+  EXPECT_THAT(box.read("seen"), testing::StartsWith(fmt::format("1|30|{{{0}}}|{0}|", text)));
+  EXPECT_FALSE(fs::exists(box.path("engine/owned")));
+}
+
+TEST_F(Commanding, EachSampleRunsItsOwnVariantsBuild) {
+  mine(sweep)["command"] = {"sh", "bench.sh", "0", "0"};
+  mine(sweep)["build"] = {"sh", "-c", "test $0 != 10 && echo $0 >base", "{BLOCK}"};
+  const Ran in_place = run();
+  EXPECT_THAT(in_place.statuses(), ElementsAre("ok", "compile_error", "ok"));
+  EXPECT_EQ(in_place.variant("BLOCK", 30)["interval_us"], (Json{30'000, 30'000}));
+  EXPECT_EQ(run({"--devices", "0,0"}).code, 2);
+
+  mine(sweep)["build"] = {"sh", "-c", R"(echo "took $0 ms" >"$1/says"; echo $0 >>../built)",
+                          "{BLOCK}", "{build_folder}"};
+  mine(sweep)["command"] = {"cat", "{build_folder}/says"};
+  EXPECT_EQ(run().winning_us(), 20'000);
+  EXPECT_EQ(box.read("built"), "30\n10\n20\n");
+}
+
+TEST_F(Commanding, FailuresMarkTheirVariantAlone) {
+  mine(sweep)["parameters"] = {
+      {"DOES", {"echo took 1 ms", "echo out of memory; exit 3", "sleep 60", "echo nothing"}}};
+  mine(sweep)["command"] = {"sh", "-c", "{DOES}"};
+  mine(sweep).erase("check");
+  EXPECT_THAT(run().output, HasSubstr("there is no \"check\""));
+  const Ran ran = run({"--no-verify", "--timeout", "1", "--shape", "n=1"});
+  EXPECT_THAT(ran.statuses(), ElementsAre("ok", "crash", "timeout", "launch_error"));
+  EXPECT_THAT(ran.detail(1), HasSubstr("exit code 3\nout of memory"));
+  mine(sweep)["command"] = "sh bench.sh";
+  EXPECT_THAT(run().output, HasSubstr("no shell reads it"));
+}
+
+TEST_F(Commanding, TwoBranchesOfAnEngineAreCompared) {
+  box.write("engine/sweep.json", sweep.dump());
+  const std::string commit =
+      "git init -q && git add . && git -c user.name=test -c user.email= commit -qm First";
+  ASSERT_TRUE(run_command({{"sh", "-c", commit}, box.path("engine")}, 60).ending.succeeded());
+  box.write("engine/base", "160");
+  const Ran ran = box.ksweep({"compare", "--refs", "HEAD", ".", "engine/sweep.json", "--fail-above",
+                              "2%", "-o", "out.json"});
+  EXPECT_EQ(ran.code, 1) << ran.output;
+  EXPECT_THAT(ran.verdicts(), ElementsAre("slower", "slower"));
+  EXPECT_NEAR(ran.shape()["ratio"].get<double>(), 1.5, 1e-6);
+}
+
+TEST(Tracing, ACommandsOutputAndEndingComeThrough) {
+  if (!has_toolkit()) GTEST_SKIP() << "no CUDA toolkit";
+  const Sandbox box;
+  const Ran ran = box.ksweep({"trace", "-o", "out.json", "--", "sh", "-c",
+                              R"(printf '<%s>' "$@"; exit 7)", "sh", "a b", "$(x)", "--", "-o"});
+  EXPECT_EQ(ran.code, 7);
+  EXPECT_THAT(ran.output, AllOf(HasSubstr("<a b><$(x)><--><-o>"), HasSubstr("launched no kernel")));
+  EXPECT_TRUE(ran.results["kernels"].empty());
+  EXPECT_EQ(box.ksweep({"trace", "--", "sh", "-c", "kill -PIPE $$"}).code, 128 + SIGPIPE);
+  EXPECT_EQ(box.ksweep({"trace", "--", "no-such-program"}).code, 127);
+  EXPECT_EQ(box.ksweep({"trace", "--filter", "(", "--", "true"}).code, 2);
+  EXPECT_EQ(box.ksweep({"trace"}).code, 2);
+}
+
+}  // namespace
+}  // namespace ksweep::test

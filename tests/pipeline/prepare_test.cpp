@@ -1,0 +1,120 @@
+// `prepare`, `layout`, `conditions` and masks.
+
+#include "support/sandbox.hpp"
+
+namespace ksweep::test {
+namespace {
+
+// n real rows of two values, padded to a multiple of ALIGN.
+class Preparing : public OnTargets {
+ protected:
+  Json padded_sweep() const {
+    Json sweep = sweep_of(R"(
+      KERNEL count(long long* rows, int n, int align) { *rows = (n + align - 1) / align * align; }
+      KERNEL mark(unsigned char* is_real, int n) { for (int i = 0; i < n; ++i) is_real[i] = 1; }
+      KERNEL reference(const float* x, const unsigned char*, float* y, int n) { for (int i = 0; i < 2 * n; ++i) y[i] = 2 * x[i]; }
+      template <int MODE> KERNEL variant(const float* x, const unsigned char* is_real, float* y, int rows) {
+        for (int i = 0; i < 2 * rows; ++i) y[i] = is_real[i / 2] ? 2 * x[i] + (MODE == 1 && i == 5) : NAN;
+        spend(20 * rows);
+      })",
+                          Json::parse(R"({"x": {"type": "f32", "size": "2 * rows", "role": "in"},
+                                          "is_real": {"type": "u8", "size": "rows", "role": "in", "fill": "zeros"},
+                                          "y": {"type": "f32", "size": "2 * rows", "role": "out", "mask": "is_real"}})"),
+                          2);
+    Json& kernel = sweep["kernel"];
+    kernel["shape"]["n"] = 3;
+    kernel["layout"] = {"ALIGN"};
+    kernel["prepare"] = {
+        {{"source", "kernel.cpp"},
+         {"yields", {"rows"}},
+         {"launch", launch("count", {"rows", "i32(n)", "i32(ALIGN)"})}},
+        {{"source", "kernel.cpp"}, {"launch", launch("mark", {"is_real", "i32(n)"})}}};
+    kernel["work"] = {{"bytes", "16 * rows"}};
+    mine(sweep)["parameters"]["ALIGN"] = {16, 4};
+    mine(sweep)["launch"]["args"][3] = "i32(rows)";
+    return sweep;
+  }
+};
+
+TEST_P(Preparing, EachLayoutGetsItsOwnRowsAndOnlyRealOnesAreChecked) {
+  const Ran ran = box.run(padded_sweep());
+  ASSERT_EQ(ran.code, 0) << ran.output;
+  EXPECT_THAT(ran.statuses(), ElementsAre("ok", "ok", "wrong", "wrong"));
+  EXPECT_THAT(ran.detail(2), HasSubstr("1 of 32 elements, such as [5]"));
+  EXPECT_THAT(ran.detail(3), HasSubstr("1 of 8 elements"));
+  EXPECT_EQ(ran.shape()["winner"]["parameters"]["ALIGN"], 4);
+  EXPECT_EQ(ran.shape()["work"]["bytes"], 256);
+  EXPECT_THAT(ran.output, Not(HasSubstr("proves little")));
+  ASSERT_EQ(box.ksweep({"export", "out.json", "-o", "table.json"}).code, 0);
+  EXPECT_EQ(Json::parse(box.read("table.json"))["layout"], Json{"ALIGN"});
+  EXPECT_EQ(box.ksweep({"check", "sweep.json", "--arch", "sm_80"}).code, 0);
+}
+
+TEST_P(Preparing, LayoutsOutliveACrash) {
+  const Json sweep = padded_sweep();
+  box.write("kernel.cpp", box.read("kernel.cpp") + R"(
+    template <> KERNEL variant<1>(const float*, const unsigned char*, float*, int) { *(volatile int*)8 = 1; })");
+  EXPECT_THAT(box.run(sweep).statuses(), ElementsAre("ok", "ok", "crash", "crash"));
+}
+
+TEST_P(Preparing, MisuseIsRefusedWithItsKey) {
+  for (const auto& [pointer, value, message] : std::vector<std::array<std::string, 3>>{
+           {"/implementations/mine/require", R"(["rows > 4"])", "a dispatch table cannot know"},
+           {"/implementations/mine/macros", R"(["rows"])", "known only after compiling"},
+           {"/prepare/0/launch/args/0", R"("x")", "not yielded before kernel.prepare[0]"},
+           {"/prepare/0/yields/0", R"("n")", "already names an axis"},
+           {"/layout", R"(["ALIGN", "WIDTH"])", "has no such parameter"},
+           {"/conditions", R"(["m"])", "unknown axis"},
+           {"/buffers/y/mask", R"("x")", "must be of type u8"},
+           {"/prepare/1/launch/args/1", R"j("i32(100)")j", "prepare[1]: it fails"}}) {
+    Json sweep = padded_sweep();
+    sweep["kernel"][Json::json_pointer(pointer)] = Json::parse(value);
+    const Ran ran = box.run(sweep);
+    EXPECT_EQ(ran.code, 2) << pointer;
+    EXPECT_THAT(ran.output, HasSubstr(message));
+  }
+}
+
+KSWEEP_ON_BOTH_TARGETS(Preparing);
+
+// Each variant's times under the conditions "calm" and "skewed"; 0 for a wrong one.
+Json table_for(const std::vector<std::array<double, 2>>& times, const Strings& flags = {},
+               const Json& weights = {}) {
+  Json results = Json::parse(
+      R"({"format": 1, "kernel": "k", "environment": {"device": "d"}, "conditions": ["load"]})");
+  if (!weights.is_null()) results.erase("conditions");
+  for (const std::size_t condition : {0, 1}) {
+    Json shape = {{"shape", {{"n", 1}, {"load", condition == 0 ? "calm" : "skewed"}}}};
+    if (!weights.is_null()) shape["weight"] = weights[condition];
+    for (std::size_t i = 0; i < times.size(); ++i) {
+      shape["variants"].push_back({{"implementation", std::to_string(i)},
+                                   {"status", times[i][condition] > 0 ? "ok" : "wrong"},
+                                   {"time_us", times[i][condition]}});
+    }
+    results["shapes"].push_back(shape);
+  }
+  const Sandbox box;
+  Strings arguments = {"export", box.write("results.json", results.dump()), "-o", "out.json"};
+  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  return box.ksweep(arguments).results.at("devices").at("d");
+}
+
+TEST(Conditions, APickPassesUnderAllAndItsRegretIsTheWorst) {
+  const Json table = table_for({{10, 300}, {20, 100}, {11, 120}, {10, 0}});
+  ASSERT_EQ(table["rules"].size(), 1);
+  EXPECT_TRUE(table["rules"][0]["when"].empty());
+  EXPECT_EQ(table["variants"][0]["implementation"], "2");
+  ASSERT_EQ(table["shapes"].size(), 1);
+  EXPECT_EQ(table["shapes"][0]["regret"], 0.2);
+}
+
+TEST(Weights, DecideWhichVariantASmallTableKeeps) {
+  const std::vector<std::array<double, 2>> times = {{10, 20}, {15, 10}};
+  EXPECT_EQ(table_for(times, {"--max-variants", "1"}, {1, 1})["variants"][0]["implementation"],
+            "1");
+  EXPECT_EQ(table_for(times, {"--max-variants", "1"}, {9, 1})["variants"][0]["implementation"],
+            "0");
+}
+
+}  // namespace
+}  // namespace ksweep::test
