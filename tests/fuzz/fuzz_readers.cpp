@@ -1,0 +1,81 @@
+// libFuzzer's entry for each reader of users' files. KSWEEP_FUZZ names the reader; see
+// scripts/sanitize. A reader may refuse its input as bad, but must do nothing worse.
+
+#include "cli/results_table.hpp"
+#include "config/shapes_file.hpp"
+#include "dispatch/conditions.hpp"
+#include "dispatch/fit.hpp"
+#include "dispatch/formats/formats.hpp"
+#include "expr/parse.hpp"
+#include "expr/print.hpp"
+#include "init/draft_config.hpp"
+#include "results/read_results.hpp"
+#include "results/write_results.hpp"
+#include "support/process.hpp"
+#include "target/npy.hpp"
+#include "target/replay/replay_target.hpp"
+
+namespace ksweep {
+namespace {
+
+void fuzz_expression(const std::string& text) {
+  Scope scope;
+  scope.set_all({{"n", std::int64_t{7}}, {"x", 0.5}, {"s", std::string("a")}});
+  Expr expression;
+  try {
+    expression = parse_expression(text);
+    to_text(specialise(expression, {{"n", std::int64_t{7}}}));
+    evaluate(expression, scope);
+  } catch (const ExprError&) {
+  }
+}
+
+void fuzz_results(const fs::path& file) {
+  const Results results = read_results(file, Builds::kept);
+  results_text(results);
+  results_table(results, "sweep.json");
+  Pool pool = pool_results({{"results", results}}, false);
+  fold_conditions(pool);
+  table_json(fit_table(pool, {}).table);
+}
+
+void fuzz_table(const fs::path& file) {
+  const Table table = read_table(file);
+  for (const DeviceTable& device : table.devices) device.select(table.axes);
+  python_module(table);
+}
+
+void fuzz_signature(const std::string& text) {
+  const SourceOutline outline = outline_source(text);
+  for (const Signature& kernel : outline.kernels)
+    draft_config(outline, kernel, "kernel.cu", "config.json");
+}
+
+void fuzz(const std::string& text) {
+  static const std::string reader = environment_variable("KSWEEP_FUZZ").value_or("expression");
+  static const TemporaryFolder folder;
+  static const fs::path file = folder.path() / "input";
+  if (reader == "expression") return fuzz_expression(text);
+  if (reader == "signature") return fuzz_signature(text);
+  write_atomically(file, text, Durability::unsynced);
+  Strings warnings;
+  if (reader == "sweep") Space(read_sweep(file).kernel).baseline();
+  if (reader == "shapes")
+    read_shapes_file(file, {{"n", std::int64_t{1}}, {"mode", std::string("a")}}, warnings);
+  if (reader == "results") fuzz_results(file);
+  if (reader == "table") fuzz_table(file);
+  if (reader == "recording") ReplayTarget(read_recording(file)).environment();
+  if (reader == "npy") read_npy(file, ElementType::f32, 2, {});
+}
+
+}  // namespace
+}  // namespace ksweep
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  try {
+    ksweep::fuzz({data, size});
+  } catch (const ksweep::InputError&) {
+  }
+  return 0;
+}
