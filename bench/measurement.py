@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the timer, the cache modes, the counters and the decode kernel against known times and ceilings."""
+"""Holds the timer, cache modes, counters and decode kernel to known times and ceilings."""
 
 from pathlib import Path
 

@@ -85,7 +85,12 @@ def main() -> None:
         first = cold[0][1]
         peer_s, peer = timed_kernel_tuner(first, folder)
         exhaustive = ksweep(
-            binary, "run", DECODE_SWEEP, "--search=exhaustive", f"--samples={EXHAUSTIVE_SAMPLES}", NO_COUNTERS
+            binary,
+            "run",
+            DECODE_SWEEP,
+            "--search=exhaustive",
+            f"--samples={EXHAUSTIVE_SAMPLES}",
+            NO_COUNTERS,
         )
         batches = [shape["shape"]["batch"] for shape in first["shapes"]]
         picks = [winners(exhaustive), peer["picks"], *(winners(results) for _, results in warm)]

@@ -8,7 +8,7 @@ from torch.profiler import ProfilerActivity, profile
 
 
 def kernel_time_us(work: Callable[[], object], samples: int = 25) -> float:
-    """The median sum of its kernels' times. Gaps between them do not count, which favours the peer."""
+    """The median sum of its kernels' times. Gaps do not count, which favours the peer."""
     l2_bytes = torch.cuda.get_device_properties(0).L2_cache_size
     spare = torch.zeros(2 * l2_bytes // 4, device="cuda")
     marker = torch.zeros(1, device="cuda")

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Traces a PyTorch script beside torch.profiler, then tunes its Triton kernel through the script."""
+"""Traces a PyTorch script beside torch.profiler, then tunes its Triton kernel through it."""
 
 import json
 import statistics

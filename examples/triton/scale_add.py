@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Stands in for an engine's own benchmark: a Triton kernel, launched directly and from a CUDA graph."""
+"""Stands in for an engine's benchmark: a Triton kernel, launched directly and from a graph."""
 
 import argparse
 import json

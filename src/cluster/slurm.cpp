@@ -33,7 +33,7 @@ std::string submit_one(const Strings& command) {
     throw InputError("Slurm refuses the job; change --gres, --partition, --time or --sbatch\n{}",
                      said);
   // Warnings come first, and a cluster's name may follow.
-  const std::string id = split(split(trim(result.output), '\n').back(), ';')[0];
+  std::string id = split(split(trim(result.output), '\n').back(), ';')[0];
   if (id.empty() || id.find_first_not_of("0123456789") != std::string::npos)
     throw IoError("sbatch gave no job's number: {}", said);
   return id;

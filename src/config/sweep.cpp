@@ -156,7 +156,11 @@ Sweep read_sweep(const fs::path& file, const Strings& shape_flags) {
   const auto shapes = root.find("shapes");
   const Shape& defaults = sweep.kernel.default_shape;
   ShapeList list;
-  shapes ? void(list = read_shapes(*shapes, defaults, sweep)) : list.add(defaults, 1, root);
+  if (shapes) {
+    list = read_shapes(*shapes, defaults, sweep);
+  } else {
+    list.add(defaults, 1, root);
+  }
   if (!shape_flags.empty()) list = with_shape_flags(list, shape_flags, sweep);
   sweep.shapes = list.shapes();
   for (std::size_t i = 0; list.is_weighted && i < sweep.shapes.size(); ++i)

@@ -168,7 +168,7 @@ class Drafter {
   }
 
   std::string add_knob(const Declaration& knob) {
-    const std::string name = claim(knob.name);
+    std::string name = claim(knob.name);
     const std::string& given = knob.default_value;
     const bool has_number = !given.empty() && given.size() < 10 &&
                             given.find_first_not_of("0123456789") == std::string::npos;

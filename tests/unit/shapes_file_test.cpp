@@ -48,8 +48,8 @@ TEST_F(ShapesFile, SpreadsheetsGiveWhatACleanFileGives) {
                "N;KV Len;Weight\n1;4.096;0,5\n8;16,00;2\n",
                "sep=;\nn;kv_len;weight\r1;4 096;50%\r8;16;2\r",
                utf16("n\tkv_len\tweight\r\n1\t4096\t0.5\r\n8\t16\t2\r\n"),
-               "\"Traffic, week 12\",,\n,,\n\nweight,\"n\",kv_len,\n0.5, 1 "
-               ",\"4,096\",\n,,,\n2,8.0,16,\n\n",
+               ("\"Traffic, week 12\",,\n,,\n\nweight,\"n\",kv_len,\n"
+                "0.5, 1 ,\"4,096\",\n,,,\n2,8.0,16,\n\n"),
                "n,kv_len,weight,note\n1,4096,0.25,\"two\nlines\"\n8,16,2,\n1,4096,0.25,again\n",
                "{\"n\": 1, \"kv_len\": 4096, \"weight\": 0.5}\r\n\r\n{\"KV_LEN\": 16, \"n\": 8, "
                "\"weight\": 2}"}) {
