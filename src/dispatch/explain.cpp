@@ -14,6 +14,8 @@ namespace ksweep {
 namespace {
 
 constexpr std::size_t most_rules_shown = 100;
+constexpr std::size_t most_picks_shown = 2;
+constexpr std::size_t longest_condition = 200;  // The table itself has them whole.
 
 std::string test_in_words(const std::string& axis, const AxisTest& test) {
   if (test.is) return fmt::format("{} is {}", axis, to_literal(*test.is));
@@ -26,14 +28,45 @@ std::string test_in_words(const std::string& axis, const AxisTest& test) {
   return fmt::format("{} is not {}", axis, join(others, " or "));
 }
 
-std::string require_in_words(const TableVariant& variant) {
+Strings requirements_of(const TableVariant& variant) {
   Strings texts;
   for (const Expr& condition : variant.require) {
     const bool is_loose = variant.require.size() > 1 &&
                           (condition->op == Op::logical_or || condition->op == Op::choose);
     texts.push_back(is_loose ? "(" + to_text(condition) + ")" : to_text(condition));
   }
-  return join(texts, " && ");
+  return texts;
+}
+
+// What all of a rule's picks require tells them no further apart, and is told once, as a gap.
+struct Needs {
+  Strings shared;
+  Strings own;  // Of each pick.
+};
+
+Needs needs_of(const Rule& rule, const DeviceTable& device) {
+  Needs needs;
+  std::vector<Strings> lists;
+  for (const std::size_t pick : rule.picks) lists.push_back(requirements_of(device.variants[pick]));
+  for (const std::string& text : lists.empty() ? Strings() : lists[0]) {
+    const auto has_it = [&](const Strings& list) {
+      return std::count(list.begin(), list.end(), text) > 0;
+    };
+    if (!std::all_of(lists.begin(), lists.end(), has_it)) continue;
+    needs.shared.push_back(text);
+    for (Strings& list : lists) std::erase(list, text);
+  }
+  for (const Strings& list : lists) needs.own.push_back(join(list, " && "));
+  return needs;
+}
+
+// Empty when some pick is always valid.
+std::string need_in_words(Needs needs) {
+  if (std::count(needs.own.begin(), needs.own.end(), "") == 0) {
+    const std::string any = join(needs.own, " or ");
+    needs.shared.push_back(needs.shared.empty() ? any : "(" + any + ")");
+  }
+  return join(needs.shared, " && ");
 }
 
 Strings regret_lines(const DeviceTable& device, double bound) {
@@ -72,11 +105,9 @@ Strings gap_lines(const DeviceTable& device, const Bindings& axes) {
   if (!unserved.empty()) lines.push_back("Gap: no valid variant at " + some_of(unserved, 20));
   std::map<std::string, Strings> rules_by_need;
   for (const Rule& rule : device.rules) {
-    Strings needs;
-    for (const std::size_t pick : rule.picks)
-      needs.push_back(require_in_words(device.variants[pick]));
-    if (rule.exact || std::count(needs.begin(), needs.end(), "") > 0) continue;
-    rules_by_need[needs.empty() ? "" : " unless " + join(needs, " or ")].push_back(
+    const std::string need = need_in_words(needs_of(rule, device));
+    if (rule.exact || (need.empty() && !rule.picks.empty())) continue;
+    rules_by_need[need.empty() ? "" : " unless " + shorten(need, longest_condition)].push_back(
         when_in_words(rule, axes));
   }
   for (const auto& [need, rules] : rules_by_need) {
@@ -128,15 +159,19 @@ std::string when_in_words(const Rule& rule, const Bindings& axes) {
 }
 
 Strings picks_in_words(const Rule& rule, const DeviceTable& device) {
+  const Needs needs = needs_of(rule, device);
+  const std::size_t count = rule.picks.size();
+  const std::size_t shown = count > most_picks_shown + 1 ? most_picks_shown : count;
   Strings lines;
-  for (const std::size_t pick : rule.picks) {
-    const TableVariant& variant = device.variants[pick];
-    // A last pick's requirements are told once, as a gap.
-    const bool has_successor = pick != rule.picks.back();
-    lines.push_back((lines.empty() ? "" : "else ") + variant.name.text() +
-                    (has_successor ? ", if " + require_in_words(variant) : "") +
+  for (std::size_t i = 0; i < shown; ++i) {
+    const TableVariant& variant = device.variants[rule.picks[i]];
+    // A last pick's requirements are told as a gap.
+    const bool has_condition = i + 1 < count && !needs.own[i].empty();
+    lines.push_back((i == 0 ? "" : "else ") + variant.name.text() +
+                    (has_condition ? ", if " + shorten(needs.own[i], longest_condition) : "") +
                     (variant.own_tolerance.empty() ? "" : " (own tolerance)"));
   }
+  if (shown < count) lines.push_back(fmt::format("else one of {} more", count - shown));
   return lines.empty() ? Strings{"nothing"} : lines;
 }
 

@@ -173,7 +173,8 @@ TEST_P(GpuFeatures, ComputeSanitizerBlamesOnlyTheVariant) {
     return run_command(command, 100).output;
   };
   EXPECT_THAT(watched("MODE=0"), HasSubstr("ERROR SUMMARY: 0 errors"));
-  EXPECT_THAT(watched("MODE=1"), AllOf(HasSubstr("Invalid __global__ write"), HasSubstr(".cu:")));
+  EXPECT_THAT(watched("MODE=1"),
+              AllOf(HasSubstr("Invalid __global__ write"), HasSubstr("in kernel.cpp:")));
 }
 
 TEST_P(GpuFeatures, TwoWorkersShareASweep) {

@@ -188,6 +188,16 @@ TEST(Fitting, FallbacksCoverWhatTheBestCannotAndTheRestIsAGap) {
               HasSubstr("Gap: no valid variant unless n % 8 == 0 or n % 4 == 0 or n % 2 == 0"));
 }
 
+TEST(Fitting, WordsTellASharedRequirementOnceAndCountFurtherFallbacks) {
+  const auto wider_is_faster = [](const Bindings& /*shape*/, std::int64_t v) { return 20.0 - v; };
+  const Fitted fitted = fit({planted_results(grid_of({{"n", {64, 128}}}), 4, wider_is_faster,
+                                             {"n < 999", "n % (2 << V) == 0"})});
+  EXPECT_THAT(picks_in_words(fitted.table.devices[0].rules[0], fitted.table.devices[0]),
+              ElementsAre("impl V=3, if n % 16 == 0", "else impl V=2, if n % 8 == 0",
+                          "else one of 2 more"));
+  EXPECT_THAT(explain(fitted), HasSubstr("unless n < 999 && (n % 16 == 0 or n % 8 == 0 or"));
+}
+
 TEST(Fitting, AVariantThatWasWrongOnAnyDeviceIsPickedOnlyWhereItPassed) {
   const Results here =
       planted_results(doublings, 2, [](auto&, std::int64_t v) { return 20.0 - 10 * v; });
