@@ -7,6 +7,8 @@
 
 struct alignas(128) TensorMap {
   uint64_t opaque[16];
+
+  __device__ void prefetch() const { asm volatile("prefetch.tensormap [%0];" ::"l"(this)); }
 };
 
 __device__ inline uint32_t shared_offset(const void* pointer) {

@@ -6,6 +6,7 @@
 // 32c + 8t + 7 of both operands, which load as one piece.
 
 #include "../common/mma.cuh"
+#include "../common/pipeline.cuh"
 #include "problem.cuh"
 
 constexpr int pieces = head_size / 32;
@@ -80,6 +81,13 @@ __global__ void __launch_bounds__(32 * WARPS, WARP_KEYS == 32 && WARPS == 4 ? 3 
   int first_key = (blockIdx.x * WARPS + threadIdx.x / 32) * WARP_KEYS;
   load_keys(first_key);
 
+  // The keys leave no registers to unroll the next loop, whose every turn would wait for DRAM.
+  const size_t first_row = p.row(first_token, 0);
+  const int rows = min(block_tokens, p.tokens - first_token) * p.heads;
+  for (int line = threadIdx.x; line < rows * pieces; line += 32 * WARPS) {
+    prefetch_to_l2(p.q + first_row * head_size + 32 * line);
+    if (32 * line < rows) prefetch_to_l2(p.w + first_row + 32 * line);
+  }
   for (int column = threadIdx.x / 32; column < groups * p.heads; column += WARPS) {
     const int token = first_token + column / p.heads * 8 + g;
     const int head = column % p.heads;
@@ -103,8 +111,7 @@ __global__ void __launch_bounds__(32 * WARPS, WARP_KEYS == 32 && WARPS == 4 ? 3 
       // One group's products are too brief to hide a read from DRAM.
       if (const int ahead = 8 * (group + 2) + lane % 8;
           lane < 8 && ahead < block_tokens && first_token + ahead < p.tokens)
-        asm volatile(
-            "prefetch.global.L2 [%0];" ::"l"(p.mask + p.score(first_token + ahead, first_key)));
+        prefetch_to_l2(p.mask + p.score(first_token + ahead, first_key));
 
       float sums[2 * runs][4] = {};
 #pragma unroll 4

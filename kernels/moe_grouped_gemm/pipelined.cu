@@ -17,6 +17,11 @@ __device__ inline void run(const Problem& p, const Options& options, const Tenso
   auto* const operands = reinterpret_cast<typename S::Operands*>(shared);
   auto* const controls = reinterpret_cast<typename S::Control*>(operands + options.stages);
   int* const counts = reinterpret_cast<int*>(controls + options.stages);
+  // The first copy would otherwise fetch its map only after the routing has been read.
+  if constexpr (LOADER == tma) {
+    if (threadIdx.x == 0) weight_map->prefetch();
+    if (threadIdx.x == 0 && !options.skips_loads) activation_map->prefetch();
+  }
   if (threadIdx.x < options.stages) {
     controls[threadIdx.x].full.init(33);
     controls[threadIdx.x].empty.init(S::consumers);

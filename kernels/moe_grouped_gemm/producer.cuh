@@ -13,17 +13,23 @@ class RowTiles {
   // `counts` holds masked_m, with as much room again after it.
   __device__ RowTiles(const Problem& p, int* counts)
       : p_(p), counts_(counts), ends_(counts + p.experts) {
-    count = p.expert_rows == 0 ? p.rows / BLOCK_M : 0;
-    for (int first = 0; first < p.experts && p.expert_rows > 0; first += 32) {
-      const int expert = first + lane();
-      int sum = expert < p.experts ? (counts[expert] + BLOCK_M - 1) / BLOCK_M : 0;
-      for (int step = 1; step < 32; step *= 2) {
-        const int before = __shfl_up_sync(~0U, sum, step);
-        if (lane() >= step) sum += before;
-      }
-      if (expert < p.experts) ends_[expert] = count + sum;
-      count += __shfl_sync(~0U, sum, 31);
+    count = p.rows / BLOCK_M;
+    if (p.expert_rows == 0) return;
+    // A lane takes a run of experts, so that one pass of shuffles serves any number.
+    const int run = (p.experts + 31) / 32;
+    const int first = lane() * run;
+    const int end = min(first + run, p.experts);
+    const auto tiles_of = [&](int expert) { return (counts[expert] + BLOCK_M - 1U) / BLOCK_M; };
+    int own = 0;
+    for (int expert = first; expert < end; ++expert) own += tiles_of(expert);
+    int sum = own;
+    for (int step = 1; step < 32; step *= 2) {
+      const int before = __shfl_up_sync(~0U, sum, step);
+      if (lane() >= step) sum += before;
     }
+    count = __shfl_sync(~0U, sum, 31);
+    sum -= own;
+    for (int expert = first; expert < end; ++expert) ends_[expert] = sum += tiles_of(expert);
     __syncwarp();
   }
 
