@@ -119,7 +119,7 @@ ExitCode export_table(const ExportFlags& flags) {
       format == ExportFormat::t4 || format == ExportFormat::gbench || format == ExportFormat::csv;
   std::optional<Pool> unfolded;
   if (lists_all && !pool.devices[0].conditions.empty()) unfolded = pool;
-  fold_conditions(pool);
+  fold_conditions(pool, flags.strict);
   std::optional<MoeConfigs> moe;
   if (is_moe) {
     moe.emplace(format == ExportFormat::vllm ? MoeEngine::vllm : MoeEngine::sglang, pool,

@@ -1,6 +1,7 @@
 #include "dispatch/conditions.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "dispatch/evidence.hpp"
 
@@ -11,10 +12,24 @@ Estimate scaled(Estimate time, double factor) {
   return {time.median * factor, time.low * factor, time.high * factor, time.samples};
 }
 
+// Regrets refer to the best that a table may pick.
+const VariantResult* fastest_but(const ShapeResult& shape, const std::set<std::string>& left_out) {
+  const VariantResult* best = nullptr;
+  for (const VariantResult& one : shape.variants) {
+    if (!one.time || left_out.contains(one.name.implementation)) continue;
+    if (best == nullptr || one.time->median < best->time->median) best = &one;
+  }
+  return best;
+}
+
 // Times are on the scale of the first condition's.
-void fold_into(ShapeResult& joined, const ShapeResult& other) {
-  const VariantResult* best = other.fastest();
-  if (!joined.ideal && joined.fastest() != nullptr) joined.ideal = joined.fastest()->time;
+void fold_into(ShapeResult& joined, const ShapeResult& other,
+               const std::set<std::string>& left_out) {
+  const VariantResult* best = fastest_but(other, left_out);
+  const VariantResult* first_best = fastest_but(joined, left_out);
+  if (!joined.ideal && first_best != nullptr) joined.ideal = first_best->time;
+  const double scale =
+      joined.ideal && best != nullptr ? joined.ideal->median / best->time->median : 1;
   std::map<std::string, const VariantResult*> theirs;
   for (const VariantResult& variant : other.variants) theirs[key_of(variant.name)] = &variant;
 
@@ -27,7 +42,7 @@ void fold_into(ShapeResult& joined, const ShapeResult& other) {
       if (!variant.outcome.ok()) variant.time.reset();
     }
     if (variant.time) {
-      const Estimate time = scaled(*twin.mapped()->time, joined.ideal->median / best->time->median);
+      const Estimate time = scaled(*twin.mapped()->time, scale);
       if (time.median > variant.time->median) variant.time = time;
     }
     kept.push_back(std::move(variant));
@@ -42,9 +57,13 @@ void fold_into(ShapeResult& joined, const ShapeResult& other) {
 
 }  // namespace
 
-void fold_conditions(Pool& pool) {
+void fold_conditions(Pool& pool, bool strict) {
   for (Results& device : pool.devices) {
     if (device.conditions.empty()) continue;
+    std::set<std::string> left_out;
+    for (const ImplementationSummary& one : device.implementations) {
+      if (strict && !one.own_tolerance.empty()) left_out.insert(one.name);
+    }
     const auto order = [](const Bindings& a, const Bindings& b) { return comes_before(a, b); };
     std::map<Bindings, ShapeResult, decltype(order)> joined(order);
     const auto plain = [&](const ShapeResult& shape) {
@@ -56,7 +75,11 @@ void fold_conditions(Pool& pool) {
     for (ShapeResult& shape : device.shapes) {
       shape.shape = plain(shape);
       const auto [place, is_new] = joined.try_emplace(shape.shape);
-      is_new ? void(place->second = std::move(shape)) : fold_into(place->second, shape);
+      if (is_new) {
+        place->second = std::move(shape);
+      } else {
+        fold_into(place->second, shape, left_out);
+      }
     }
     device.shapes.clear();
     for (auto& shape : joined) device.shapes.push_back(std::move(shape.second));

@@ -58,12 +58,18 @@ void find_best_single(const Evidence& evidence, const RuleSet& rules,
   }
 }
 
-Strings never_winning(const Results& results) {
+Strings never_winning(const Evidence& evidence, bool strict) {
+  const Results& results = evidence.results();
   std::map<std::string, bool> wins;
   for (const ShapeResult& shape : results.shapes) {
     for (const VariantResult& variant : shape.variants)
       wins.try_emplace(variant.name.implementation);
-    if (const VariantResult* fastest = shape.fastest()) wins[fastest->name.implementation] = true;
+  }
+  for (std::size_t at = 0; at < evidence.shape_count(); ++at) {
+    if (const auto* best = evidence.best(at)) wins[best->result->name.implementation] = true;
+  }
+  for (const ImplementationSummary& one : results.implementations) {
+    if (strict && !one.own_tolerance.empty()) wins.erase(one.name);
   }
   Strings names;
   for (const auto& [name, has_won] : wins) {
@@ -139,7 +145,7 @@ DeviceTable fit_device(const Results& results, const FitOptions& options,
     rules = fit_rules(evidence, limits);
   }
   find_best_single(evidence, rules, limits.is_suspect, findings);
-  findings.never_win = never_winning(results);
+  findings.never_win = never_winning(evidence, options.strict);
   DeviceTable table = device_table(evidence, std::move(rules));
   if (limits.keep != nullptr) findings.changed_picks = count_changes(*limits.keep, table);
   return table;

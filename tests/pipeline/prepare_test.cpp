@@ -108,6 +108,16 @@ TEST(Conditions, APickPassesUnderAllAndItsRegretIsTheWorst) {
   EXPECT_EQ(table["shapes"][0]["regret"], 0.2);
 }
 
+TEST(Conditions, UnderStrictOnlyWhatMayBePickedSetsTheBar) {
+  const Sandbox box;
+  const Ran ran = box.ksweep(
+      {"export", project_file("results/h100/gdn_prefill.json"), "--strict", "-o", "out.json"});
+  ASSERT_EQ(ran.code, 0) << ran.output;
+  EXPECT_THAT(ran.output, AllOf(HasSubstr(": tensor_split"), Not(HasSubstr("Never wins"))));
+  for (const Json& shape : ran.results["devices"].front()["shapes"])
+    EXPECT_LT(shape["regret"], 0.05) << shape;
+}
+
 TEST(Weights, DecideWhichVariantASmallTableKeeps) {
   const std::vector<std::array<double, 2>> times = {{10, 20}, {15, 10}};
   EXPECT_EQ(table_for(times, {"--max-variants", "1"}, {1, 1})["variants"][0]["implementation"],
