@@ -259,9 +259,10 @@ TEST_F(Exporting, ResultsReadBackWholeAndNoMisplacedValueIsAnInternalError) {
 }
 
 TEST_F(Exporting, TheCommittedResultsOpenWhole) {
-  for (const char* name :
-       {"gdn_decode.json", "gdn_decode_dense.json", "gdn_decode_validation.json"}) {
-    const fs::path file = project_file("results/h100") / name;
+  for (const std::string name :
+       {"gdn_decode", "gdn_decode_dense", "gdn_decode_validation", "fp4_quantize",
+        "lightning_indexer", "gdn_prefill", "moe_grouped_gemm"}) {
+    const fs::path file = project_file("results/h100") / (name + ".json");
     EXPECT_TRUE(results_text(read_results(file)) == try_read_file(file)) << name;
   }
 }
@@ -275,6 +276,24 @@ TEST_F(Exporting, TheCommittedTablesAreWhatTheCommittedResultsGive) {
                 folder / "gdn_decode_table.json", "-o", name});
     EXPECT_EQ(box.read(name), try_read_file(folder / name));
   }
+}
+
+TEST_F(Exporting, EachFamilysTableIsWhatItsResultsGiveAndCompiles) {
+  const fs::path folder = project_file("results/h100");
+  std::string program;
+  for (const std::string family :
+       {"fp4_quantize", "lightning_indexer", "gdn_prefill", "moe_grouped_gemm"}) {
+    for (const std::string& name : {family + "_table.json", family + ".hpp"})
+      box.ksweep({"export", folder / (family + ".json"), "--max-variants", "8", "-o", name});
+    EXPECT_TRUE(box.read(family + "_table.json") ==
+                try_read_file(folder / (family + "_table.json")))
+        << family;
+    program += fmt::format("#include \"{0}.hpp\"\nstatic_assert({0}::select({{}}).has_value());\n",
+                           family);
+  }
+  const CommandResult compiled =
+      run_command({{"c++", "-std=c++17", "-fsyntax-only", box.write("all.cpp", program)}}, 100);
+  EXPECT_TRUE(compiled.ending.succeeded()) << compiled.output;
 }
 
 }  // namespace
