@@ -73,24 +73,45 @@ struct Edge {
   double time_us = 0;
 };
 
+Positions shapes_at_edge(const Evidence& evidence, std::size_t axis, const Region& side,
+                         bool is_low) {
+  const auto value = [&](std::size_t shape) { return value_at(evidence, shape, axis); };
+  const auto [least, most] =
+      std::minmax_element(side.shapes.begin(), side.shapes.end(),
+                          [&](std::size_t a, std::size_t b) { return value(a) < value(b); });
+  Positions shapes = side.shapes;
+  std::erase_if(shapes,
+                [&](std::size_t shape) { return value(shape) != value(is_low ? *most : *least); });
+  return shapes;
+}
+
 Edge edge_of(const Evidence& evidence, std::size_t axis, const Region& own, const Region& other,
              bool is_low) {
-  Edge edge{value_at(evidence, own.shapes[0], axis)};
-  for (const std::size_t shape : own.shapes) {
-    const std::int64_t value = value_at(evidence, shape, axis);
-    edge.value = is_low ? std::max(edge.value, value) : std::min(edge.value, value);
-  }
+  const Positions shapes = shapes_at_edge(evidence, axis, own, is_low);
+  const auto row_of = [&](std::size_t shape) {
+    Bindings row = evidence.shape(shape);
+    row[axis].value = std::int64_t{0};
+    return describe(row);
+  };
+  // Times cross along a row. A heavy shape that faces none would drag the threshold to the far
+  // side.
+  std::set<std::string> facing;
+  for (const std::size_t shape : shapes_at_edge(evidence, axis, other, !is_low))
+    facing.insert(row_of(shape));
+  const auto faces_one = [&](std::size_t shape) { return facing.contains(row_of(shape)); };
+  const bool has_rows = std::any_of(shapes.begin(), shapes.end(), faces_one);
+
+  Edge edge{value_at(evidence, shapes[0], axis)};
   double lead = 0;
   double count = 0;
-  for (const std::size_t shape : own.shapes) {
-    if (value_at(evidence, shape, axis) != edge.value) continue;
+  for (const std::size_t shape : shapes) {
     const auto ours = pick_at(evidence, rule_for(own, evidence.shape(shape)).picks, shape);
     const auto theirs = pick_at(evidence, rule_for(other, evidence.shape(shape)).picks, shape);
     if (!theirs) continue;
     const Positions& failed = evidence.failed(shape);
     edge.other_fails |= std::find(failed.begin(), failed.end(), *theirs) != failed.end();
     const Estimate* their_time = evidence.time(shape, *theirs);
-    if (!ours || their_time == nullptr) continue;
+    if (!ours || their_time == nullptr || (has_rows && !faces_one(shape))) continue;
     edge.time_us = evidence.time(shape, *ours)->median;
     lead += their_time->median - edge.time_us;
     edge.lead_us = std::max(0.0, lead / ++count);

@@ -198,6 +198,17 @@ TEST(Fitting, WordsTellASharedRequirementOnceAndCountFurtherFallbacks) {
   EXPECT_THAT(explain(fitted), HasSubstr("unless n < 999 && (n % 16 == 0 or n % 8 == 0 or"));
 }
 
+TEST(Fitting, AHeavyShapeOffTheGridDoesNotMoveAThreshold) {
+  const auto scaled = [](const Bindings& shape, std::int64_t v) -> Planted {
+    return axis(shape, "heads") * (v == 0 ? 10.0 + 2 * axis(shape, "n") : 60.0 + axis(shape, "n"));
+  };
+  std::vector<Bindings> shapes = grid_of({{"n", {2, 98}}, {"heads", {1}}});
+  shapes.push_back(grid_of({{"n", {98}}, {"heads", {64}}})[0]);
+  const Table table = fit({planted_results(shapes, 2, scaled)}).table;
+  EXPECT_EQ(picked(table, {{"n", 50}, {"heads", 1}}), 0);
+  EXPECT_EQ(picked(table, {{"n", 51}, {"heads", 1}}), 1);
+}
+
 TEST(Fitting, AVariantThatWasWrongOnAnyDeviceIsPickedOnlyWhereItPassed) {
   const Results here =
       planted_results(doublings, 2, [](auto&, std::int64_t v) { return 20.0 - 10 * v; });
