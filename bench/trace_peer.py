@@ -44,7 +44,7 @@ def main() -> None:
         profiled = json.loads(scratch.read_text())
         trace = traced(binary, scratch, [], [])
         held = traced(binary, scratch, [], ["--profile", f"{folder}/unused.json"])
-        tuned = ksweep(binary, "run", EXAMPLE / "sweep.json")
+        tuned = ksweep(binary, "run", EXAMPLE / "sweep.json", "--shape", "n=16777216")
         scratch.write_text(json.dumps(tuned))
         table: Json = {}
         exec(subprocess.check_output([binary, "export", scratch, "--format", "python"]), table)
