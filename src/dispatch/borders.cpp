@@ -76,12 +76,11 @@ struct Edge {
 Positions shapes_at_edge(const Evidence& evidence, std::size_t axis, const Region& side,
                          bool is_low) {
   const auto value = [&](std::size_t shape) { return value_at(evidence, shape, axis); };
-  const auto [least, most] =
-      std::minmax_element(side.shapes.begin(), side.shapes.end(),
-                          [&](std::size_t a, std::size_t b) { return value(a) < value(b); });
+  std::int64_t edge = value(side.shapes[0]);
+  for (const std::size_t shape : side.shapes)
+    edge = is_low ? std::max(edge, value(shape)) : std::min(edge, value(shape));
   Positions shapes = side.shapes;
-  std::erase_if(shapes,
-                [&](std::size_t shape) { return value(shape) != value(is_low ? *most : *least); });
+  std::erase_if(shapes, [&](std::size_t shape) { return value(shape) != edge; });
   return shapes;
 }
 

@@ -19,17 +19,20 @@ void Canvas::line(double x1, double y1, double x2, double y2, std::string_view c
 
 Figure Canvas::finish(std::string name, const std::string& title, double width,
                       double height) const {
-  const std::string shown = shorten(single_line(title), static_cast<std::size_t>(width / 8.2));
+  // The end of a long title may be all that tells two plots apart, so it is set smaller.
+  const bool is_long = static_cast<double>(title.size()) > width / 8.2;
+  const std::string shown = shorten(single_line(title), static_cast<std::size_t>(width / 5.6));
   return {
       std::move(name), title,
       fmt::format(
           R"(<svg xmlns="http://www.w3.org/2000/svg" class="plot" role="img" aria-label="{0}" viewBox="0 0 {1:.0f} {2:.0f}" width="{1:.0f}" height="{2:.0f}">
 <style>{3}</style>
 <rect width="100%" height="100%" class="paper"/>
-<text x="12" y="22" class="title">{4}</text>
+<text x="12" y="22" class="title{6}">{4}</text>
 {5}</svg>
 )",
-          xml_text(title), width, height, plot_style, xml_text(shown), body_)};
+          xml_text(title), width, height, plot_style, xml_text(shown), body_,
+          is_long ? " long" : "")};
 }
 
 std::string hover_text(std::string_view words) { return "<title>" + xml_text(words) + "</title>"; }
