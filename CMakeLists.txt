@@ -66,7 +66,7 @@ endforeach()
 
 if(KSWEEP_SANITIZE)
   target_compile_options(ksweep_core PUBLIC -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all
-    PRIVATE -fsanitize=fuzzer-no-link)
+    PRIVATE -fsanitize=fuzzer-no-link -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/ignored.txt)
   target_link_options(ksweep_core PUBLIC -fsanitize=address,undefined)
 endif()
 
