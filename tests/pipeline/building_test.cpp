@@ -25,9 +25,9 @@ class Building : public OnTargets {
     return sweep;
   }
 
-  // Besides the reference, and on a GPU ksweep's own kernels and the ceilings' probes.
+  // Besides the reference, and on a GPU ksweep's own kernels.
   std::string compiled(int count, bool first = false) const {
-    return fmt::format("; {} compiled", count + (first ? (is_cuda() ? 3 : 1) : 0));
+    return fmt::format("; {} compiled", count + (first ? (is_cuda() ? 2 : 1) : 0));
   }
 };
 
@@ -36,7 +36,8 @@ TEST_P(Building, OnlyWhatChangedIsCompiledAgain) {
   const Ran first = box.run(sweep, {"--stats"});
   EXPECT_THAT(first.statuses(),
               ElementsAre("ok", "ok", "ok", "ok", "ok", "ok", "excluded", "excluded"));
-  EXPECT_THAT(first.output, HasSubstr(compiled(3, true)));
+  const int ceiling_probes = is_cuda() ? 1 : 0;
+  EXPECT_THAT(first.output, HasSubstr(compiled(3 + ceiling_probes, true)));
   EXPECT_EQ(first.results["builds"].size(), 3);
   EXPECT_THAT(box.run(sweep, {"--stats"}).output, HasSubstr(compiled(0)));
 
