@@ -51,8 +51,8 @@ TEST_F(ShapesFile, SpreadsheetsGiveWhatACleanFileGives) {
                ("\"Traffic, week 12\",,\n,,\n\nweight,\"n\",kv_len,\n"
                 "0.5, 1 ,\"4,096\",\n,,,\n2,8.0,16,\n\n"),
                "n,kv_len,weight,note\n1,4096,0.25,\"two\nlines\"\n8,16,2,\n1,4096,0.25,again\n",
-               "{\"n\": 1, \"kv_len\": 4096, \"weight\": 0.5}\r\n\r\n{\"KV_LEN\": 16, \"n\": 8, "
-               "\"weight\": 2}"}) {
+               ("{\"n\": 1, \"kv_len\": 4096, \"weight\": 0.5}\r\n\r\n{\"KV_LEN\": 16, \"n\": 8, "
+                "\"weight\": 2}")}) {
     EXPECT_EQ(rows_of(saved), clean) << saved;
   }
 }
