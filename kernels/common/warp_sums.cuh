@@ -30,3 +30,18 @@ __device__ inline void sum_together(float (&values)[COUNT]) {
     }
   }
 }
+
+// Sums over LANES lanes that lie STEP apart, where lane l holds value number slot ^ l in each slot.
+// It ends with sum number l in slot 0. Unlike `sum_together`, no lane has to choose what to give.
+template <int STEP, int LANES, int COUNT>
+__device__ inline void sum_crossed(float (&values)[LANES][COUNT]) {
+#pragma unroll
+  for (int half = LANES / 2; half > 0; half /= 2) {
+#pragma unroll
+    for (int i = 0; i < LANES / 2 * COUNT; ++i) {
+      if (i / COUNT >= half) continue;
+      values[i / COUNT][i % COUNT] +=
+          __shfl_xor_sync(~0U, values[i / COUNT + half][i % COUNT], half * STEP);
+    }
+  }
+}

@@ -1,205 +1,195 @@
 // The chunked gated delta rule in float, as one kernel with the state in registers. A block takes
-// 128 / CTAS rows of one state, and a thread ROWS x COLUMNS of those. See docs/gdn_prefill.md.
+// 128 / CTAS rows of one state, and a thread ROWS x COLUMNS of those. Each stage has a warp that
+// fills it chunks ahead, so the warps with the state never wait for each other. See
+// docs/gdn_prefill.md.
 
-#include "../common/pipeline.cuh"
-#include "../common/warp_sums.cuh"
-#include "problem.cuh"
+#include "chunk_stage.cuh"
 
-constexpr int quads = head_size / 4;
+template <int COUNT>
+struct alignas(4 * COUNT) Floats {
+  float at[COUNT];
 
-__device__ inline void add_scaled(float4& sum, float factor, float4 x) {
-  sum = {fmaf(factor, x.x, sum.x), fmaf(factor, x.y, sum.y), fmaf(factor, x.z, sum.z),
-         fmaf(factor, x.w, sum.w)};
-}
-
-template <int CHUNK, int BLOCK_ROWS>
-struct Inputs {
-  float4 q[CHUNK][quads];
-  float4 k[CHUNK][quads];
-  float v[CHUNK][BLOCK_ROWS];
-  float g[CHUNK];
-  float beta[CHUNK];
-
-  // Missing tokens become zeros, which leave the state alone.
-  template <int THREADS>
-  __device__ void request(const Problem& p, int first) {
-    const auto token = [&](int i) { return min(first + i, p.tokens - 1); };
-#pragma unroll
-    for (int at = threadIdx.x; at < CHUNK * quads; at += THREADS) {
-      const int i = at / quads;
-      const int from = p.key_at(token(i)) + at % quads * 4;
-      copy_async<16>(shared_offset(&q[i][at % quads]), p.q + from, first + i < p.tokens);
-      copy_async<16>(shared_offset(&k[i][at % quads]), p.k + from, first + i < p.tokens);
-    }
-    for (int at = 4 * threadIdx.x; at < CHUNK * BLOCK_ROWS; at += 4 * THREADS) {
-      const int i = at / BLOCK_ROWS;
-      copy_async<16>(shared_offset(&v[i][at % BLOCK_ROWS]),
-                     p.v + p.value_at(token(i)) + blockIdx.x * BLOCK_ROWS + at % BLOCK_ROWS,
-                     first + i < p.tokens);
-    }
-    for (int i = threadIdx.x; i < CHUNK; i += THREADS) {
-      copy_async<4>(shared_offset(&g[i]), p.g + p.gate_at(token(i)), first + i < p.tokens);
-      copy_async<4>(shared_offset(&beta[i]), p.beta + p.gate_at(token(i)), first + i < p.tokens);
-    }
-  }
+  __device__ static Floats& from(float& first) { return reinterpret_cast<Floats&>(first); }
 };
 
-template <int CHUNK, int BLOCK_ROWS>
-struct Shared {
-  Inputs<CHUNK, BLOCK_ROWS> inputs[2];
-  float l[CHUNK][CHUNK];
-  float p[CHUNK][CHUNK];
-  float news[CHUNK][BLOCK_ROWS];     // First S k, then n.
-  float outputs[CHUNK][BLOCK_ROWS];  // S q
-  float gate_sums[CHUNK];
-  float to_end[CHUNK];  // The decay from each token to the chunk's last.
-};
+// A warp's rows of the state. The lanes that share a row each answer for one token in `lanes`.
+template <int CHUNK, int BLOCK_ROWS, int ROWS, int COLUMNS>
+class StateRows {
+ public:
+  using Stage = ChunkStage<CHUNK, BLOCK_ROWS>;
+  using Table = float[CHUNK][BLOCK_ROWS + 4];  // By token and row.
 
-// L and P, in tiles of 4 x 4 on and below the diagonal. Eight lanes split a tile's dot products.
-template <int THREADS, int CHUNK, int BLOCK_ROWS>
-__device__ inline void find_triangles(const Inputs<CHUNK, BLOCK_ROWS>& in,
-                                      Shared<CHUNK, BLOCK_ROWS>& shared) {
-  constexpr int tiles = CHUNK / 4 * (CHUNK / 4 + 1) / 2;
-  const int part = threadIdx.x % 8;
-  for (int warp_tile = threadIdx.x / 32 * 4; warp_tile < tiles; warp_tile += THREADS / 8) {
-    const int tile = min(warp_tile + static_cast<int>(threadIdx.x % 32 / 8), tiles - 1);
-    const int tile_row = (sqrtf(8 * tile + 2) - 1) / 2;
-    const int first_i = 4 * tile_row;
-    const int first_j = 4 * (tile - tile_row * (tile_row + 1) / 2);
-    float dots[32] = {};  // By product, i and j.
-#pragma unroll
-    for (int done = 0; done < quads; done += 8) {
-      const int quad = done + part;
-      float4 keys[4];
-#pragma unroll
-      for (int j = 0; j < 4; ++j) keys[j] = in.k[first_j + j][quad];
-#pragma unroll
-      for (int row = 0; row < 8; ++row) {
-        const float4 left = (row < 4 ? in.k : in.q)[first_i + row % 4][quad];
-#pragma unroll
-        for (int j = 0; j < 4; ++j) dots[4 * row + j] = add_dot(dots[4 * row + j], left, keys[j]);
-      }
-    }
-    sum_together<8>(dots);
-    const int i = first_i + part % 4;
-    const float factor = part < 4 ? in.beta[i] : 1;
-#pragma unroll
-    for (int j = 0; j < 4; ++j)
-      dots[j] *= first_j + j <= i
-                     ? factor * __expf(shared.gate_sums[i] - shared.gate_sums[first_j + j])
-                     : 0;
-    reinterpret_cast<float4&>((part < 4 ? shared.l : shared.p)[i][first_j]) = {dots[0], dots[1],
-                                                                               dots[2], dots[3]};
+  __device__ explicit StateRows(const Problem& p) : p_(p) {
+    for_each_quad([&](float4& s, int at) { s = reinterpret_cast<const float4*>(p_.s0)[at]; });
   }
-}
 
-template <int CHUNK, int CTAS, int ROWS, int COLUMNS, int MIN_BLOCKS,
-          int THREADS = head_size / CTAS / ROWS*(head_size / COLUMNS)>
-__global__ void __launch_bounds__(THREADS, MIN_BLOCKS) prefill_chunked(const Problem whole) {
-  constexpr int block_rows = head_size / CTAS;
-  constexpr int lanes = head_size / COLUMNS;  // That share a row.
-  constexpr int own_quads = COLUMNS / 4;
-  extern __shared__ float4 memory[];
-  auto& shared = reinterpret_cast<Shared<CHUNK, block_rows>&>(memory[0]);
-  const Problem p = whole.own_head();
-  const int part = threadIdx.x % lanes;
-  const int own_row = threadIdx.x / lanes * ROWS;
-  const auto state_at = [&](int i) {
-    return (blockIdx.x * block_rows + own_row + i / own_quads) * quads + i % own_quads * lanes +
-           part;
-  };
-  shared.inputs[0].template request<THREADS>(p, 0);
-  float4 state[ROWS * own_quads];
-#pragma unroll
-  for (int i = 0; i < ROWS * own_quads; ++i)
-    state[i] = reinterpret_cast<const float4*>(p.s0)[state_at(i)];
+  __device__ void store() {
+    for_each_quad([&](float4& s, int at) { reinterpret_cast<float4*>(p_.s1)[at] = s; });
+  }
 
-  for (int first = 0; first < p.tokens; first += CHUNK) {
-    wait_for_copies();
-    __syncthreads();
-    const auto& in = shared.inputs[first / CHUNK % 2];
-    if (first + CHUNK < p.tokens)
-      shared.inputs[1 - first / CHUNK % 2].template request<THREADS>(p, first + CHUNK);
-    // Every warp writes the same sums, which saves a barrier.
-    sum_gates<CHUNK>([&](int i) { return in.g[i]; }, shared.gate_sums);
+  __device__ void advance(Stage& stage, Table& spare, int first) {
+    recall(stage, spare);
     __syncwarp();
-    find_triangles<THREADS>(in, shared);
+    solve(stage);
+    write_outputs(stage, spare, first);
+    __syncwarp();
+    update(stage, spare);
+  }
 
-    constexpr int group = 16 / ROWS;  // Tokens whose sums pass between the lanes together.
-#pragma unroll 1
-    for (int first_i = 0; first_i < CHUNK; first_i += group) {
-      float dots[32] = {};  // By product, token and row.
+ private:
+  static constexpr int lanes = head_size / COLUMNS;
+  // Neighbouring lanes take other rows: shared memory serves a pair that reads one quad as one.
+  static constexpr int lane_step = 32 / lanes;
+  static constexpr int own_quads = COLUMNS / 4;
+  using Rows = Floats<ROWS>;
+
+  template <typename Visit>
+  __device__ void for_each_quad(Visit visit) {
 #pragma unroll
-      for (int at = 0; at < own_quads * 2 * group; ++at) {
-        const int quad = at / (2 * group);
-        const int vector = at % (2 * group);
-        const float4 right =
-            (vector < group ? in.k : in.q)[first_i + vector % group][quad * lanes + part];
+    for (int i = 0; i < ROWS * own_quads; ++i) {
+      const int row = blockIdx.x * BLOCK_ROWS + row_ + i / own_quads;
+      visit(state_[i / own_quads][i % own_quads], row * quads + i % own_quads * lanes + part_);
+    }
+  }
+
+  __device__ Rows& own(Table& table, int token) const { return Rows::from(table[token][row_]); }
+
+  // Takes the decayed S k off v, and leaves the decayed S q in `recalled`.
+  __device__ void recall(Stage& stage, Table& recalled) const {
+#pragma unroll(4 / ROWS)
+    for (int pass = 0; pass < 2 * CHUNK / lanes; ++pass) {
+      const bool is_key = pass % 2 == 0;
+      const int first = pass / 2 * lanes;
+      const auto* vectors = (is_key ? stage.k : stage.q) + first;
+      float dots[lanes][ROWS] = {};
+#pragma unroll
+      for (int at = 0; at < lanes * own_quads; ++at) {
+        const int slot = at % lanes;
+        const int quad = at / lanes;
+        const float4 vector = vectors[slot ^ part_][quad * lanes + part_];
 #pragma unroll
         for (int r = 0; r < ROWS; ++r)
-          dots[vector * ROWS + r] =
-              add_dot(dots[vector * ROWS + r], state[r * own_quads + quad], right);
+          dots[slot][r] = add_dot(dots[slot][r], state_[r][quad], vector);
       }
-      sum_together<lanes>(dots);
+      sum_crossed<lane_step>(dots);
+      const int i = first + part_;
+      const float decay = __expf(stage.gate_sums[i]);
+      Rows rows = own(stage.v, i);
 #pragma unroll
-      for (int kept = 0; kept < 32 / lanes; ++kept) {
-        const int at = part * (32 / lanes) + kept;
-        (at < 16 ? shared.news : shared.outputs)[first_i + at % 16 / ROWS][own_row + at % ROWS] =
-            dots[kept];
+      for (int r = 0; r < ROWS; ++r)
+        rows.at[r] = is_key ? rows.at[r] - decay * dots[0][r] : decay * dots[0][r];
+      own(is_key ? stage.v : recalled, i) = rows;
+    }
+  }
+
+  // Adds a row of a triangle times the table's tokens, up to the group that starts at `last`.
+  __device__ Rows add_mix(Rows sum, float* factors, Table& table, int last) const {
+    for (int first = 0; first <= last; first += lanes) {
+#pragma unroll
+      for (int j = 0; j < lanes; j += 4) {
+        const Floats<4> four = Floats<4>::from(factors[first + j]);
+#pragma unroll
+        for (int m = 0; m < 4; ++m) {
+          const Rows rows = own(table, first + j + m);
+#pragma unroll
+          for (int r = 0; r < ROWS; ++r) sum.at[r] = fmaf(four.at[m], rows.at[r], sum.at[r]);
+        }
       }
     }
-    __syncthreads();
+    return sum;
+  }
 
-    for (int row = threadIdx.x; row < block_rows; row += THREADS) {
-      float y[CHUNK];
-#pragma unroll
-      for (int i = 0; i < CHUNK; ++i)
-        y[i] = in.beta[i] * (in.v[i][row] - __expf(shared.gate_sums[i]) * shared.news[i][row]);
-      substitute_forward<CHUNK, CHUNK>(shared.l[0], y);
-#pragma unroll
-      for (int i = 0; i < CHUNK; ++i) shared.news[i][row] = y[i];
+  // Turns v into n in place. The last tokens go first, since they read the earlier ones.
+  __device__ void solve(Stage& stage) const {
+    for (int first = CHUNK - lanes; first >= 0; first -= lanes) {
+      const Rows news = add_mix({}, stage.solver[first + part_], stage.v, first);
+      __syncwarp();
+      own(stage.v, first + part_) = news;
     }
-    const float whole_sum = shared.gate_sums[CHUNK - 1];
-    for (int i = THREADS - 1 - threadIdx.x; i < CHUNK; i += THREADS)
-      shared.to_end[i] = __expf(whole_sum - shared.gate_sums[i]);
-    __syncthreads();
+    __syncwarp();
+  }
 
-    for (int at = 4 * threadIdx.x; at < CHUNK * block_rows; at += 4 * THREADS) {
-      const int i = at / block_rows;
-      const int row = at % block_rows;
-      const float decay = __expf(shared.gate_sums[i]);
-      const float4 recalled = reinterpret_cast<const float4&>(shared.outputs[i][row]);
-      float4 sum = {decay * recalled.x, decay * recalled.y, decay * recalled.z, decay * recalled.w};
-      for (int first_j = 0; first_j <= i; first_j += 4) {
-        const float4 four = reinterpret_cast<const float4&>(shared.p[i][first_j]);
-        const float factors[] = {four.x, four.y, four.z, four.w};
+  // Leaves in `recalled` each n, decayed to the chunk's end.
+  __device__ void write_outputs(Stage& stage, Table& recalled, int first_token) const {
+    for (int first = 0; first < CHUNK; first += lanes) {
+      const int i = first + part_;
+      Rows outputs = add_mix(own(recalled, i), stage.p[i], stage.v, first);
+      Rows news = own(stage.v, i);
+      const float to_end = __expf(stage.gate_sums[CHUNK - 1] - stage.gate_sums[i]);
 #pragma unroll
-        for (int j = 0; j < 4; ++j)
-          add_scaled(sum, factors[j],
-                     reinterpret_cast<const float4&>(shared.news[first_j + j][row]));
+      for (int r = 0; r < ROWS; ++r) {
+        outputs.at[r] *= p_.scale;
+        news.at[r] *= to_end;
       }
-      if (first + i >= p.tokens) continue;
-      reinterpret_cast<float4&>(p.o[p.value_at(first + i) + blockIdx.x * block_rows + row]) = {
-          p.scale * sum.x, p.scale * sum.y, p.scale * sum.z, p.scale * sum.w};
+      own(recalled, i) = news;
+      if (first_token + i < p_.tokens)
+        Rows::from(p_.o[p_.value_at(first_token + i) + blockIdx.x * BLOCK_ROWS + row_]) = outputs;
     }
+  }
 
-    const float decay = __expf(whole_sum);
-#pragma unroll
-    for (float4& s : state) s = {decay * s.x, decay * s.y, decay * s.z, decay * s.w};
-#pragma unroll 8
+  __device__ void update(const Stage& stage, Table& decayed_news) {
+    const float decay = __expf(stage.gate_sums[CHUNK - 1]);
+    for_each_quad([&](float4& s, int) {
+      s = {decay * s.x, decay * s.y, decay * s.z, decay * s.w};
+    });
+#pragma unroll 4
     for (int j = 0; j < CHUNK; ++j) {
-      float news[ROWS];
-#pragma unroll
-      for (int r = 0; r < ROWS; ++r) news[r] = shared.to_end[j] * shared.news[j][own_row + r];
+      const Rows news = own(decayed_news, j);
 #pragma unroll
       for (int quad = 0; quad < own_quads; ++quad) {
-        const float4 key = in.k[j][quad * lanes + part];
+        const float4 key = stage.k[j][quad * lanes + part_];
 #pragma unroll
-        for (int r = 0; r < ROWS; ++r) add_scaled(state[r * own_quads + quad], news[r], key);
+        for (int r = 0; r < ROWS; ++r) {
+          float4& s = state_[r][quad];
+          s = {fmaf(news.at[r], key.x, s.x), fmaf(news.at[r], key.y, s.y),
+               fmaf(news.at[r], key.z, s.z), fmaf(news.at[r], key.w, s.w)};
+        }
       }
     }
   }
-#pragma unroll
-  for (int i = 0; i < ROWS * own_quads; ++i)
-    reinterpret_cast<float4*>(p.s1)[state_at(i)] = state[i];
+
+  const Problem& p_;
+  const int part_ = threadIdx.x % 32 / lane_step;
+  const int row_ = (threadIdx.x / 32 * lane_step + threadIdx.x % lane_step) * ROWS;
+  float4 state_[ROWS][own_quads];
+};
+
+template <int CHUNK, int CTAS, int ROWS, int COLUMNS, int STAGES, int MIN_BLOCKS,
+          int STATE_THREADS = head_size / CTAS / ROWS*(head_size / COLUMNS)>
+__global__ void __launch_bounds__(STATE_THREADS + 32 * STAGES, MIN_BLOCKS)
+    prefill_chunked(const Problem whole) {
+  using State = StateRows<CHUNK, head_size / CTAS, ROWS, COLUMNS>;
+  extern __shared__ float4 memory[];
+  auto* const stages = reinterpret_cast<typename State::Stage*>(memory);
+  auto& spare = reinterpret_cast<typename State::Table&>(stages[STAGES]);
+  const Problem p = whole.own_head();
+  if (threadIdx.x < STAGES) {
+    stages[threadIdx.x].full.init(32);
+    stages[threadIdx.x].empty.init(STATE_THREADS / 32);
+  }
+  __syncthreads();
+
+  if (threadIdx.x >= STATE_THREADS) {
+    const int own = (threadIdx.x - STATE_THREADS) / 32;
+    auto& stage = stages[own];
+    stage.clear_triangle();
+    for (int first = own * CHUNK, parity = 1; first < p.tokens;
+         first += STAGES * CHUNK, parity ^= 1) {
+      stage.empty.wait(parity);
+      stage.fill(p, first);
+      stage.full.arrive();
+    }
+    return;
+  }
+
+  State state(p);
+  RingPosition ring;
+  for (int first = 0; first < p.tokens; first += CHUNK, ring.advance(STAGES)) {
+    auto& stage = stages[ring.stage];
+    stage.full.wait(ring.parity);
+    state.advance(stage, spare, first);
+    __syncwarp();
+    if (threadIdx.x % 32 == 0) stage.empty.arrive();
+  }
+  state.store();
 }
