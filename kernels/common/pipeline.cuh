@@ -87,6 +87,16 @@ struct Barrier {
         : "memory");
   }
 
+  // For data that is read once, which should not push the rest out of L2.
+  __device__ void stream_box(uint32_t to, const TensorMap& map, int column, int row) {
+    asm volatile(
+        "{.reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;"
+        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+        " [%0], [%1, {%2, %3}], [%4], policy;}" ::"r"(to),
+        "l"(&map), "r"(column), "r"(row), "r"(shared_offset(this))
+        : "memory");
+  }
+
   __device__ void copy_box(uint32_t to, const TensorMap& map, int column, int row) {
     asm volatile(
         "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, "

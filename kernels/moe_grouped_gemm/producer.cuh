@@ -126,9 +126,9 @@ __device__ inline void fill_stage(const Problem& p, const TensorMap* weight_map,
       // A map counts elements, but for fp4, whose pairs count as one.
 #pragma unroll
       for (int panel = 0; panel < S::weight_chunks / 8; ++panel) {
-        control.full.copy_box(shared_offset(operands.weights + panel * 8 * S::n), *weight_map,
-                              (step * S::weight_chunks / 8 + panel) * 128 / S::activation_bytes,
-                              weight_row);
+        control.full.stream_box(shared_offset(operands.weights + panel * 8 * S::n), *weight_map,
+                                (step * S::weight_chunks / 8 + panel) * 128 / S::activation_bytes,
+                                weight_row);
       }
       for (int panel = 0; panel < S::activation_chunks / 8 && maps_activations; ++panel) {
         control.full.copy_box(
