@@ -165,7 +165,7 @@ __global__ void __launch_bounds__(STATE_THREADS + 32 * STAGES, MIN_BLOCKS)
   const Problem p = whole.own_head();
   if (threadIdx.x < STAGES) {
     stages[threadIdx.x].full.init(32);
-    stages[threadIdx.x].empty.init(STATE_THREADS / 32);
+    stages[threadIdx.x].empty.init(STATE_THREADS);
   }
   __syncthreads();
 
@@ -188,8 +188,8 @@ __global__ void __launch_bounds__(STATE_THREADS + 32 * STAGES, MIN_BLOCKS)
     auto& stage = stages[ring.stage];
     stage.full.wait(ring.parity);
     state.advance(stage, spare, first);
-    __syncwarp();
-    if (threadIdx.x % 32 == 0) stage.empty.arrive();
+    stage.empty.arrive();
+    __syncwarp();  // The next chunk overwrites `spare`.
   }
   state.store();
 }
