@@ -133,26 +133,46 @@ Evidence::Evidence(const Results& results, const std::function<bool(const TableV
   }
   sort_into_families();
 
-  rows_.resize(results.shapes.size());
-  failures_.resize(rows_.size());
   std::vector<std::optional<std::size_t>> found;
-  for (std::size_t shape = 0; shape < rows_.size(); ++shape) {
-    std::vector<Cell>& row = rows_[shape];
-    found.resize(results.shapes[shape].variants.size());
+  for (std::size_t shape = 0; shape < results.shapes.size(); ++shape) {
+    const std::vector<VariantResult>& listed = results.shapes[shape].variants;
+    found.resize(listed.size());
     for (std::size_t i = 0; i < found.size(); ++i) {
-      const VariantResult& result = results.shapes[shape].variants[i];
-      if (same_as_before(results, shape, i) == nullptr) found[i] = find(result.name);
-      const auto variant = found[i];
-      if (!variant || !allows(shape, *variant)) continue;
-      result.time ? row.push_back({*variant, &result}) : failures_[shape].push_back(*variant);
+      if (same_as_before(results, shape, i) == nullptr) found[i] = find(listed[i].name);
     }
-    std::stable_sort(row.begin(), row.end(),
-                     [](const Cell& a, const Cell& b) { return a.variant < b.variant; });
-    const auto fastest = std::min_element(row.begin(), row.end(), [](const Cell& a, const Cell& b) {
-      return a.result->time->median < b.result->time->median;
-    });
-    best_.push_back(row.empty() ? nullptr : &*fastest);
+    add_row(results.shapes[shape], found);
   }
+}
+
+void Evidence::add_estimate(ShapeResult estimate) {
+  const Scope scope = scope_of(estimate.shape);
+  for (std::size_t i = 0; i < variants_.size(); ++i) {
+    std::vector<bool>& allowed = allowed_[family_[i]];
+    if (allowed.size() == rows_.size()) allowed.push_back(variants_[i].is_valid(scope));
+  }
+  std::vector<std::optional<std::size_t>> found;
+  for (const VariantResult& result : estimate.variants) found.push_back(find(result.name));
+  add_row(*estimates_.emplace_back(std::make_shared<ShapeResult>(std::move(estimate))), found);
+}
+
+void Evidence::add_row(const ShapeResult& shape,
+                       const std::vector<std::optional<std::size_t>>& found) {
+  const std::size_t at = rows_.size();
+  shapes_.push_back(&shape);
+  std::vector<Cell>& row = rows_.emplace_back();
+  std::vector<std::size_t>& failures = failures_.emplace_back();
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const auto variant = found[i];
+    if (!variant || !allows(at, *variant)) continue;
+    const VariantResult& result = shape.variants[i];
+    result.time ? row.push_back({*variant, &result}) : failures.push_back(*variant);
+  }
+  std::stable_sort(row.begin(), row.end(),
+                   [](const Cell& a, const Cell& b) { return a.variant < b.variant; });
+  const auto fastest = std::min_element(row.begin(), row.end(), [](const Cell& a, const Cell& b) {
+    return a.result->time->median < b.result->time->median;
+  });
+  best_.push_back(fastest - row.begin());
 }
 
 void Evidence::sort_into_families() {

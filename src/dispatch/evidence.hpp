@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "dispatch/table.hpp"
 
@@ -18,10 +19,13 @@ class Evidence {
   /// `results` must outlive it. Throws InputError for a requirement that cannot be read.
   Evidence(const Results& results, const std::function<bool(const TableVariant&)>& admits);
 
+  /// Appends a shape that was not measured. Its variants must be among these.
+  void add_estimate(ShapeResult estimate);
+
   const Results& results() const { return *results_; }
   std::size_t shape_count() const { return rows_.size(); }
-  const Bindings& shape(std::size_t at) const { return results_->shapes[at].shape; }
-  double weight(std::size_t shape) const { return results_->shapes[shape].weight.value_or(1); }
+  const Bindings& shape(std::size_t at) const { return shapes_[at]->shape; }
+  double weight(std::size_t shape) const { return shapes_[shape]->weight.value_or(1); }
   const std::vector<TableVariant>& variants() const { return variants_; }
   std::optional<std::size_t> find(const VariantName& name) const;
 
@@ -32,12 +36,14 @@ class Evidence {
   /// Null unless it passed there.
   const Estimate* time(std::size_t shape, std::size_t variant) const;
   /// Null where none passed.
-  const Cell* best(std::size_t shape) const { return best_[shape]; }
+  const Cell* best(std::size_t shape) const {
+    return rows_[shape].empty() ? nullptr : &rows_[shape][best_[shape]];
+  }
 
   /// What regret is measured from. Some variant must have passed there.
   const Estimate& ideal(std::size_t shape) const {
-    const auto& folded = results_->shapes[shape].ideal;
-    return folded ? *folded : *best_[shape]->result->time;
+    const auto& folded = shapes_[shape]->ideal;
+    return folded ? *folded : *best(shape)->result->time;
   }
 
   bool allows(std::size_t shape, std::size_t variant) const {
@@ -48,15 +54,18 @@ class Evidence {
 
  private:
   void sort_into_families();
+  void add_row(const ShapeResult& shape, const std::vector<std::optional<std::size_t>>& found);
 
   const Results* results_;
+  std::vector<std::shared_ptr<const ShapeResult>> estimates_;
+  std::vector<const ShapeResult*> shapes_;
   std::vector<TableVariant> variants_;
   std::map<std::string, std::size_t> positions_;
   std::vector<std::size_t> family_;
   std::vector<std::vector<bool>> allowed_;  // By family, then shape.
   std::vector<std::vector<Cell>> rows_;
   std::vector<std::vector<std::size_t>> failures_;
-  std::vector<const Cell*> best_;
+  std::vector<std::size_t> best_;  // A place in each row.
 };
 
 /// Equal for the same variant, whatever the order of its parameters.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dispatch/crossings.hpp"
 #include "dispatch/evidence.hpp"
-#include "dispatch/fit_rules.hpp"
 #include "dispatch/subset.hpp"
 #include "stats/mean.hpp"
 
@@ -139,10 +139,10 @@ DeviceTable fit_device(const Results& results, const FitOptions& options,
     limits.is_suspect.push_back(suspect_keys.contains(key_of(variant.name)));
   if (options.keep != nullptr) limits.keep = options.keep->find(results.environment.device);
 
-  RuleSet rules = fit_rules(evidence, limits);
+  RuleSet rules = fit_without_crossings(evidence, limits);
   if (options.max_variants && variants_in(rules.rules).size() > *options.max_variants) {
     limits.is_usable = least_losing_variants(evidence, *options.max_variants);
-    rules = fit_rules(evidence, limits);
+    rules = fit_without_crossings(evidence, limits);
   }
   find_best_single(evidence, rules, limits.is_suspect, findings);
   findings.never_win = never_winning(evidence, options.strict);

@@ -22,7 +22,9 @@ bool Rule::covers(const Bindings& shape) const {
                      [&](const auto& test) { return test.second.holds(shape[test.first].value); });
 }
 
-std::optional<std::size_t> DeviceTable::select(const Bindings& shape) const {
+std::optional<std::size_t> select_among(const std::vector<Rule>& rules,
+                                        const std::vector<TableVariant>& variants,
+                                        const Bindings& shape) {
   const auto rule =
       std::find_if(rules.begin(), rules.end(), [&](const Rule& one) { return one.covers(shape); });
   if (rule == rules.end()) return std::nullopt;
@@ -31,6 +33,10 @@ std::optional<std::size_t> DeviceTable::select(const Bindings& shape) const {
     if (variants[pick].is_valid(scope)) return pick;
   }
   return std::nullopt;
+}
+
+std::optional<std::size_t> DeviceTable::select(const Bindings& shape) const {
+  return select_among(rules, variants, shape);
 }
 
 const DeviceTable* Table::find(std::string_view device) const {

@@ -37,6 +37,11 @@ struct Rule {
   bool covers(const Bindings& shape) const;
 };
 
+/// The first valid pick of the first rule that covers the shape.
+std::optional<std::size_t> select_among(const std::vector<Rule>& rules,
+                                        const std::vector<TableVariant>& variants,
+                                        const Bindings& shape);
+
 struct MeasuredShape {
   Bindings shape;
   std::optional<VariantName> winner{};

@@ -209,6 +209,25 @@ TEST(Fitting, AHeavyShapeOffTheGridDoesNotMoveAThreshold) {
   EXPECT_EQ(picked(table, {{"n", 51}, {"heads", 1}}), 1);
 }
 
+TEST(Fitting, AShapeOffTheGridDoesNotLendItsPickToRowsWhereThatIsSlow) {
+  std::mt19937 random(14);
+  for (int trial = 0; trial < 50; ++trial) {
+    const std::int64_t odd_m = 11 + random() % 89;
+    const std::int64_t odd_n = 11 + random() % 89;
+    const auto times = [&](const Bindings& shape, std::int64_t v) -> Planted {
+      const std::int64_t m = axis(shape, "m");
+      return v == (m == 10 ? 0 : m == 100 ? 1 : 2) ? 10.0 : v == 2 ? 40.0 : 15.0;
+    };
+    std::vector<Bindings> shapes = grid_of({{"m", {10, 100}}, {"n", {1, 10, 100}}});
+    shapes.push_back(grid_of({{"m", {odd_m}}, {"n", {odd_n}}})[0]);
+    const Table table = fit({planted_results(shapes, 3, times)}).table;
+    ASSERT_EQ(table.devices[0].shapes.size(), shapes.size());
+    EXPECT_EQ(picked(table, shapes.back()), 2);
+    for (const Bindings& shape : grid_of({{"m", counting(10, 100)}, {"n", {1, 10, 100}}}))
+      ASSERT_LT(picked(table, shape), 2) << odd_m << " " << odd_n << " " << describe(shape);
+  }
+}
+
 TEST(Fitting, AVariantThatWasWrongOnAnyDeviceIsPickedOnlyWhereItPassed) {
   const Results here =
       planted_results(doublings, 2, [](auto&, std::int64_t v) { return 20.0 - 10 * v; });
