@@ -1,9 +1,12 @@
 #include "cli/merge.hpp"
 
+#include <algorithm>
+
 #include "cli/deliver.hpp"
 #include "cli/output_paths.hpp"
 #include "cli/terminal.hpp"
 #include "cluster/merge.hpp"
+#include "results/journal.hpp"
 #include "results/read_results.hpp"
 
 namespace ksweep {
@@ -11,11 +14,19 @@ namespace ksweep {
 ExitCode merge(const MergeFlags& flags) {
   refuse_overwriting(flags.output, {flags.parts.begin(), flags.parts.end()});
   std::vector<ResultsFile> parts;
-  for (const std::string& file : flags.parts)
+  for (const fs::path file : flags.parts) {
+    // A pattern for the parts may catch their journals too.
+    const std::string owner = fs::path(file).replace_extension();
+    if (file.extension() == ".journal" &&
+        std::count(flags.parts.begin(), flags.parts.end(), owner) > 0)
+      continue;
     parts.push_back({file, read_results(file, Builds::kept, EmptyShard::taken)});
+  }
   const auto [results, missing] = merge_results(std::move(parts));
   prepare_output(flags.output);
   const ExitCode code = deliver(results, flags.output);
+  if (results.complete)
+    std::for_each(flags.parts.begin(), flags.parts.end(), Journal::remove_spent);
   Strings names;
   for (const std::size_t index : missing)
     names.push_back(fmt::format("{}/{}", index, results.shards->count));

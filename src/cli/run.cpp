@@ -128,8 +128,10 @@ ExitCode run_jobs(const RunFlags& flags, std::vector<Job>& jobs) {
     if (&job != &jobs.front()) print_output("\n");
     code = std::max(code, run_job(flags, jobs, job));
   }
-  // Not before, so that resuming a later sweep does not repeat the earlier ones.
-  if (std::all_of(jobs.begin(), jobs.end(), [](const Job& job) { return job.is_complete; })) {
+  // Not before, so that resuming a later sweep does not repeat the earlier ones. A shard's stays
+  // until the merge, since a scheduler may start a task again that has just finished.
+  if (flags.shard.empty() &&
+      std::all_of(jobs.begin(), jobs.end(), [](const Job& job) { return job.is_complete; })) {
     for (Job& job : jobs) job.journal.remove();
   }
   return code;

@@ -17,21 +17,28 @@ namespace {
 
 std::string checked_line(const std::string& text) { return digest_of(text) + " " + text + "\n"; }
 
+fs::path journal_of(const fs::path& results_file) { return results_file.string() + ".journal"; }
+
 std::optional<std::string> text_if_sound(const std::string& line) {
   std::string text = line.substr(line.find(' ') + 1);
   if (!line.starts_with(digest_of(text) + " ")) return std::nullopt;
   return text;
 }
 
+// Takes the lock otherwise. A POSIX lock is not inherited, so it ends with this process. Some file
+// systems have none.
+bool is_held_by_another(const Descriptor& file) {
+  return lockf(file.get(), F_TLOCK, 0) != 0 && (errno == EACCES || errno == EAGAIN);
+}
+
 }  // namespace
 
 Journal::Journal(const fs::path& results_file, bool resume)
-    : path_(results_file.string() + ".journal"),
+    : path_(journal_of(results_file)),
       file_(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)),
       resume_(resume) {
   if (!file_) throw IoError("{}: cannot open it: {}", path_.string(), errno_text());
-  // A POSIX lock is not inherited, so it ends with this process. Some file systems have none.
-  if (lockf(file_.get(), F_TLOCK, 0) != 0 && (errno == EACCES || errno == EAGAIN)) {
+  if (is_held_by_another(file_)) {
     throw IoError("{}: another run is writing these results; wait for it, or choose another -o",
                   results_file.string());
   }
@@ -106,6 +113,15 @@ void Journal::record(std::size_t position, const ShapeResult& shape, double tick
 void Journal::remove() {
   if (file_) unlink(path_.c_str());
   file_ = Descriptor();
+}
+
+void Journal::remove_spent(const fs::path& results_file) {
+  const fs::path path = journal_of(results_file);
+  const Descriptor file(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!file || is_held_by_another(file)) return;
+  std::error_code ignored;
+  if (fs::last_write_time(path, ignored) <= fs::last_write_time(results_file, ignored))
+    unlink(path.c_str());
 }
 
 }  // namespace ksweep

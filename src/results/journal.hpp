@@ -40,6 +40,9 @@ class Journal {
 
   void remove();
 
+  /// Removes the journal that a results file was written from, but never a later run's.
+  static void remove_spent(const fs::path& results_file);
+
  private:
   void check_identity(const std::string& stored, const Identity& identity) const;
 

@@ -65,6 +65,21 @@ TEST_F(Sharding, ThreeShardsMergedHoldExactlyOneWholeRun) {
   EXPECT_EQ(contents_of(box.run(sweep, {"--devices", "0,0,0"}).results), whole);
 }
 
+TEST_F(Sharding, AFinishedShardIsNotMeasuredAgainBeforeItsMerge) {
+  const Strings parts = {shard("0/2"), shard("1/2")};
+  const Json finished = Json::parse(box.read(parts[0]));
+  EXPECT_EQ(merge({parts[0]}).code, 1);
+  const Ran again = box.ksweep({"run", "sweep.json", "--shard", "0/2", "-o", parts[0], "--resume"});
+  EXPECT_EQ(again.code, 0) << again.output;
+  EXPECT_EQ(Json::parse(box.read(parts[0]))["shapes"], finished["shapes"]);
+
+  const fs::path later_runs = box.path(parts[1] + ".journal");
+  fs::last_write_time(later_runs, fs::last_write_time(later_runs) + std::chrono::hours(1));
+  EXPECT_EQ(merge({parts[0], parts[0] + ".journal", parts[1]}).code, 0);
+  EXPECT_FALSE(fs::exists(box.path(parts[0] + ".journal")));
+  EXPECT_TRUE(fs::exists(later_runs));
+}
+
 TEST_F(Sharding, PartsThatDoNotBelongTogetherAreNamed) {
   const std::string first = shard("0/2");
   const auto refusal = [&](const std::string& other) {
@@ -116,10 +131,11 @@ class UnderSlurm : public Sharding {
 
 TEST_F(UnderSlurm, ARequeuedTaskLosesNoFinishedShape) {
   box.write("kernel.cpp", box.read("kernel.cpp") + R"(
+    #include <stdlib.h>
     #include <unistd.h>
     template <> void variant<1>(const float* x, float* y, int n) {
       reference(x, y, n);
-      while (n == 7 && access("stall", F_OK) == 0) pause();
+      while (n == 7 && access("stall", F_OK) == 0 && !getenv("SLURM_RESTART_COUNT")) pause();
     })");
   const Strings whole = contents_of(box.run(sweep).results);
   box.write("stall", "");
@@ -136,7 +152,6 @@ TEST_F(UnderSlurm, ARequeuedTaskLosesNoFinishedShape) {
   const std::string finished = journal()[2];
   const std::string said = read_part(log.get(), 0, 9999);
   const std::string task = split(said.substr(said.find("as job ") + 7), ';')[0] + "_0";
-  fs::remove(box.path("stall"));
   const CommandResult requeued =
       run_command({{"scontrol", "requeue", task}, {}, box.environment}, 60);
   ASSERT_TRUE(requeued.ending.succeeded()) << requeued.output;
