@@ -8,6 +8,8 @@ namespace {
 // Below this, a variant that loses at both neighbours often wins between them, by its last wave.
 constexpr double far_slower = 1.25;
 constexpr int most_refits = 4;
+// Refitting more takes seconds, and their neighbours lie close.
+constexpr std::size_t most_shapes = 2'000;
 // Scattered shapes have a place to check for nearly each pair of them.
 constexpr std::size_t most_places = 20'000;
 
@@ -75,6 +77,7 @@ ShapeResult interpolate(const Evidence& evidence, const RuleLimits& limits, cons
 
 RuleSet fit_without_crossings(const Evidence& evidence, const RuleLimits& limits) {
   RuleSet rules = fit_rules(evidence, limits);
+  if (evidence.shape_count() > most_shapes) return rules;
   std::vector<Place> places;
   for (std::size_t axis = 0; axis < evidence.shape(0).size(); ++axis) {
     if (std::holds_alternative<std::int64_t>(evidence.shape(0)[axis].value))
