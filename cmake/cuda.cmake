@@ -52,9 +52,4 @@ target_include_directories(ksweep_injected SYSTEM PRIVATE ${KSWEEP_CUDA_INCLUDE}
 set_target_properties(ksweep_injected PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_link_libraries(ksweep_injected PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(ksweep_injected PRIVATE -s -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections)
-set(injected_file ${PROJECT_BINARY_DIR}/${CMAKE_SHARED_MODULE_PREFIX}ksweep_injected${CMAKE_SHARED_MODULE_SUFFIX})
-add_dependencies(ksweep_core ksweep_injected)
-set_source_files_properties(src/trace/library_image.cpp PROPERTIES
-  COMPILE_DEFINITIONS KSWEEP_INJECTED_LIBRARY="${injected_file}"
-  OBJECT_DEPENDS ${injected_file}
-  SKIP_UNITY_BUILD_INCLUSION ON)
+embed_module(ksweep_injected src/trace/library_image.cpp KSWEEP_INJECTED_LIBRARY)

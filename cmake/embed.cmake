@@ -1,5 +1,16 @@
-# Text that travels in the binary: NAME.inc holds the given files as one string literal.
+# What travels in the binary.
 
+# Builds a module first, and gives its path to the source that embeds it, as a macro.
+function(embed_module module source macro)
+  set(file ${PROJECT_BINARY_DIR}/${CMAKE_SHARED_MODULE_PREFIX}${module}${CMAKE_SHARED_MODULE_SUFFIX})
+  add_dependencies(ksweep_core ${module})
+  set_source_files_properties(${source} PROPERTIES
+    COMPILE_DEFINITIONS ${macro}="${file}"
+    OBJECT_DEPENDS ${file}
+    SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+# NAME.inc holds the given files as one string literal.
 function(embed_text name)
   set(text "")
   foreach(part IN LISTS ARGN)

@@ -12,9 +12,4 @@ if(benchmark_VERSION VERSION_GREATER_EQUAL 1.8)
 endif()
 target_compile_definitions(ksweep_gbench PRIVATE KSWEEP_GBENCH_MIN_TIME="${gbench_min_time}")
 
-set(gbench_module ${PROJECT_BINARY_DIR}/${CMAKE_SHARED_MODULE_PREFIX}ksweep_gbench${CMAKE_SHARED_MODULE_SUFFIX})
-add_dependencies(ksweep_core ksweep_gbench)
-set_source_files_properties(src/gbench/bridge.cpp PROPERTIES
-  COMPILE_DEFINITIONS KSWEEP_GBENCH_MODULE="${gbench_module}"
-  OBJECT_DEPENDS ${gbench_module}
-  SKIP_UNITY_BUILD_INCLUSION ON)
+embed_module(ksweep_gbench src/gbench/bridge.cpp KSWEEP_GBENCH_MODULE)
