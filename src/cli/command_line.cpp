@@ -20,6 +20,7 @@
 #include "cli/terminal.hpp"
 #include "cli/trace.hpp"
 #include "config/choices.hpp"
+#include "support/number.hpp"
 
 // The one file that includes CLI11, which is slow to compile.
 namespace ksweep {
@@ -38,12 +39,12 @@ template <typename Number>
 void add_number(CLI::App& command, const std::string& name, Number& value, Number least,
                 Number most, const std::string& unit, const std::string& help) {
   const auto convert = [&value, least, most, name](const std::string& text) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc() || end != text.data() + text.size() ||
-        !(value >= least && value <= most)) {
+    const auto number = whole_text_as<Number>(text);
+    if (!number || !(*number >= least && *number <= most)) {
       throw InputError("{} {}: give {} from {} to {}", name, text,
                        std::is_integral_v<Number> ? "a whole number" : "a number", least, most);
     }
+    value = *number;
   };
   command.add_option_function<std::string>(name, convert, help)->type_name(unit);
 }

@@ -1,8 +1,8 @@
 #include "cli/targets.hpp"
 
-#include <charconv>
 #include <numeric>
 
+#include "support/number.hpp"
 #include "target/command/command_target.hpp"
 
 namespace ksweep {
@@ -51,11 +51,11 @@ std::vector<std::size_t> device_numbers(const std::string& devices) {
   std::vector<std::size_t> numbers;
   if (devices.empty() || devices == "all") return numbers;
   for (const std::string& item : split(devices, ',')) {
-    const std::string_view text = trim(item);
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), numbers.emplace_back());
-    if (error != std::errc() || end != text.end() || numbers.size() > most_devices)
+    const auto number = whole_text_as<std::size_t>(trim(item));
+    if (!number || numbers.size() == most_devices)
       throw InputError("--devices {}: give all, or up to {} numbers such as 0,1",
                        shorten(devices, 80), most_devices);
+    numbers.push_back(*number);
   }
   return numbers;
 }

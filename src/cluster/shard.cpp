@@ -1,20 +1,15 @@
 #include "cluster/shard.hpp"
 
-#include <charconv>
-
 #include "support/digest.hpp"
+#include "support/number.hpp"
 
 namespace ksweep {
 namespace {
 
 std::size_t shard_number(std::string_view text, std::string_view origin) {
-  std::size_t number = 0;
-  text = trim(text);
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end())
-    throw InputError("{}: \"{}\" is no whole number; write --shard I/N, as in 0/4", origin,
-                     shorten(text, 40));
-  return number;
+  if (const auto number = whole_text_as<std::size_t>(trim(text))) return *number;
+  throw InputError("{}: \"{}\" is no whole number; write --shard I/N, as in 0/4", origin,
+                   shorten(trim(text), 40));
 }
 
 Shard checked_shard(Shard shard, std::string_view origin) {

@@ -1,12 +1,12 @@
 #include "config/sweep.hpp"
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "config/counter_sets.hpp"
 #include "config/read_kernel.hpp"
 #include "config/shapes_file.hpp"
+#include "support/number.hpp"
 
 namespace ksweep {
 namespace {
@@ -84,12 +84,9 @@ AxisValues read_shape_flag(const std::string& flag, const Shape& defaults, const
       axis.values.emplace_back(std::string(text));
       continue;
     }
-    std::int64_t number = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-    if (error != std::errc() || end != text.end()) {
-      where.fail("\"{}\" is not a 64-bit integer; this axis takes integers", text);
-    }
-    axis.values.emplace_back(number);
+    const auto number = whole_text_as<std::int64_t>(text);
+    if (!number) where.fail("\"{}\" is not a 64-bit integer; this axis takes integers", text);
+    axis.values.emplace_back(*number);
   }
   return axis;
 }

@@ -1,8 +1,9 @@
 #include "support/delimited.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
+
+#include "support/number.hpp"
 
 namespace ksweep {
 namespace {
@@ -22,14 +23,6 @@ bool is_grouped_by(std::string_view text, char mark) {
   return groups.size() > 1 && !groups[0].empty() && groups[0].size() <= 3 && groups[0][0] != '0' &&
          std::all_of(groups.begin() + 1, groups.end(),
                      [](const std::string& group) { return group.size() == 3; });
-}
-
-template <typename Number>
-std::optional<Number> whole_text_as(const std::string& text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 #include "dispatch/formats/moe_configs.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "results/json_values.hpp"
 #include "support/error.hpp"
+#include "support/number.hpp"
 
 namespace ksweep {
 namespace {
@@ -103,12 +103,11 @@ std::string MoeConfigs::value_of(const std::string& key, const Bindings& shape) 
 
 std::int64_t MoeConfigs::number_of(const std::string& key, const Bindings& shape) const {
   const std::string text = value_of(key, shape);
-  std::int32_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (!text.empty() && (error != std::errc() || end != text.data() + text.size())) {
+  const auto number = whole_text_as<std::int32_t>(text);
+  if (!text.empty() && !number) {
     throw InputError("--key {}={}: give an integer, or an axis of integers", key, text);
   }
-  return number;
+  return number.value_or(0);
 }
 
 std::string MoeConfigs::file_name(const std::string& device, const Bindings& shape) const {
