@@ -12,10 +12,6 @@ namespace {
 // No input reaches a regret like this.
 constexpr double unserved = 1e30;
 
-std::int64_t value_at(const Evidence& evidence, std::size_t shape, std::size_t axis) {
-  return std::get<std::int64_t>(evidence.shape(shape)[axis].value);
-}
-
 bool cuts_text(const Evidence& evidence, const Region& region) {
   return std::holds_alternative<std::string>(evidence.shape(0)[region.axis].value);
 }
@@ -34,7 +30,7 @@ void settle(const Evidence& evidence, const Demands& demands, std::size_t axis, 
             Region& high) {
   Positions both = low.shapes;
   both.insert(both.end(), high.shapes.begin(), high.shapes.end());
-  const auto value = [&](std::size_t shape) { return value_at(evidence, shape, axis); };
+  const auto value = [&](std::size_t shape) { return evidence.value_at(shape, axis); };
   std::stable_sort(both.begin(), both.end(),
                    [&](std::size_t a, std::size_t b) { return value(a) < value(b); });
   std::vector<double> from(both.size() + 1);
@@ -75,7 +71,7 @@ struct Edge {
 
 Positions shapes_at_edge(const Evidence& evidence, std::size_t axis, const Region& side,
                          bool is_low) {
-  const auto value = [&](std::size_t shape) { return value_at(evidence, shape, axis); };
+  const auto value = [&](std::size_t shape) { return evidence.value_at(shape, axis); };
   std::int64_t edge = value(side.shapes[0]);
   for (const std::size_t shape : side.shapes)
     edge = is_low ? std::max(edge, value(shape)) : std::min(edge, value(shape));
@@ -100,7 +96,7 @@ Edge edge_of(const Evidence& evidence, std::size_t axis, const Region& own, cons
   const auto faces_one = [&](std::size_t shape) { return facing.contains(row_of(shape)); };
   const bool has_rows = std::any_of(shapes.begin(), shapes.end(), faces_one);
 
-  Edge edge{value_at(evidence, shapes[0], axis)};
+  Edge edge{evidence.value_at(shapes[0], axis)};
   double lead = 0;
   double count = 0;
   for (const std::size_t shape : shapes) {

@@ -12,21 +12,11 @@ Estimate scaled(Estimate time, double factor) {
   return {time.median * factor, time.low * factor, time.high * factor, time.samples};
 }
 
-// Regrets refer to the best that a table may pick.
-const VariantResult* fastest_but(const ShapeResult& shape, const std::set<std::string>& left_out) {
-  const VariantResult* best = nullptr;
-  for (const VariantResult& one : shape.variants) {
-    if (!one.time || left_out.contains(one.name.implementation)) continue;
-    if (best == nullptr || one.time->median < best->time->median) best = &one;
-  }
-  return best;
-}
-
-// Times are on the scale of the first condition's.
+// Times are on the scale of the first condition's. Regrets refer to the best that a table may pick.
 void fold_into(ShapeResult& joined, const ShapeResult& other,
                const std::set<std::string>& left_out) {
-  const VariantResult* best = fastest_but(other, left_out);
-  const VariantResult* first_best = fastest_but(joined, left_out);
+  const VariantResult* best = other.fastest(left_out);
+  const VariantResult* first_best = joined.fastest(left_out);
   if (!joined.ideal && first_best != nullptr) joined.ideal = first_best->time;
   const double scale =
       joined.ideal && best != nullptr ? joined.ideal->median / best->time->median : 1;

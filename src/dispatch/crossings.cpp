@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "space/neighbours.hpp"
+
 namespace ksweep {
 namespace {
 
@@ -9,37 +11,34 @@ namespace {
 constexpr double far_slower = 1.25;
 constexpr int most_refits = 4;
 // Refitting more takes seconds, and their neighbours lie close.
-constexpr std::size_t most_shapes = 2'000;
+constexpr std::size_t most_shapes_refitted = 2'000;
 // Scattered shapes have a place to check for nearly each pair of them.
 constexpr std::size_t most_places = 20'000;
 
 // Between two neighbours along an axis, at a value that was measured in some other row.
-struct Place {
-  std::size_t low;
-  std::size_t high;
-  std::size_t axis;
+struct Place : Step {
   std::int64_t value;
 };
 
-std::int64_t number_at(const Evidence& evidence, std::size_t shape, std::size_t axis) {
-  return std::get<std::int64_t>(evidence.shape(shape)[axis].value);
-}
-
-void add_places_along(const Evidence& evidence, std::size_t axis, std::vector<Place>& places) {
-  std::set<std::int64_t> values;
-  std::map<std::string, std::map<std::int64_t, std::size_t>> rows;
-  for (std::size_t shape = 0; shape < evidence.shape_count(); ++shape) {
-    Bindings row = evidence.shape(shape);
-    row[axis].value = std::int64_t{0};
-    rows[describe(row)][*values.insert(number_at(evidence, shape, axis)).first] = shape;
-  }
-  for (const auto& [name, row] : rows) {
-    for (auto low = row.begin(), high = std::next(low); high != row.end(); low = high++) {
-      for (auto value = values.upper_bound(low->first);
-           *value < high->first && places.size() < most_places; ++value)
-        places.push_back({low->second, high->second, axis, *value});
+std::vector<Place> places_to_check(const Evidence& evidence) {
+  std::vector<Shape> shapes;
+  std::map<std::size_t, std::set<std::int64_t>> values;  // By integer axis.
+  for (std::size_t at = 0; at < evidence.shape_count(); ++at) {
+    const Shape& shape = shapes.emplace_back(evidence.shape(at));
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (const auto* number = std::get_if<std::int64_t>(&shape[axis].value))
+        values[axis].insert(*number);
     }
   }
+  std::vector<Place> places;
+  for (const Step& step : steps_between(shapes)) {
+    if (!values.contains(step.axis)) continue;
+    const std::int64_t end = evidence.value_at(step.high, step.axis);
+    for (auto value = values[step.axis].upper_bound(evidence.value_at(step.low, step.axis));
+         *value < end && places.size() < most_places; ++value)
+      places.push_back({step, *value});
+  }
+  return places;
 }
 
 Bindings shape_at(const Evidence& evidence, const Place& place) {
@@ -59,8 +58,8 @@ bool is_crossed(const Evidence& evidence, const RuleSet& rules, const Place& pla
 }
 
 ShapeResult interpolate(const Evidence& evidence, const RuleLimits& limits, const Place& place) {
-  const auto from = static_cast<double>(number_at(evidence, place.low, place.axis));
-  const auto to = static_cast<double>(number_at(evidence, place.high, place.axis));
+  const auto from = static_cast<double>(evidence.value_at(place.low, place.axis));
+  const auto to = static_cast<double>(evidence.value_at(place.high, place.axis));
   const double share = to > from ? (static_cast<double>(place.value) - from) / (to - from) : 0;
   ShapeResult estimate{.shape = shape_at(evidence, place),
                        .weight = std::min(evidence.weight(place.low), evidence.weight(place.high))};
@@ -77,12 +76,8 @@ ShapeResult interpolate(const Evidence& evidence, const RuleLimits& limits, cons
 
 RuleSet fit_without_crossings(const Evidence& evidence, const RuleLimits& limits) {
   RuleSet rules = fit_rules(evidence, limits);
-  if (evidence.shape_count() > most_shapes) return rules;
-  std::vector<Place> places;
-  for (std::size_t axis = 0; axis < evidence.shape(0).size(); ++axis) {
-    if (std::holds_alternative<std::int64_t>(evidence.shape(0)[axis].value))
-      add_places_along(evidence, axis, places);
-  }
+  if (evidence.shape_count() > most_shapes_refitted) return rules;
+  const std::vector<Place> places = places_to_check(evidence);
   std::optional<Evidence> widened;
   std::set<std::string> estimated;
   for (int refit = 0; refit < most_refits; ++refit) {

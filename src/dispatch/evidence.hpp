@@ -25,6 +25,10 @@ class Evidence {
   const Results& results() const { return *results_; }
   std::size_t shape_count() const { return rows_.size(); }
   const Bindings& shape(std::size_t at) const { return shapes_[at]->shape; }
+  /// On an integer axis.
+  std::int64_t value_at(std::size_t at, std::size_t axis) const {
+    return std::get<std::int64_t>(shape(at)[axis].value);
+  }
   double weight(std::size_t shape) const { return shapes_[shape]->weight.value_or(1); }
   const std::vector<TableVariant>& variants() const { return variants_; }
   std::optional<std::size_t> find(const VariantName& name) const;

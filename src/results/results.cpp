@@ -21,10 +21,11 @@ const VariantResult* ShapeResult::find(const VariantName& name) const {
   return found == variants.end() ? nullptr : &*found;
 }
 
-const VariantResult* ShapeResult::fastest() const {
+const VariantResult* ShapeResult::fastest(const std::set<std::string>& left_out) const {
   const VariantResult* best = nullptr;
   for (const VariantResult& one : variants) {
-    if (one.time && (best == nullptr || one.time->median < best->time->median)) best = &one;
+    if (!one.time || left_out.contains(one.name.implementation)) continue;
+    if (best == nullptr || one.time->median < best->time->median) best = &one;
   }
   return best;
 }

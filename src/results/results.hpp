@@ -112,8 +112,8 @@ struct ShapeResult {
   /// Null where it is not listed.
   const VariantResult* find(const VariantName& name) const;
 
-  /// The least time of the race; null without a valid variant.
-  const VariantResult* fastest() const;
+  /// The least time of the race; null without a valid variant. `left_out` names implementations.
+  const VariantResult* fastest(const std::set<std::string>& left_out = {}) const;
 
   /// Sets each variant's `tied` from the times and the winner.
   void mark_ties();
