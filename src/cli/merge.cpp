@@ -1,6 +1,7 @@
 #include "cli/merge.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "cli/deliver.hpp"
 #include "cli/output_paths.hpp"
@@ -14,13 +15,12 @@ namespace ksweep {
 ExitCode merge(const MergeFlags& flags) {
   refuse_overwriting(flags.output, {flags.parts.begin(), flags.parts.end()});
   std::vector<ResultsFile> parts;
-  for (const fs::path file : flags.parts) {
-    // A pattern for the parts may catch their journals too.
-    const std::string owner = fs::path(file).replace_extension();
-    if (file.extension() == ".journal" &&
-        std::count(flags.parts.begin(), flags.parts.end(), owner) > 0)
-      continue;
-    parts.push_back({file, read_results(file, Builds::kept, EmptyShard::taken)});
+  // A pattern for the parts may catch their journals too.
+  std::set<std::string> journals;
+  for (const std::string& file : flags.parts) journals.insert(journal_of(file));
+  for (const std::string& file : flags.parts) {
+    if (!journals.contains(file))
+      parts.push_back({file, read_results(file, Builds::kept, EmptyShard::taken)});
   }
   const auto [results, missing] = merge_results(std::move(parts));
   prepare_output(flags.output);

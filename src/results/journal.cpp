@@ -17,8 +17,6 @@ namespace {
 
 std::string checked_line(const std::string& text) { return digest_of(text) + " " + text + "\n"; }
 
-fs::path journal_of(const fs::path& results_file) { return results_file.string() + ".journal"; }
-
 std::optional<std::string> text_if_sound(const std::string& line) {
   std::string text = line.substr(line.find(' ') + 1);
   if (!line.starts_with(digest_of(text) + " ")) return std::nullopt;
@@ -32,6 +30,8 @@ bool is_held_by_another(const Descriptor& file) {
 }
 
 }  // namespace
+
+fs::path journal_of(const fs::path& results_file) { return results_file.string() + ".journal"; }
 
 Journal::Journal(const fs::path& results_file, bool resume)
     : path_(journal_of(results_file)),

@@ -8,6 +8,8 @@
 
 namespace ksweep {
 
+fs::path journal_of(const fs::path& results_file);
+
 /// Keeps each finished shape beside the results file, so that a stopped run can go on. Lines are
 /// checksummed and only appended: a torn one costs its own shape.
 class Journal {
