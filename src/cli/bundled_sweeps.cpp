@@ -29,9 +29,10 @@ Strings bundled_sweeps() {
 
 fs::path find_sweep(const std::string& given) {
   std::error_code missing;
-  const Strings names = bundled_sweeps();
   const bool is_file = fs::exists(given, missing) && !fs::is_directory(given, missing);
-  if (is_file || !is_identifier(given) || names.empty()) return given;
+  if (is_file || !is_identifier(given)) return given;
+  const Strings names = bundled_sweeps();
+  if (names.empty()) return given;
   if (std::find(names.begin(), names.end(), given) != names.end())
     return bundled_folder() / (given + ".json");
   throw InputError("{}: there is no such file, and no such bundled sweep; {}", given,

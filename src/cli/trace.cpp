@@ -19,8 +19,8 @@ std::string trace_table(const Trace& found) {
       {"share", "total", "count", "median", "p10", "p90", "grid", "block", "registers", "kernel"}};
   for (const TracedKernel& kernel : found.kernels) {
     if (rows.size() > most_kernels_shown) break;
-    rows.push_back({fmt::format("{:.1f}%", 100 * kernel.total_us() / found.all_kernels_us),
-                    format_time(kernel.total_us()), std::to_string(kernel.times_us.size()),
+    rows.push_back({fmt::format("{:.1f}%", 100 * kernel.total_us / found.all_kernels_us),
+                    format_time(kernel.total_us), std::to_string(kernel.times_us.size()),
                     format_time(kernel.quantile_us(0.5)), format_time(kernel.quantile_us(0.1)),
                     format_time(kernel.quantile_us(0.9)), sizes_text(kernel.geometry.grid),
                     sizes_text(kernel.geometry.block), std::to_string(kernel.registers),

@@ -43,11 +43,12 @@ class TraceReader {
   Trace finish() {
     for (auto& [key, kernel] : kernels_) {
       std::sort(kernel.times_us.begin(), kernel.times_us.end());
+      kernel.total_us = std::accumulate(kernel.times_us.begin(), kernel.times_us.end(), 0.0);
       trace_.kernels.push_back(std::move(kernel));
     }
     std::stable_sort(
         trace_.kernels.begin(), trace_.kernels.end(),
-        [](const TracedKernel& a, const TracedKernel& b) { return a.total_us() > b.total_us(); });
+        [](const TracedKernel& a, const TracedKernel& b) { return a.total_us > b.total_us; });
     const auto note = [&](std::size_t count, std::string_view noun, std::string_view rest) {
       trace_.lost += count;
       if (count > 0) problems_.insert(count_of(count, noun) + std::string(rest));
@@ -139,10 +140,6 @@ class TraceReader {
 
 }  // namespace
 
-double TracedKernel::total_us() const {
-  return std::accumulate(times_us.begin(), times_us.end(), 0.0);
-}
-
 double TracedKernel::quantile_us(double share) const {
   const double position = share * static_cast<double>(times_us.size() - 1);
   const auto below = static_cast<std::size_t>(position);
@@ -171,8 +168,7 @@ std::string trace_json(const Trace& trace, const TraceOptions& options, const st
                        int exit_code) {
   Strings kernels;
   for (const TracedKernel& kernel : trace.kernels) {
-    Json times = {
-        {"mean", rounded(kernel.total_us() / static_cast<double>(kernel.times_us.size()))}};
+    Json times = {{"mean", rounded(kernel.total_us / static_cast<double>(kernel.times_us.size()))}};
     for (const auto& [name, share] : {std::pair("min", 0.0),
                                       {"p10", 0.1},
                                       {"median", 0.5},
@@ -187,8 +183,8 @@ std::string trace_json(const Trace& trace, const TraceOptions& options, const st
                                 {"shared_memory", kernel.geometry.shared_memory},
                                 {"count", kernel.times_us.size()},
                                 {"in_graphs", kernel.in_graphs},
-                                {"total_us", rounded(kernel.total_us(), 10)},
-                                {"share", rounded(kernel.total_us() / trace.all_kernels_us, 4)},
+                                {"total_us", rounded(kernel.total_us, 10)},
+                                {"share", rounded(kernel.total_us / trace.all_kernels_us, 4)},
                                 {"time_us", times}}));
   }
   Strings warnings = trace.problems;

@@ -20,9 +20,9 @@ struct TracedKernel {
   Geometry geometry{};  ///< Its shared memory is static and dynamic together.
   std::int64_t registers = 0;
   std::vector<double> times_us{};  ///< Sorted.
+  double total_us = 0;
   std::size_t in_graphs = 0;
 
-  double total_us() const;
   double quantile_us(double share) const;
 };
 

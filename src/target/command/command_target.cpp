@@ -97,8 +97,8 @@ std::string CommandTarget::source_digest(const Kernel& kernel) {
 
 void CommandTarget::expect(const Kernel& kernel, const Shape& shape,
                            std::span<const Candidate> candidates) {
-  for (const Candidate& candidate : candidates)
-    check_templates(candidate, program_scope(kernel, shape, facts(), options_.seed));
+  const Scope scope = program_scope(kernel, shape, facts(), options_.seed);
+  for (const Candidate& candidate : candidates) check_templates(candidate, scope);
 }
 
 Preparation CommandTarget::prepare(const Kernel& /*kernel*/, const Shape& shape) {
