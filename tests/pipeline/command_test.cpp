@@ -60,7 +60,7 @@ TEST_F(RunCommand, AMissingGpuOrCompilerExits3BeforeCompiling) {
   box.environment = {"CUDA_VISIBLE_DEVICES=", "CXX=no-such-compiler"};
   const Ran no_gpu = box.run_file(project_file("sweeps/gdn_decode.json"));
   EXPECT_EQ(no_gpu.code, 3);
-  EXPECT_THAT(no_gpu.output, HasSubstr("an NVIDIA GPU"));
+  EXPECT_THAT(no_gpu.output, testing::ContainsRegex("needs? an NVIDIA GPU"));
   const Ran no_compiler = box.run(sweep);
   EXPECT_EQ(no_compiler.code, 3);
   EXPECT_THAT(no_compiler.output, HasSubstr("install g++ or set CXX"));
