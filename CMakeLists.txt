@@ -3,6 +3,7 @@ project(ksweep VERSION 0.1.0 LANGUAGES CXX)
 
 option(KSWEEP_CUDA "Build the CUDA target where the toolkit is found" ON)
 option(KSWEEP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(KSWEEP_UNITY "Compile src/ as a few large units: quicker from nothing, slower after an edit" OFF)
 option(KSWEEP_WERROR "Treat warnings in src/ as errors" OFF)
 option(KSWEEP_SANITIZE "Build with Clang's AddressSanitizer and UBSan, and build the fuzzer" OFF)
 
@@ -19,56 +20,76 @@ endif()
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(nlohmann_json REQUIRED)
-find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
+find_path(BOOST_MATH_INCLUDE_DIR boost/math/distributions/students_t.hpp REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 set(ZLIB_USE_STATIC_LIBS ON)
 find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/fmt.cmake)
 
-# Few, large units read the libraries' headers far less often, and so does clang-tidy. A unit holds
-# the sources of the folders listed for it.
-function(build_together target unit)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  get_target_property(sources ${target} SOURCES)
-  list(JOIN ARGN "|" folders)
-  list(FILTER sources INCLUDE REGEX "(^|/)(${folders})/[^/]*$")
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${unit})
-endfunction()
+# What every source of src/ is compiled with.
+add_library(ksweep_common INTERFACE)
+target_compile_definitions(ksweep_common INTERFACE KSWEEP_VERSION="${PROJECT_VERSION}")
+target_include_directories(ksweep_common INTERFACE ${PROJECT_BINARY_DIR}/generated)
+target_include_directories(ksweep_common SYSTEM INTERFACE ${BOOST_MATH_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+target_link_libraries(ksweep_common INTERFACE ksweep_fmt nlohmann_json::nlohmann_json CLI11::CLI11
+  Eigen3::Eigen ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+set(warnings -Wall -Wextra $<$<BOOL:${KSWEEP_WERROR}>:-Werror>)
+set(source_options ${warnings})
+if(KSWEEP_SANITIZE)
+  target_compile_options(ksweep_common INTERFACE -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(ksweep_common INTERFACE -fsanitize=address,undefined)
+  list(APPEND source_options -fsanitize=fuzzer-no-link)
+endif()
 
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/src/((build|target)/cuda/|cli/main.cpp|gbench/module.cpp|trace/injected/)")
-add_library(ksweep_core STATIC ${core_sources})
-target_include_directories(ksweep_core PUBLIC src PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-target_compile_definitions(ksweep_core PUBLIC KSWEEP_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ksweep_core
-  PUBLIC ksweep_fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
-  PRIVATE CLI11::CLI11 Eigen3::Eigen ZLIB::ZLIB)
+# Sources that belong to no layer's library: programs, modules, and what this toolkit cannot build.
+set(left_out cli/main.cpp gbench/module.cpp trace/injected/)
+include(cmake/layers.cmake)
 include(cmake/embed.cmake)
+include(cmake/find_cuda.cmake)
+
+# One library for each folder of src/. It can include only the layers that it names, and theirs.
+add_layer(support)
+add_layer(expr support)
+add_layer(stats support)
+add_layer(model expr stats)
+add_layer(results model)
+add_layer(config model)
+add_layer(space config)
+add_layer(compile model)
+add_layer(device compile config)
+add_layer(worker device)
+add_layer(trace device results)
+add_layer(targets space trace worker)
+add_layer(dispatch results space)
+add_layer(search space)
+add_layer(tune dispatch search)
+add_layer(check targets)
+add_layer(init results)
+add_layer(cluster config)
+add_layer(compare targets tune)
+add_layer(report compare)
+add_layer(gbench support)
+add_layer(cli check cluster gbench init report)
+
 include(cmake/cuda.cmake)
 include(cmake/gbench.cmake)
-build_together(ksweep_core measuring build cuda command host target tune worker)
-build_together(ksweep_core numbers dispatch expr results search space stats support)
-build_together(ksweep_core front check cli cluster init trace)
-build_together(ksweep_core files compare config formats replay report)
-# These do little per variant or per sample, and compile a third faster this way.
-foreach(unit front files)
-  set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/ksweep_core.dir/Unity/unity_${unit}_cxx.cxx
-    PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
-endforeach()
+
+if(KSWEEP_UNITY)
+  build_together(ksweep_core measuring compile device targets trace tune worker)
+  build_together(ksweep_core numbers dispatch expr model search space stats support)
+  build_together(ksweep_core front check cli cluster init)
+  build_together(ksweep_core files compare config report results)
+  # These do little per variant or per sample, and compile a third faster this way.
+  foreach(unit front files)
+    set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/ksweep_core.dir/Unity/unity_${unit}_cxx.cxx
+      PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+  endforeach()
+endif()
 
 add_executable(ksweep src/cli/main.cpp)
 target_link_libraries(ksweep PRIVATE ksweep_core)
-
-foreach(target ksweep_core ksweep_gbench ksweep ${injected_target})
-  target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${KSWEEP_WERROR}>:-Werror>)
-endforeach()
-
-if(KSWEEP_SANITIZE)
-  target_compile_options(ksweep_core PUBLIC -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all
-    PRIVATE -fsanitize=fuzzer-no-link -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/ignored.txt)
-  target_link_options(ksweep_core PUBLIC -fsanitize=address,undefined)
-endif()
+target_compile_options(ksweep PRIVATE ${warnings})
 
 include(cmake/install.cmake)
 

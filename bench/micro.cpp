@@ -8,7 +8,9 @@
 #include <random>
 
 #include "gdn_decode_table.hpp"
+#include "model/scopes.hpp"
 #include "results/write_results.hpp"
+#include "space/space.hpp"
 #include "support/synthetic.hpp"
 #include "tune/run_sweep.hpp"
 

@@ -1,9 +1,9 @@
 # What travels in the binary.
 
 # Builds a module first, and gives its path to the source that embeds it, as a macro.
-function(embed_module module source macro)
+function(embed_module module library source macro)
   set(file ${PROJECT_BINARY_DIR}/${CMAKE_SHARED_MODULE_PREFIX}${module}${CMAKE_SHARED_MODULE_SUFFIX})
-  add_dependencies(ksweep_core ${module})
+  add_dependencies(${library} ${module})
   set_source_files_properties(${source} PROPERTIES
     COMPILE_DEFINITIONS ${macro}="${file}"
     OBJECT_DEPENDS ${file}
@@ -28,4 +28,3 @@ foreach(asset IN LISTS assets)
   cmake_path(GET asset FILENAME name)
   embed_text(${name} ${asset})
 endforeach()
-target_include_directories(ksweep_core PRIVATE ${PROJECT_BINARY_DIR}/generated)

@@ -1,15 +1,16 @@
-# Builds the module that calls Google Benchmark, and puts it inside ksweep_core. See src/gbench/.
+# Builds the module that calls Google Benchmark, and puts it inside the binary. See src/gbench/.
 
 find_package(benchmark REQUIRED)
-add_library(ksweep_gbench MODULE src/gbench/module.cpp)
-target_include_directories(ksweep_gbench PRIVATE src)
-target_link_libraries(ksweep_gbench PRIVATE benchmark::benchmark)
+add_library(ksweep_gbench_module MODULE src/gbench/module.cpp)
+target_include_directories(ksweep_gbench_module PRIVATE src)
+target_link_libraries(ksweep_gbench_module PRIVATE benchmark::benchmark)
+target_compile_options(ksweep_gbench_module PRIVATE ${warnings})
 
 # From 1.8 on, the flag's value carries its unit.
 set(gbench_min_time 0.01)
 if(benchmark_VERSION VERSION_GREATER_EQUAL 1.8)
   set(gbench_min_time 0.01s)
 endif()
-target_compile_definitions(ksweep_gbench PRIVATE KSWEEP_GBENCH_MIN_TIME="${gbench_min_time}")
+target_compile_definitions(ksweep_gbench_module PRIVATE KSWEEP_GBENCH_MIN_TIME="${gbench_min_time}")
 
-embed_module(ksweep_gbench src/gbench/bridge.cpp KSWEEP_GBENCH_MODULE)
+embed_module(ksweep_gbench_module ${gbench_library} src/gbench/bridge.cpp KSWEEP_GBENCH_MODULE)

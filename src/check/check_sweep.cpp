@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <random>
 
-#include "build/cuda/cuda_compiler.hpp"
-#include "build/host_compiler.hpp"
+#include "compile/cuda/cuda_compiler.hpp"
+#include "compile/host_compiler.hpp"
+#include "device/architectures.hpp"
+#include "device/host/host_device.hpp"
 #include "expr/print.hpp"
+#include "model/plan_buffers.hpp"
+#include "space/space.hpp"
 #include "support/signals.hpp"
-#include "target/architectures.hpp"
-#include "target/command/command_target.hpp"
-#include "target/host/host_device.hpp"
-#include "target/plan_buffers.hpp"
-#include "target/planner.hpp"
-#include "tune/contest.hpp"
+#include "targets/command/command_target.hpp"
+#include "targets/native/planner.hpp"
 
 namespace ksweep {
 namespace {
@@ -27,11 +27,11 @@ class Checker {
         options_(options),
         space_(sweep.kernel),
         random_(options.seed),
-        gpu_(sweep.kernel.target == TargetKind::cuda ? &architecture_named(architecture) : nullptr),
+        gpu_(sweep.kernel.runs_gpu_kernels() ? &architecture_named(architecture) : nullptr),
         device_(gpu_ != nullptr ? gpu_->device() : host_device_info()),
         compiler_(gpu_ != nullptr ? make_cuda_compiler(architecture) : make_host_compiler()),
         builder_(*compiler_, cache, options.jobs),
-        planner_(builder_, sweep.kernel.target, device_),
+        planner_(builder_, device_),
         found_{sweep.file, sweep.kernel.name, architecture, device_.name, space_.size()} {}
 
   CheckedSweep run() {
@@ -81,7 +81,7 @@ class Checker {
         continue;
       }
       const Candidate candidate = space_.candidate(id);
-      if (kernel.target == TargetKind::command) check_templates(candidate, scope);
+      if (kernel.runs_commands()) check_templates(candidate, scope);
       const Outcome outcome = planner_
                                   .outline(sweep_->kernel, candidate.implementation->program, scope,
                                            candidate.parameters)
@@ -115,7 +115,8 @@ class Checker {
     }
   }
 
-  // Each at one of its shapes, since a shape may choose other code.
+  // Keeps a random sample of variants, each at one of its shapes, since a shape may select other
+  // code.
   void keep_a_sample() {
     std::map<std::size_t, std::vector<VariantId>> by_implementation;
     for (const auto& one : runnable_)
@@ -131,7 +132,7 @@ class Checker {
     runnable_ = std::move(kept);
   }
 
-  // The programs that all variants depend on come without a name.
+  // The reference, generators and prepare steps are visited with an empty variant name.
   void for_each_draft(const std::function<void(Draft&, std::size_t, const VariantName&)>& visit) {
     std::set<std::size_t> used_shapes;
     for (const auto& one : runnable_) used_shapes.insert(one.second.begin(), one.second.end());

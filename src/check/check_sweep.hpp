@@ -1,7 +1,7 @@
 #pragma once
 
-#include "build/compile_cache.hpp"
 #include "check/findings.hpp"
+#include "compile/compile_cache.hpp"
 #include "config/sweep.hpp"
 
 namespace ksweep {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "results/results.hpp"
+#include "model/results.hpp"
 
 // What `ksweep check` finds. docs/checking.md describes its file.
 namespace ksweep {

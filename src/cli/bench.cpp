@@ -1,16 +1,27 @@
-#include "cli/bench.hpp"
-
 #include "cli/bundled_sweeps.hpp"
+#include "cli/device_flags.hpp"
 #include "cli/output_paths.hpp"
-#include "cli/targets.hpp"
+#include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
-#include "dispatch/formats/formats.hpp"
+#include "device/device.hpp"
+#include "dispatch/export/formats.hpp"
 #include "gbench/bridge.hpp"
-#include "tune/run_sweep.hpp"
+#include "space/space.hpp"
+#include "support/printable.hpp"
+#include "targets/registry.hpp"
+#include "targets/target_set.hpp"
+#include "tune/runnable.hpp"
 #include "tune/validation.hpp"
 
 namespace ksweep {
 namespace {
+
+struct BenchFlags {
+  std::string table;
+  std::string sweep;
+  DeviceFlags device;
+  Strings library_flags;
+};
 
 // Runs one pick at a time, whichever the library asks for.
 class PickRunner {
@@ -78,10 +89,8 @@ class PickRunner {
   bool has_failed_ = false;
 };
 
-}  // namespace
-
 ExitCode bench(const BenchFlags& flags) {
-  const Sweep sweep = read_sweep(find_sweep(flags.sweep), flags.device.shapes);
+  const Sweep sweep = read_sweep(find_sweep(flags.sweep), target_types(), flags.device.shapes);
   check_runnable(sweep, {.budget = 1, .verify = !flags.device.no_verify});
   TablePicks picks(read_table(flags.table), flags.table, sweep);
   for (const std::string& flag : flags.library_flags) {
@@ -92,7 +101,7 @@ ExitCode bench(const BenchFlags& flags) {
     ensure_writable(output);
   }
   TimeLedger ledger;
-  const Targets targets(sweep, flags.device.options(sweep, 0), ledger);
+  const TargetSet targets(sweep.kernel, flags.device.options(sweep, 0), ledger);
   Target& target = targets.first();
   const Environment environment = target.environment();
   if (const auto warning = picks.use_device(environment.device)) print_note("warning: " + *warning);
@@ -122,6 +131,27 @@ ExitCode bench(const BenchFlags& flags) {
   for (const std::string& warning : std::set(warnings.begin(), warnings.end()))
     print_note("warning: " + warning);
   return runner.has_failed() ? ExitCode::gate_failed : ExitCode::done;
+}
+
+}  // namespace
+
+Subcommand bench_subcommand() {
+  const auto given = std::make_shared<BenchFlags>();
+  const Flags own = {
+      required(text_flag("table", given->table, "TABLE", "A table from `ksweep export`")),
+      required(text_flag("sweep", given->sweep, "SWEEP", "The kernel and the shapes")),
+  };
+  Subcommand command = make_subcommand("bench", "Time a table's picks under Google Benchmark",
+                                       given, joined({own, given->device.flags()}), bench);
+  command.footer = "Flags that start with --benchmark_ go to Google Benchmark.";
+  command.take_foreign_words = [given](Strings& words) {
+    const auto theirs = std::stable_partition(
+        words.begin(), words.end(),
+        [](const std::string& word) { return !word.starts_with("--benchmark_"); });
+    given->library_flags.assign(theirs, words.end());
+    words.erase(theirs, words.end());
+  };
+  return command;
 }
 
 }  // namespace ksweep

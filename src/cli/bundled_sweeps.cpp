@@ -4,6 +4,7 @@
 
 #include "support/error.hpp"
 #include "support/process.hpp"
+#include "support/suggest.hpp"
 
 namespace ksweep {
 namespace {

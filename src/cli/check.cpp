@@ -1,17 +1,31 @@
-#include "cli/check.hpp"
-
 #include <algorithm>
 
 #include "check/check_sweep.hpp"
 #include "cli/bundled_sweeps.hpp"
+#include "cli/device_flags.hpp"
 #include "cli/output_paths.hpp"
+#include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
+#include "device/architectures.hpp"
 #include "results/presentation.hpp"
+#include "support/gzip.hpp"
+#include "support/printable.hpp"
 #include "support/process.hpp"
-#include "target/architectures.hpp"
+#include "targets/registry.hpp"
 
 namespace ksweep {
 namespace {
+
+struct CheckFlags {
+  Strings sweeps;
+  std::string output;
+  Strings architectures;
+  Strings shapes;
+  std::int64_t max_spill = -1;  ///< Negative for no gate.
+  std::size_t sample = 0;
+  std::int64_t seed = 0;
+  unsigned jobs = 0;
+};
 
 constexpr std::size_t most_rows_shown = 20;
 
@@ -116,8 +130,6 @@ std::string check_text(const CheckedSweep& check) {
          "\n";
 }
 
-}  // namespace
-
 ExitCode check(const CheckFlags& flags) {
   const Strings architectures = architectures_of(flags);
   CheckOptions options{.sample = flags.sample,
@@ -126,11 +138,12 @@ ExitCode check(const CheckFlags& flags) {
   if (flags.max_spill >= 0) options.max_spill_bytes = flags.max_spill;
   std::vector<Sweep> sweeps;
   for (const std::string& file : flags.sweeps) {
-    const Sweep& sweep = sweeps.emplace_back(read_sweep(find_sweep(file), flags.shapes));
+    const Sweep& sweep =
+        sweeps.emplace_back(read_sweep(find_sweep(file), target_types(), flags.shapes));
     check_size(sweep, options);
     refuse_if_input(flags.output, sweep);
     for (const std::string& warning : sweep.warnings) print_note("warning: " + warning);
-    if (!sweep.kernel.reference && sweep.kernel.target != TargetKind::command)
+    if (!sweep.kernel.reference && !sweep.kernel.runs_commands())
       print_note(
           fmt::format("warning: {}: there is no \"reference\", so `run` needs --no-verify", file));
   }
@@ -140,18 +153,38 @@ ExitCode check(const CheckFlags& flags) {
   std::vector<CheckedSweep> checks;
   std::size_t problems = 0;
   for (const Sweep& sweep : sweeps) {
-    const bool is_cuda = sweep.kernel.target == TargetKind::cuda;
     for (const std::string& architecture :
-         is_cuda ? architectures : Strings{name_of(sweep.kernel.target)}) {
+         sweep.kernel.runs_gpu_kernels() ? architectures : Strings{sweep.kernel.target->name}) {
       print_output(
           check_text(checks.emplace_back(check_sweep(sweep, architecture, options, cache))));
       problems += checks.back().problems.size();
     }
   }
-  if (!flags.output.empty()) write_atomically(flags.output, check_json(checks));
+  if (!flags.output.empty()) write_maybe_gzipped(flags.output, check_json(checks));
   print_output(problems == 0 ? "Passed.\n"
                              : fmt::format("FAILED: {}.\n", count_of(problems, "problem")));
   return problems == 0 ? ExitCode::done : ExitCode::gate_failed;
+}
+
+}  // namespace
+
+Subcommand check_subcommand() {
+  const auto given = std::make_shared<CheckFlags>();
+  return make_subcommand(
+      "check", "Validate and compile sweeps, with no GPU", given,
+      {
+          required(list_flag("sweeps", given->sweeps, "SWEEP", "Sweep files")),
+          list_flag("--arch", given->architectures, "sm_80,...", "Default: sm_80,sm_90a"),
+          number_flag("--max-spill", given->max_spill, 0, INT64_MAX, "BYTES",
+                      "Exit 1 when a variant spills more, stores and loads together"),
+          number_flag("--sample", given->sample, 1, 1'000'000, "N",
+                      "Compile only N variants of each implementation"),
+          number_flag("--seed", given->seed, 0, INT64_MAX, "N", "Seed of the sample (default: 0)"),
+          text_flag("-o,--output", given->output, "FILE", "Also write every finding as JSON"),
+          shapes_flag(given->shapes),
+          jobs_flag(given->jobs),
+      },
+      check);
 }
 
 }  // namespace ksweep

@@ -1,20 +1,37 @@
-#include "cli/compare.hpp"
-
+#include "cli/device_flags.hpp"
 #include "cli/output_paths.hpp"
 #include "cli/progress_display.hpp"
-#include "cli/targets.hpp"
+#include "cli/search_flags.hpp"
+#include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "compare/branches.hpp"
 #include "compare/comparison_json.hpp"
 #include "compare/comparison_table.hpp"
 #include "compare/snapshot.hpp"
 #include "compare/stored.hpp"
-#include "dispatch/formats/formats.hpp"
+#include "dispatch/export/formats.hpp"
+#include "support/gzip.hpp"
+#include "support/printable.hpp"
+#include "targets/target_set.hpp"
 
 namespace ksweep {
 namespace {
 
-// Another lease of the same card model moves times by 1 to 2%.
+struct CompareFlags {
+  Strings files;  ///< Two results, or with `refs` the sweeps.
+  Strings refs;
+  std::string output;
+  std::string pin;
+  std::optional<double> fail_above;
+  std::optional<double> drift;
+  double margin = 0.005;
+  bool allow_missing = false;
+  bool markdown = false;
+  DeviceFlags device;
+  SearchFlags search;
+};
+
+// Two cards of the same model, or one card on two days, differ by 1 to 2%.
 constexpr double usual_drift = 0.02;
 
 Comparison compare_snapshots(const CompareFlags& flags, const Pin& pin, const Snapshot& a,
@@ -43,15 +60,16 @@ Comparison compare_snapshots(const CompareFlags& flags, const Pin& pin, const Sn
                                   name_of(sweeps[1].cache)));
     }
     TimeLedger ledger;
-    const Targets targets(sweeps[1], flags.device.options(sweeps[1], options.seed), ledger);
+    const TargetSet targets(sweeps[1].kernel, flags.device.options(sweeps[1], options.seed),
+                            ledger);
     Target& target = targets.first();
     print_note(
         single_line(sweeps[1].kernel.name + ": A alone, then B alone, then both interleaved"));
     ProgressDisplay progress([&] { return target.build_counts(); },
                              options.searches() || pin.is_set());
     Journal none;
-    const DuelRules rules{joint_alpha / static_cast<double>(common), flags.margin,
-                          flags.fail_above};
+    const PairedTestRules rules{joint_alpha / static_cast<double>(common), flags.margin,
+                                flags.fail_above};
     compare_sweeps(sweeps, target, pin, options, rules, {progress, none, ledger}, comparison);
     for (const std::string& warning : target.build_warnings()) comparison.warn(warning);
   }
@@ -93,8 +111,6 @@ std::string comparison_text(const Comparison& comparison) {
                      format_table(table.rows, table.alignment), join(table.below, "\n"));
 }
 
-}  // namespace
-
 ExitCode compare(const CompareFlags& flags) {
   Pin pin{flags.pin == "baseline"};
   if (!flags.pin.empty() && !pin.baseline) pin.table = read_table(flags.pin);
@@ -108,9 +124,38 @@ ExitCode compare(const CompareFlags& flags) {
   for (const std::string& warning : comparison.warnings) print_note("warning: " + warning);
   if (!flags.output.empty()) {
     prepare_output(flags.output);
-    write_atomically(flags.output, comparison_json(comparison));
+    write_maybe_gzipped(flags.output, comparison_json(comparison));
   }
   return comparison.gate_failures() > 0 ? ExitCode::gate_failed : ExitCode::done;
+}
+
+Flags compare_flags(CompareFlags& given) {
+  Flag refs = list_flag("--refs", given.refs, "REF",
+                        "Two git refs to build and time side by side; . is the working tree");
+  refs.values = 2;
+  refs.is_repeatable = false;
+  const Flags own = {
+      required(list_flag("files", given.files, "FILE", "A.json B.json; with --refs, sweeps")),
+      refs,
+      text_flag("-o,--output", given.output, "FILE", "Also write the comparison as JSON"),
+      text_flag("--pin", given.pin, "baseline|TABLE", "Compare these variants, not the winners"),
+      share_flag("--fail-above", given.fail_above,
+                 "Exit 1 on a sure regression past this, or a broken or lost shape"),
+      switch_flag("--allow-missing", given.allow_missing, "A shape that B has lost does not fail"),
+      share_flag("--margin", given.margin, "Differences inside this are the same (default: 0.5%)"),
+      share_flag("--drift", given.drift,
+                 "Stored results: what two runs may differ by for no reason (default: 2%)"),
+      switch_flag("--markdown", given.markdown, "Print a table for a pull request"),
+  };
+  return joined({own, given.device.flags(), given.search.flags()});
+}
+
+}  // namespace
+
+Subcommand compare_subcommand() {
+  const auto given = std::make_shared<CompareFlags>();
+  return make_subcommand("compare", "Compare two git refs, or two stored results", given,
+                         compare_flags(*given), compare);
 }
 
 }  // namespace ksweep

@@ -1,25 +1,33 @@
-#include "cli/completion.hpp"
+#include <algorithm>
 
-#include <fmt/format.h>
+#include "cli/bundled_sweeps.hpp"
+#include "cli/subcommands.hpp"
+#include "cli/terminal.hpp"
 
 namespace ksweep {
 namespace {
 
-std::string bash_script(const std::vector<CompletedCommand>& commands) {
+bool takes_sweeps(const Subcommand& command) {
+  return std::any_of(command.flags.begin(), command.flags.end(),
+                     [](const Flag& flag) { return flag.unit == "SWEEP"; });
+}
+
+std::string bash_script(const std::vector<Subcommand>& commands) {
   Strings names;
   std::string value_cases;
   std::string flag_cases;
-  for (const auto& [command, flags, takes_sweeps] : commands) {
+  for (const Subcommand& one : commands) {
+    const std::string& command = one.name;
     names.push_back(command);
     Strings all;
-    for (const auto& [flag, values] : flags) {
+    for (const auto& [flag, values] : long_flags(one)) {
       all.push_back(flag);
       if (!values.empty())
         value_cases +=
             fmt::format("    '{} {} '*) words='{}' ;;\n", command, flag, join(values, " "));
     }
     flag_cases += fmt::format("    '{} '*' -'*) words='{}' ;;\n", command, join(all, " "));
-    if (takes_sweeps)
+    if (takes_sweeps(one))
       flag_cases +=
           fmt::format("    '{0} {0} '*) words=$(\"$1\" completion sweeps); files=1 ;;\n", command);
   }
@@ -42,27 +50,40 @@ complete -o default -o filenames -F _ksweep ksweep
                      join(names, " "), value_cases, flag_cases);
 }
 
-std::string fish_script(const std::vector<CompletedCommand>& commands) {
+std::string fish_script(const std::vector<Subcommand>& commands) {
   std::string text;
-  for (const auto& [command, flags, takes_sweeps] : commands) {
+  for (const Subcommand& one : commands) {
+    const std::string& command = one.name;
     text += fmt::format("complete -c ksweep -f -n __fish_use_subcommand -a {}\n", command);
     const std::string start =
         fmt::format("complete -c ksweep -n '__fish_seen_subcommand_from {}'", command);
-    if (takes_sweeps) text += start + " -a '(ksweep completion sweeps)'\n";
-    for (const auto& [flag, values] : flags)
+    if (takes_sweeps(one)) text += start + " -a '(ksweep completion sweeps)'\n";
+    for (const auto& [flag, values] : long_flags(one))
       text += fmt::format("{} -l {}{}\n", start, flag.substr(2),
                           values.empty() ? "" : " -x -a '" + join(values, " ") + "'");
   }
   return text;
 }
 
-}  // namespace
-
-std::string completion_script(const std::string& shell,
-                              const std::vector<CompletedCommand>& commands) {
+std::string completion_text(const std::string& shell, const std::vector<Subcommand>& commands) {
+  if (shell == "sweeps") return join(bundled_sweeps(), "\n") + "\n";
   if (shell == "fish") return fish_script(commands);
   return (shell == "zsh" ? "autoload -U +X bashcompinit && bashcompinit\n" : "") +
          bash_script(commands);
+}
+
+}  // namespace
+
+Subcommand completion_subcommand(const std::vector<Subcommand>& all) {
+  const auto shell = std::make_shared<std::string>();
+  return {"completion",
+          "Print a shell's completion script",
+          {required(choice_flag("shell", *shell, {"bash", "zsh", "fish", "sweeps"},
+                                "A shell; sweeps lists the bundled ones"))},
+          [shell, &all] {
+            print_data(completion_text(*shell, all));
+            return ExitCode::done;
+          }};
 }
 
 }  // namespace ksweep

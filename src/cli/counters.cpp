@@ -1,24 +1,26 @@
-#include "cli/counters.hpp"
-
+#include "device/cupti/counters.hpp"
+#include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
-#include "config/counter_sets.hpp"
-#include "target/architectures.hpp"
-#include "target/cuda/counters.hpp"
-#include "worker/worker.hpp"
+#include "device/architectures.hpp"
+#include "model/counter_sets.hpp"
+#include "support/printable.hpp"
+#include "worker/client/worker.hpp"
 
 namespace ksweep {
 namespace {
 
+struct CountersFlags {
+  std::string pattern;
+  std::string architecture;
+};
+
 std::string own_architecture() {
   try {
-    return fmt::format(
-        "sm_{}", make_worker_process(TargetKind::cuda, Timer::events, 1)->device().facts.arch);
+    return fmt::format("sm_{}", query_gpu().facts.arch);
   } catch (const Error&) {
     throw MachineError("there is no GPU to ask; name an architecture, as in --arch sm_90");
   }
 }
-
-}  // namespace
 
 ExitCode list_counters(const CountersFlags& flags) {
   const std::string chip =
@@ -43,6 +45,19 @@ ExitCode list_counters(const CountersFlags& flags) {
   }
   print_output(fmt::format("{}{} of {}\n", text, count_of(listed, "metric"), chip));
   return ExitCode::done;
+}
+
+}  // namespace
+
+Subcommand counters_subcommand() {
+  const auto given = std::make_shared<CountersFlags>();
+  return make_subcommand(
+      "counters", "List a GPU's hardware counters", given,
+      {
+          text_flag("pattern", given->pattern, "TEXT", "Only those that mention this"),
+          text_flag("--arch", given->architecture, "sm_90", "Default: this machine's GPU"),
+      },
+      list_counters);
 }
 
 }  // namespace ksweep

@@ -5,11 +5,12 @@
 #include "cli/results_table.hpp"
 #include "cli/terminal.hpp"
 #include "results/write_results.hpp"
+#include "support/gzip.hpp"
 
 namespace ksweep {
 
 ExitCode deliver(const Results& results, const fs::path& output, const std::string& sweep_file) {
-  write_atomically(output, results_text(results));
+  write_maybe_gzipped(output, results_text(results));
   if (results.shapes.empty()) {
     print_note("there are more shards than shapes, and this one has none: " + output.string());
     return ExitCode::done;

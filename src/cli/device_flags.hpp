@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cli/flags.hpp"
 #include "config/sweep.hpp"
-#include "target/device_target.hpp"
 
 namespace ksweep {
 
@@ -14,8 +14,13 @@ struct DeviceFlags {
   unsigned jobs = 0;
   bool no_verify = false;
 
-  /// Throws InputError for a timer that the sweep's target does not have.
-  DeviceOptions options(const Sweep& sweep, std::uint64_t seed) const;
+  Flags flags();
+
+  /// Throws InputError for a timer or a cache mode that the sweep's target does not have.
+  TargetOptions options(const Sweep& sweep, std::uint64_t seed) const;
 };
+
+Flag shapes_flag(Strings& shapes);
+Flag jobs_flag(unsigned& jobs);
 
 }  // namespace ksweep

@@ -1,18 +1,20 @@
-#include "cli/doctor.hpp"
-
-#include "build/cuda/cuda_compiler.hpp"
-#include "build/cuda/toolkit.hpp"
-#include "build/host_compiler.hpp"
+#include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
+#include "compile/cuda/cuda_compiler.hpp"
+#include "compile/cuda/toolkit.hpp"
+#include "compile/host_compiler.hpp"
+#include "device/cuda/cuda_device.hpp"
+#include "device/nvml/nvml_monitor.hpp"
 #include "results/presentation.hpp"
-#include "target/ceilings.hpp"
-#include "target/cuda/cuda_device.hpp"
-#include "target/device_target.hpp"
-#include "target/nvml_monitor.hpp"
+#include "support/printable.hpp"
+#include "support/units.hpp"
+#include "targets/native/ceilings.hpp"
+#include "targets/native/native_target.hpp"
 
 namespace ksweep {
 namespace {
 
+// The machine fails when it cannot time a CUDA sweep.
 class Checkup {
  public:
   ExitCode run() {
@@ -75,14 +77,14 @@ class Checkup {
   }
 
   std::string driver() {
-    device_ = make_worker_process(TargetKind::cuda, Timer::events, 1)->device();
+    device_ = query_gpu();
     return fmt::format("{}; {}, sm_{}, {} SMs, {}", device_.driver, device_.name,
                        device_.facts.arch, device_.facts.sm_count,
                        format_bytes(device_.memory_bytes));
   }
 
   std::string other_users() {
-    // The monitor takes one of the processes that it sees for ours.
+    // The monitor assumes that one of the processes that it sees is ours.
     target().session().call_without_shape({Request::Kind::keep_busy});
     const auto readings = make_nvml_monitor(device_.bus_id)->take_readings();
     if (readings.empty()) {
@@ -106,7 +108,7 @@ class Checkup {
 
   std::string timer() {
     std::error_code absent;
-    fs::remove(ceilings_file(cache_.root(), device_, Timer::cupti), absent);
+    fs::remove(ceilings_file(CompileCache::default_folder(), device_, Timer::cupti), absent);
     ceilings_ = target().ceilings();
     return fmt::format("an empty kernel reads {}; a tick is {}",
                        format_time(ceilings_->empty_kernel_us),
@@ -120,11 +122,10 @@ class Checkup {
     return "permitted";
   }
 
-  DeviceTarget& target() {
+  NativeTarget& target() {
     if (!target_) {
-      target_.emplace(
-          DeviceOptions{.target = TargetKind::cuda, .timer = Timer::cupti, .compile_jobs = 2},
-          cache_, ledger_);
+      target_.emplace(DeviceKind::cuda, TargetOptions{.timer = Timer::cupti, .compile_jobs = 2},
+                      ledger_);
     }
     return *target_;
   }
@@ -132,13 +133,14 @@ class Checkup {
   bool has_problem_ = false;
   DeviceInfo device_;
   TimeLedger ledger_;
-  CompileCache cache_{CompileCache::default_folder(), CompileCache::default_cap_bytes()};
-  std::optional<DeviceTarget> target_;
+  std::optional<NativeTarget> target_;
   std::optional<Ceilings> ceilings_;
 };
 
 }  // namespace
 
-ExitCode doctor(const DoctorFlags& /*flags*/) { return Checkup().run(); }
+Subcommand doctor_subcommand() {
+  return {"doctor", "Report what this machine has and lacks", {}, [] { return Checkup().run(); }};
+}
 
 }  // namespace ksweep

@@ -1,23 +1,47 @@
-#include "cli/export.hpp"
-
 #include <algorithm>
+#include <array>
 
 #include "cli/output_paths.hpp"
+#include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
-#include "dispatch/conditions.hpp"
 #include "dispatch/explain.hpp"
-#include "dispatch/formats/moe_configs.hpp"
+#include "dispatch/export/moe_configs.hpp"
+#include "dispatch/fit/conditions.hpp"
 #include "results/read_results.hpp"
+#include "support/enum_names.hpp"
+#include "support/gzip.hpp"
 
 namespace ksweep {
+
+enum class ExportFormat { table, cpp, python, vllm, sglang, wisdom, gbench, t4, csv };
+
+template <>
+struct EnumNames<ExportFormat> {
+  static constexpr std::array names = {"table",  "cpp",    "python", "vllm", "sglang",
+                                       "wisdom", "gbench", "t4",     "csv"};
+};
+
 namespace {
+
+struct ExportFlags {
+  Strings results;
+  std::string format;
+  std::string output;
+  double max_regret = 0.02;
+  std::size_t max_variants = 0;
+  std::string keep;
+  std::string space;
+  Strings keys;
+  bool strict = false;
+  bool allow_mixed = false;
+};
 
 ExportFormat format_of(const ExportFlags& flags) {
   const std::map<fs::path, ExportFormat> by_extension = {
       {".h", ExportFormat::cpp},   {".hpp", ExportFormat::cpp},
       {".cuh", ExportFormat::cpp}, {".py", ExportFormat::python},
       {".csv", ExportFormat::csv}, {".wisdom", ExportFormat::wisdom}};
-  const auto implied = by_extension.find(fs::path(flags.output).extension());
+  const auto implied = by_extension.find(without_gz(flags.output).extension());
   return enum_named<ExportFormat>(flags.format)
       .value_or(implied == by_extension.end() ? ExportFormat::table : implied->second);
 }
@@ -84,7 +108,7 @@ void write_files(const std::vector<NamedText>& files, const ExportFlags& flags,
     const fs::path path = is_folder ? output / name : output;
     refuse_overwriting(path, {flags.results.begin(), flags.results.end()});
     ensure_writable(path);
-    write_atomically(path, text);
+    write_maybe_gzipped(path, text);
     print_note("wrote " + path.string());
   }
 }
@@ -95,8 +119,6 @@ bool serves_every_shape(const Table& table) {
                        [](const MeasuredShape& shape) { return shape.pick; });
   });
 }
-
-}  // namespace
 
 ExitCode export_table(const ExportFlags& flags) {
   const ExportFormat format = format_of(flags);
@@ -137,6 +159,36 @@ ExitCode export_table(const ExportFlags& flags) {
   flags.output.empty() || is_stream(flags.output) ? print_note(trim(words)) : print_output(words);
   return format == ExportFormat::csv || serves_every_shape(fitted.table) ? ExitCode::done
                                                                          : ExitCode::gate_failed;
+}
+
+}  // namespace
+
+Subcommand export_subcommand() {
+  const auto given = std::make_shared<ExportFlags>();
+  return make_subcommand(
+      "export", "Fit a dispatch table to results, or convert them", given,
+      {
+          required(list_flag("results", given->results, "RESULTS",
+                             "Results of one kernel, from any devices")),
+          choice_flag("--format", given->format, names_of<ExportFormat>(),
+                      "Default: by the extension of -o, else table"),
+          text_flag("-o,--output", given->output, "PATH",
+                    "File or folder (default: standard output)"),
+          share_flag("--max-regret", given->max_regret,
+                     "How much slower than the best a pick may be (default: 2%)"),
+          number_flag("--max-variants", given->max_variants, 1, 1'000'000, "K",
+                      "Use only the K variants that lose least"),
+          text_flag("--keep", given->keep, "TABLE",
+                    "Hold this table's picks until they are clearly beaten"),
+          text_flag("--namespace", given->space, "NAME", "cpp: default, the kernel's name"),
+          switch_flag("--strict", given->strict,
+                      "Leave out implementations with a tolerance of their own"),
+          switch_flag("--allow-mixed", given->allow_mixed,
+                      "Join results of different cache modes, timers or sources"),
+          list_flag("--key", given->keys, "KEY=AXIS",
+                    "vllm, sglang: the axis or value for M, E, N, dtype, ...; may be repeated"),
+      },
+      export_table);
 }
 
 }  // namespace ksweep

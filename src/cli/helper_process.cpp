@@ -2,8 +2,8 @@
 
 #include <sys/prctl.h>
 
-#include "build/cuda/nvrtc_process.hpp"
 #include "cli/terminal.hpp"
+#include "compile/cuda/nvrtc_process.hpp"
 #include "worker/protocol.hpp"
 #include "worker/serve.hpp"
 
@@ -17,7 +17,7 @@ std::optional<int> run_helper_process(const Strings& arguments) {
     }
     if (arguments.size() == 3 && arguments[0] == worker_command) {
       prctl(PR_SET_NAME, "ksweep-worker");
-      serve(enum_named<TargetKind>(arguments[1]).value(), enum_named<Timer>(arguments[2]).value());
+      serve(enum_named<DeviceKind>(arguments[1]).value(), enum_named<Timer>(arguments[2]).value());
     }
   } catch (const std::exception& error) {
     print_note(error.what());

@@ -1,25 +1,34 @@
-#include "cli/init.hpp"
-
 #include <algorithm>
 
+#include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "config/json_file.hpp"
 #include "init/bundled_text.hpp"
 #include "init/draft_config.hpp"
-#include "worker/worker.hpp"
+#include "support/encoding.hpp"
+#include "support/shell.hpp"
+#include "support/suggest.hpp"
+#include "worker/client/worker.hpp"
 
 namespace ksweep {
 namespace {
 
-TargetKind example_target(const InitFlags& flags) {
-  if (const auto named = enum_named<TargetKind>(flags.target)) return *named;
+struct InitFlags {
+  std::string source;
+  std::string kernel;
+  std::string output;
+  std::string target;
+};
+
+bool wants_gpu_example(const InitFlags& flags) {
+  if (!flags.target.empty()) return flags.target == "cuda";
   try {
-    make_worker_process(TargetKind::cuda, Timer::events, 1);
-    return TargetKind::cuda;
+    query_gpu();
+    return true;
   } catch (const Error&) {
     print_note(
         "there is no GPU here, so the example is for the CPU; --target cuda writes the other");
-    return TargetKind::host;
+    return false;
   }
 }
 
@@ -76,15 +85,13 @@ void write_new(const fs::path& path, const std::string& text) {
   write_atomically(path, text);
 }
 
-}  // namespace
-
 ExitCode init(const InitFlags& flags) {
   if (flags.source.empty() ? !flags.kernel.empty() : flags.target == "host")
     throw InputError("--kernel goes with a CUDA file, and --target without one; leave one out");
   const fs::path folder = flags.output.empty() ? "." : flags.output;
   const auto path_of = [&](const std::string& name) { return (folder / name).lexically_normal(); };
-  const std::vector<NewFile> files =
-      flags.source.empty() ? example_files(example_target(flags)) : files_for_source(flags, folder);
+  const std::vector<NewFile> files = flags.source.empty() ? example_files(wants_gpu_example(flags))
+                                                          : files_for_source(flags, folder);
   for (const NewFile& file : files) {
     if (is_taken(path_of(file.name))) {
       throw InputError(
@@ -104,6 +111,24 @@ ExitCode init(const InitFlags& flags) {
                            flags.source.empty() ? "Next:\n" : "Go through each TODO, and then:\n",
                            fmt::arg("sweep", shell_word(path_of(files.back().name).string()))));
   return ExitCode::done;
+}
+
+}  // namespace
+
+Subcommand init_subcommand() {
+  const auto given = std::make_shared<InitFlags>();
+  return make_subcommand(
+      "init", "Write a config and a sweep for your kernel, or an example", given,
+      {
+          text_flag("source", given->source, "KERNEL.cu",
+                    "Your kernel's file (default: write an example)"),
+          text_flag("--kernel", given->kernel, "NAME",
+                    "Which function, where the file has several"),
+          text_flag("-o,--output", given->output, "DIR", "Folder to write in (default: this one)"),
+          choice_flag("--target", given->target, {"cuda", "host"},
+                      "The example's (default: cuda where there is a GPU)"),
+      },
+      init);
 }
 
 }  // namespace ksweep

@@ -1,16 +1,21 @@
-#include "cli/merge.hpp"
-
 #include <algorithm>
 #include <set>
 
 #include "cli/deliver.hpp"
 #include "cli/output_paths.hpp"
+#include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "cluster/merge.hpp"
 #include "results/journal.hpp"
 #include "results/read_results.hpp"
 
 namespace ksweep {
+namespace {
+
+struct MergeFlags {
+  Strings parts;
+  std::string output;
+};
 
 ExitCode merge(const MergeFlags& flags) {
   refuse_overwriting(flags.output, {flags.parts.begin(), flags.parts.end()});
@@ -38,6 +43,19 @@ ExitCode merge(const MergeFlags& flags) {
     print_note("incomplete: a part stopped at its time limit; --resume goes on with it");
   }
   return results.complete ? code : ExitCode::gate_failed;
+}
+
+}  // namespace
+
+Subcommand merge_subcommand() {
+  const auto given = std::make_shared<MergeFlags>();
+  return make_subcommand(
+      "merge", "Join the results of a sweep's shards", given,
+      {
+          required(list_flag("results", given->parts, "RESULTS", "The shards' results")),
+          required(text_flag("-o,--output", given->output, "FILE", "Results file")),
+      },
+      merge);
 }
 
 }  // namespace ksweep

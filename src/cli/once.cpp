@@ -1,13 +1,13 @@
 #include "cli/once.hpp"
 
-#include <csignal>
-
 #include "cli/terminal.hpp"
 #include "config/only.hpp"
 #include "expr/print.hpp"
-#include "target/command/command_target.hpp"
-#include "tune/contest.hpp"
-#include "tune/run_sweep.hpp"
+#include "space/space.hpp"
+#include "support/printable.hpp"
+#include "support/shell.hpp"
+#include "targets/target_set.hpp"
+#include "tune/runnable.hpp"
 
 namespace ksweep {
 namespace {
@@ -56,40 +56,28 @@ ExitCode print_outcome(const Outcome& outcome, bool was_verified) {
   return outcome.ok() ? ExitCode::done : ExitCode::gate_failed;
 }
 
-ExitCode run_command_once(const Sweep& sweep, const DeviceOptions& options, TimeLedger& ledger) {
-  CommandTarget target(options, sweep.kernel.timing, ledger);
-  target.prepare(sweep.kernel, sweep.shapes[0]);
-  return print_outcome(target.run_once(sole_candidate(sweep, target.facts())), options.verify);
-}
-
 }  // namespace
 
 ExitCode launch_once(Sweep sweep, const DeviceFlags& flags, std::uint64_t seed) {
   check_runnable(sweep, {.budget = 1, .verify = !flags.no_verify});
-  const bool is_cuda = sweep.kernel.target == TargetKind::cuda;
-  // Line numbers for the tool, in the same machine code.
   for (Implementation& one : sweep.kernel.implementations)
-    one.program.flags.emplace_back(is_cuda ? "-lineinfo" : "-g");
-  DeviceOptions options = flags.options(sweep, seed);
+    one.program.flags.push_back(sweep.kernel.target->debug_flag);
+  TargetOptions options = flags.options(sweep, seed);
   options.in_foreground = true;
   TimeLedger ledger;
-  if (sweep.kernel.target == TargetKind::command) return run_command_once(sweep, options, ledger);
-  CompileCache cache(CompileCache::default_folder(), CompileCache::default_cap_bytes());
-  DeviceTarget target(options, cache, ledger);
+  const TargetSet targets(sweep.kernel, options, ledger);
+  Target& target = targets.first();
   const Candidate candidate = sole_candidate(sweep, target.facts());
   const Shape& shape = sweep.shapes[0];
   target.expect(sweep.kernel, shape, {&candidate, 1});
-  target.builder().wait_until_idle();
-
-  // A kernel that hangs would never let this process look at a remembered signal.
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_DFL);
   print_note(
       single_line(fmt::format("launching {} at {}", name_of(candidate).text(), describe(shape))));
   if (const auto skipped = target.prepare(sweep.kernel, shape).skipped)
     throw MachineError("{}: {}; name a smaller shape with --shape", describe(shape), *skipped);
   const Verdict verdict = target.launch_once(candidate);
-  print_output(launch_lines(
-      verdict, is_cuda && candidate.implementation->program.kind != SourceKind::launcher));
+  print_output(
+      launch_lines(verdict, sweep.kernel.runs_gpu_kernels() &&
+                                candidate.implementation->program.kind != SourceKind::launcher));
   return print_outcome(verdict.outcome, options.verify);
 }
 

@@ -2,14 +2,16 @@
 
 #include <set>
 
+#include "support/gzip.hpp"
+
 namespace ksweep {
 namespace {
 
 const fs::path default_folder = "results/local";
 
-// "sweep.json" says nothing, so such a file lends its kernel's name.
+// A file called "sweep.json" says nothing by its name, so its results are named after the kernel.
 std::string stem_for(const Sweep& sweep) {
-  std::string stem = (sweep.file.extension() == ".gz" ? sweep.file.stem() : sweep.file).stem();
+  std::string stem = without_gz(sweep.file).stem();
   return stem == "sweep" ? file_stem(sweep.kernel.name) : stem;
 }
 

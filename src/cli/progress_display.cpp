@@ -1,6 +1,7 @@
 #include "cli/progress_display.hpp"
 
 #include "cli/terminal.hpp"
+#include "support/printable.hpp"
 
 namespace ksweep {
 namespace {

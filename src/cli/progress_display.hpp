@@ -5,8 +5,8 @@
 #include <mutex>
 #include <thread>
 
-#include "build/builder.hpp"
 #include "cli/time_left.hpp"
+#include "model/build_counts.hpp"
 #include "support/stopwatch.hpp"
 #include "tune/progress.hpp"
 

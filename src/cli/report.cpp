@@ -1,13 +1,18 @@
-#include "cli/report.hpp"
-
 #include "cli/output_paths.hpp"
+#include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "compare/comparison_json.hpp"
 #include "report/sections.hpp"
-#include "results/json_document.hpp"
 #include "results/read_results.hpp"
+#include "support/gzip.hpp"
 
 namespace ksweep {
+namespace {
+
+struct ReportFlags {
+  Strings inputs;
+  std::string output;
+};
 
 ExitCode report(const ReportFlags& flags) {
   if (fs::exists(flags.output) && !fs::is_directory(flags.output)) {
@@ -23,15 +28,15 @@ ExitCode report(const ReportFlags& flags) {
     if (!is_folder) files.insert(input);
     for (const auto& entry :
          is_folder ? fs::recursive_directory_iterator(input) : fs::recursive_directory_iterator()) {
-      if (entry.path().native().ends_with(".json") || entry.path().native().ends_with(".json.gz"))
-        files.insert(entry);
+      if (without_gz(entry).extension() == ".json") files.insert(entry);
     }
     for (const fs::path& file : files) {
-      const DocumentKind kind = kind_of_document(file);
+      StoredFile stored(file, "a results file");
+      const DocumentKind kind = stored.kind();
       if (kind == DocumentKind::comparison) {
-        add_comparison(document, read_comparison(file));
+        add_comparison(document, read_comparison(stored));
       } else if (kind == DocumentKind::results || !is_folder) {
-        results.push_back({file, read_results(file)});
+        results.push_back({file, stored.take_results()});
       } else {
         continue;  // Tables and benchmarks' figures lie beside results.
       }
@@ -50,6 +55,20 @@ ExitCode report(const ReportFlags& flags) {
   }
   print_note("report: " + (folder / "index.html").string());
   return ExitCode::done;
+}
+
+}  // namespace
+
+Subcommand report_subcommand() {
+  const auto given = std::make_shared<ReportFlags>();
+  return make_subcommand("report", "Make a page, plots and a summary", given,
+                         {
+                             required(list_flag("results", given->inputs, "RESULTS",
+                                                "Results, comparisons, or folders of them")),
+                             required(text_flag("-o,--output", given->output, "DIR",
+                                                "Folder for index.html, summary.md and the plots")),
+                         },
+                         report);
 }
 
 }  // namespace ksweep

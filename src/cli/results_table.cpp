@@ -9,6 +9,9 @@
 #include "results/failure_groups.hpp"
 #include "results/presentation.hpp"
 #include "stats/mean.hpp"
+#include "support/printable.hpp"
+#include "support/shell.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "results/results.hpp"
+#include "model/results.hpp"
 
 namespace ksweep {
 

@@ -7,16 +7,21 @@
 #include "cli/once.hpp"
 #include "cli/output_paths.hpp"
 #include "cli/progress_display.hpp"
-#include "cli/targets.hpp"
+#include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "cluster/shard.hpp"
-#include "config/counter_sets.hpp"
 #include "config/only.hpp"
-#include "dispatch/formats/formats.hpp"
-#include "target/architectures.hpp"
-#include "target/cuda/counters.hpp"
-#include "tune/examination.hpp"
+#include "device/architectures.hpp"
+#include "device/cupti/counters.hpp"
+#include "dispatch/export/formats.hpp"
+#include "model/counter_sets.hpp"
+#include "support/printable.hpp"
+#include "support/process.hpp"
+#include "targets/registry.hpp"
+#include "targets/target_set.hpp"
+#include "tune/profiling.hpp"
 #include "tune/run_sweep.hpp"
+#include "tune/runnable.hpp"
 #include "tune/validation.hpp"
 
 namespace ksweep {
@@ -53,13 +58,13 @@ Journal open_journal(const fs::path& output, bool resume) {
   return journal;
 }
 
-// Sets always resolve, so they do not pay for loading the catalogue.
+// Named sets are always valid, so the slow catalogue is loaded only for single metrics.
 void refuse_unknown_metrics(const Sweep& sweep, const DeviceFacts& device) {
   const auto is_set = [](const std::string& word) { return enum_named<CounterSet>(word); };
   if (std::all_of(sweep.counters.begin(), sweep.counters.end(), is_set)) return;
-  if (sweep.kernel.target != TargetKind::cuda) {
+  if (!sweep.kernel.target->has_counters) {
     throw InputError("{}: counters: the {} target has no metrics; leave them out",
-                     sweep.file.string(), name_of(sweep.kernel.target));
+                     sweep.file.string(), sweep.kernel.target->name);
   }
   if (const Architecture* known = find_architecture(device.arch))
     resolve_counters(known->chip, sweep.counters);
@@ -79,7 +84,8 @@ ExitCode run_job(const RunFlags& flags, const std::vector<Job>& all, Job& job) {
   TuneOptions options = flags.search.options(!flags.device.no_verify);
   options.refine = flags.refine;
   TimeLedger ledger;
-  const Targets targets(sweep, flags.device.options(sweep, options.seed), ledger, flags.devices);
+  const TargetSet targets(sweep.kernel, flags.device.options(sweep, options.seed), ledger,
+                          flags.devices);
   Target& target = targets.first();
   for (const Job& any : all) {
     if (any.sweep->kernel.target == sweep.kernel.target)
@@ -96,14 +102,14 @@ ExitCode run_job(const RunFlags& flags, const std::vector<Job>& all, Job& job) {
   print_note(single_line(fmt::format(
       "{}: {} on {}{} ({} target)", sweep.kernel.name, count_of(sweep.shapes.size(), "shape"),
       targets.others().empty() ? "" : fmt::format("{} x ", targets.others().size() + 1),
-      target.environment().device, name_of(sweep.kernel.target))));
+      target.environment().device, sweep.kernel.target->name)));
   bool has_counters = false;
   Results results = [&] {
     ProgressDisplay progress([&] { return target.build_counts(); }, options.searches());
     Results timed =
         run_sweep(sweep, target, options, {progress, job.journal, ledger}, targets.others());
-    has_counters =
-        examine(timed, sweep.kernel, target, {sweep.counters, flags.counters_top}, progress);
+    has_counters = profile_results(timed, sweep.kernel, target,
+                                   {sweep.counters, flags.counters_top}, progress);
     return timed;
   }();
   results.shards = job.shards;
@@ -115,10 +121,10 @@ ExitCode run_job(const RunFlags& flags, const std::vector<Job>& all, Job& job) {
   job.is_complete = results.complete;
   for (const std::string& warning : target.build_warnings()) print_note("warning: " + warning);
   if (flags.stats) print_stats(ledger, target.build_counts());
-  // A sweep file travels to machines that may lack the permission; a flag is about this one.
+  // Counters that a sweep file asks for are optional, since the file is also run on machines
+  // without the permission. Those asked for by a flag are required.
   const bool asked_for_counters = !flags.counters.empty() || flags.counters_top > 0;
-  const bool was_refused =
-      asked_for_counters && !has_counters && sweep.kernel.target == TargetKind::cuda;
+  const bool was_refused = asked_for_counters && !has_counters && sweep.kernel.target->has_counters;
   return was_refused ? std::max(code, ExitCode::machine_lacks) : code;
 }
 
@@ -128,30 +134,14 @@ ExitCode run_jobs(const RunFlags& flags, std::vector<Job>& jobs) {
     if (&job != &jobs.front()) print_output("\n");
     code = std::max(code, run_job(flags, jobs, job));
   }
-  // Not before, so that resuming a later sweep does not repeat the earlier ones. A shard's stays
-  // until the merge, since a scheduler may start a task again that has just finished.
+  // Journals are removed only once every sweep is done, so that resuming a later sweep does not
+  // repeat the earlier ones. A shard's journal stays until the merge, since a scheduler may restart
+  // a task that has just finished.
   if (flags.shard.empty() &&
       std::all_of(jobs.begin(), jobs.end(), [](const Job& job) { return job.is_complete; })) {
     for (Job& job : jobs) job.journal.remove();
   }
   return code;
-}
-
-}  // namespace
-
-Sweep read_run(const std::string& file, const RunFlags& flags) {
-  Sweep sweep = read_sweep(find_sweep(file), flags.device.shapes);
-  for (const std::string& warning : sweep.warnings) print_note("warning: " + warning);
-  if (!flags.only.empty()) keep_only(flags.only, sweep);
-  if (!flags.counters.empty()) sweep.counters.clear();
-  for (const std::string& words : flags.counters)
-    add_counter_words(words, {"--counters", ""}, sweep.counters);
-  if (flags.counters_top > 0 && flags.counters.empty() && sweep.counters.empty())
-    sweep.counters = {"all"};
-  flags.device.options(sweep, 0);
-  device_numbers(flags.devices);
-  if (!flags.once) check_runnable(sweep, flags.search.options(!flags.device.no_verify));
-  return sweep;
 }
 
 ExitCode run(const RunFlags& flags) {
@@ -193,6 +183,68 @@ ExitCode run(const RunFlags& flags) {
     }
     throw;
   }
+}
+
+Flags run_flags(RunFlags& given) {
+  const Flags files = {
+      required(list_flag("sweeps", given.sweeps, "SWEEP", "Sweep files, or names of bundled ones")),
+      text_flag("-o,--output", given.output, "FILE",
+                "Results file; a folder with several sweeps (default: results/local/)"),
+  };
+  const Flags modes = {
+      text_flag("--shard", given.shard, "I/N|auto",
+                "Run part I of N, from 0; auto asks Slurm, MPI or Kubernetes"),
+      switch_flag("--refine", given.refine, "Bisect between shapes whose winners differ"),
+      text_flag("--validate", given.validate, "TABLE",
+                "Measure a table's regret at shapes that it has not seen"),
+      share_flag("--max-regret,--fail-above", given.max_regret,
+                 "With --validate: exit 1 above this (default: 3%)"),
+      switch_flag("--once", given.once,
+                  "Launch one variant in the foreground, for ncu or a debugger"),
+      switch_flag("--resume", given.resume, "Go on from the shapes that a stopped run finished"),
+  };
+  return joined({files, measuring_flags(given), modes});
+}
+
+}  // namespace
+
+Flags measuring_flags(RunFlags& given) {
+  const Flags own = {
+      number_flag("--time-limit", given.search.time_limit_seconds, 0.001, 1e9, "SECONDS",
+                  "End each sweep after this long, with the best so far"),
+      number_flag("--samples", given.search.samples, 3, 100'000, "N",
+                  "Give every variant exactly this many samples"),
+      list_flag("--counters", given.counters, "SET",
+                "memory, compute, occupancy, stalls, all, none, or metrics (default: the sweep's)"),
+      number_flag("--counters-top", given.counters_top, 1, 1000, "K",
+                  "Also count the K fastest variants, not just winner and baseline"),
+      text_flag("--only", given.only, "[NAME,]PARAMETER=V,...",
+                "Only these variants, as in 'BLOCK=128,ITEMS=2'"),
+      text_flag("--devices", given.devices, "all|0,1", "Share the shapes among these GPUs"),
+      switch_flag("--stats", given.stats, "Show where the sweep's time went"),
+  };
+  return joined({given.device.flags(), given.search.flags(), own});
+}
+
+Sweep read_run(const std::string& file, const RunFlags& flags) {
+  Sweep sweep = read_sweep(find_sweep(file), target_types(), flags.device.shapes);
+  for (const std::string& warning : sweep.warnings) print_note("warning: " + warning);
+  if (!flags.only.empty()) keep_only(flags.only, sweep);
+  if (!flags.counters.empty()) sweep.counters.clear();
+  for (const std::string& words : flags.counters)
+    add_counter_words(words, {"--counters", ""}, sweep.counters);
+  if (flags.counters_top > 0 && flags.counters.empty() && sweep.counters.empty())
+    sweep.counters = {"all"};
+  flags.device.options(sweep, 0);
+  device_numbers(flags.devices);
+  if (!flags.once) check_runnable(sweep, flags.search.options(!flags.device.no_verify));
+  return sweep;
+}
+
+Subcommand run_subcommand() {
+  const auto given = std::make_shared<RunFlags>();
+  return make_subcommand("run", "Build, verify and time every variant of a sweep", given,
+                         run_flags(*given), run);
 }
 
 }  // namespace ksweep

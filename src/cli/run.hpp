@@ -29,6 +29,7 @@ struct RunFlags {
 /// Reads a sweep as these flags change it, and refuses what cannot run on any machine.
 Sweep read_run(const std::string& file, const RunFlags& flags);
 
-ExitCode run(const RunFlags& flags);
+/// The flags of `run` that `submit` passes on to its tasks.
+Flags measuring_flags(RunFlags& given);
 
 }  // namespace ksweep

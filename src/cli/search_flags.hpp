@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "cli/flags.hpp"
 #include "tune/options.hpp"
 
 namespace ksweep {
@@ -13,6 +14,15 @@ struct SearchFlags {
   double time_limit_seconds = 0;
   std::size_t samples = 0;
   std::int64_t seed = 0;
+
+  Flags flags() {
+    return {choice_flag("--search", strategy, names_of<Strategy>(),
+                        "Default: race, or model where only a part is tried"),
+            number_flag("--budget", budget, 1, 1'000'000'000, "N",
+                        "Variants to try per shape (default: all)"),
+            number_flag("--seed", seed, 0, INT64_MAX, "N",
+                        "Seed of the inputs and the order (default: 0)")};
+  }
 
   TuneOptions options(bool verify) const {
     TuneOptions chosen{

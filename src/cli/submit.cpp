@@ -1,13 +1,28 @@
-#include "cli/submit.hpp"
-
 #include "cli/output_paths.hpp"
+#include "cli/run.hpp"
+#include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "cluster/slurm.hpp"
 #include "support/process.hpp"
+#include "support/shell.hpp"
 #include "support/signals.hpp"
 
 namespace ksweep {
 namespace {
+
+struct SubmitFlags {
+  std::string sweep;
+  RunFlags run;
+  Strings run_words;  ///< Those of `run` that each task is to get.
+  std::size_t shards = 0;
+  std::string partition;
+  std::string account;
+  std::string time;
+  std::string gres;
+  Strings sbatch;
+  bool wait = false;
+  bool dry_run = false;
+};
 
 constexpr std::size_t usual_shards = 8;
 
@@ -24,9 +39,7 @@ SlurmJob job_for(const SubmitFlags& flags, const Sweep& sweep) {
   if (!flags.partition.empty()) job.shared_options.push_back("--partition=" + flags.partition);
   if (!flags.account.empty()) job.shared_options.push_back("--account=" + flags.account);
   if (!flags.time.empty()) job.shared_options.push_back("--time=" + flags.time);
-  const Kernel& kernel = sweep.kernel;
-  const bool needs_gpu = kernel.target == TargetKind::cuda ||
-                         (kernel.target == TargetKind::command && !kernel.timing.reads_output);
+  const bool needs_gpu = sweep.kernel.target->gpu_use(sweep.kernel) == GpuUse::required;
   if (!flags.gres.empty() || needs_gpu)
     job.task_options.push_back("--gres=" + (flags.gres.empty() ? "gpu:1" : flags.gres));
   job.task_options.insert(job.task_options.end(), flags.sbatch.begin(), flags.sbatch.end());
@@ -56,10 +69,8 @@ ExitCode wait_for_merge(const SlurmJob& job, const Submitted& ids) {
   }
 }
 
-}  // namespace
-
 ExitCode submit(const SubmitFlags& flags) {
-  const SlurmJob job = job_for(flags, read_run(flags.run.sweeps.at(0), flags.run));
+  const SlurmJob job = job_for(flags, read_run(flags.sweep, flags.run));
   if (flags.dry_run) {
     print_data(fmt::format(
         "{}\n# It is submitted with:\n{}# and then, as ARRAY's dependant:\n{}# whose script "
@@ -74,6 +85,51 @@ ExitCode submit(const SubmitFlags& flags) {
                            count_of(job.shards, "task"), ids.array_id, ids.merge_id,
                            job.output.string()));
   return flags.wait ? wait_for_merge(job, ids) : ExitCode::done;
+}
+
+// Also notes each value as it was typed, for the tasks' command line.
+Flag passed_on(const Flag& flag, Strings& words) {
+  Flag noting = flag;
+  noting.group = "For each task";
+  noting.take = [flag, &words](const std::string& value) {
+    flag.take(value);
+    words.push_back(flag.long_name());
+    if (!flag.is_switch()) words.push_back(value);
+  };
+  return noting;
+}
+
+Flags submit_flags(SubmitFlags& given) {
+  Flags flags = {
+      required(
+          text_flag("sweep", given.sweep, "SWEEP", "A sweep file, or the name of a bundled one")),
+      text_flag("-o,--output", given.run.output, "FILE",
+                "Results file; its parts go in FILE.parts/"),
+      number_flag("--shards", given.shards, 1, 1000, "N",
+                  "Tasks (default: 8, and never more than the shapes)"),
+      text_flag("--partition", given.partition, "NAME", "As for sbatch"),
+      text_flag("--account", given.account, "NAME", "As for sbatch"),
+      text_flag("--time", given.time, "LIMIT", "As for sbatch"),
+      text_flag("--gres", given.gres, "LIST",
+                "For each task (default: gpu:1 where the sweep needs a GPU)"),
+      list_flag("--sbatch", given.sbatch, "=OPTION",
+                "Any other for the tasks, as in --sbatch=--cpus-per-task=16"),
+      switch_flag("--wait", given.wait, "Follow the jobs, and end as the merge does"),
+      switch_flag("--dry-run", given.dry_run, "Print the script, and submit nothing"),
+      switch_flag("--resume", given.run.resume,
+                  "Go on from the shapes that an earlier submission finished"),
+  };
+  for (const Flag& flag : measuring_flags(given.run))
+    flags.push_back(passed_on(flag, given.run_words));
+  return flags;
+}
+
+}  // namespace
+
+Subcommand submit_subcommand() {
+  const auto given = std::make_shared<SubmitFlags>();
+  return make_subcommand("submit", "Send a sweep to Slurm as a job array", given,
+                         submit_flags(*given), submit);
 }
 
 }  // namespace ksweep

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "support/error.hpp"
+#include "support/printable.hpp"
 #include "support/process.hpp"
 
 namespace ksweep {

@@ -90,7 +90,8 @@ Merged merge_results(std::vector<ResultsFile> parts) {
     check_one_origin(parts[0], file);
     const Results& part = file.results;
     results.verified = results.verified && part.verified;
-    // An earlier merge is incomplete only for the shards that it lacked.
+    // A part that is itself a merge may be marked incomplete only because shards were missing. That
+    // does not carry over unless it has skipped shapes.
     const bool has_gaps = std::any_of(part.shapes.begin(), part.shapes.end(),
                                       [](const ShapeResult& shape) { return shape.skipped; });
     results.complete = results.complete && (part.complete || (part.shards && !has_gaps));

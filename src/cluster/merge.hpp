@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dispatch/pool.hpp"
+#include "model/results.hpp"
 
 namespace ksweep {
 

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "config/sweep.hpp"
-#include "results/results.hpp"
+#include "model/results.hpp"
 
 namespace ksweep {
 

@@ -6,6 +6,7 @@
 
 #include "support/error.hpp"
 #include "support/process.hpp"
+#include "support/shell.hpp"
 #include "support/signals.hpp"
 #include "support/stopwatch.hpp"
 
@@ -91,7 +92,8 @@ Strings SlurmJob::task_command() const {
        {parts() / "task.sh"}});
 }
 
-// After any ending, so that a failed task is named and the others' shapes are kept.
+// The merge runs however the tasks end, so that it can name a failed task and keep the shapes of
+// the others.
 Strings SlurmJob::merge_command(const std::string& array_id) const {
   return joined_words({{"sbatch", "--parsable", "--job-name=ksweep-" + name + "-merge",
                         "--chdir=" + parts().string()},

@@ -1,7 +1,7 @@
 #include "compare/branches.hpp"
 
 #include "compare/joint_kernel.hpp"
-#include "tune/contest.hpp"
+#include "tune/runnable.hpp"
 
 namespace ksweep {
 namespace {
@@ -9,7 +9,8 @@ namespace {
 TuneOptions pinned_options(TuneOptions options, const Pin& pin, const Sweep& sweep,
                            const std::string& device) {
   if (!pin.is_set()) return options;
-  // The watched variant is tried first, and then the baseline.
+  // A search tries the watched variant first and the baseline next, so a budget of 1 times just the
+  // pinned variant.
   options.strategy = Strategy::random;
   options.budget = 1;
   if (pin.table) {
@@ -20,14 +21,14 @@ TuneOptions pinned_options(TuneOptions options, const Pin& pin, const Sweep& swe
   return options;
 }
 
-Standing pinned_or_winning(const Sweep& sweep, const Results& results,
-                           std::optional<std::size_t> position, const Pin& pin) {
-  Standing standing = standing_of(results, position, pin);
-  if (pin.baseline && standing.shape != nullptr && !standing.chosen) {
+SideResult pinned_or_winning(const Sweep& sweep, const Results& results,
+                             std::optional<std::size_t> position, const Pin& pin) {
+  SideResult side = side_result(results, position, pin);
+  if (pin.baseline && side.shape != nullptr && !side.chosen) {
     const Space space(sweep.kernel);
-    standing.chosen = name_of(space.candidate(space.baseline().value()));
+    side.chosen = name_of(space.candidate(space.baseline().value()));
   }
-  return standing;
+  return side;
 }
 
 Shape axes_of_both(Shape a, const Shape& b) {
@@ -38,15 +39,15 @@ Shape axes_of_both(Shape a, const Shape& b) {
 }
 
 // Two sides that both have a time at a shape.
-class Match {
+class SharedShape {
  public:
-  Match(const SweepPair& sweeps, std::array<Standing, 2>& sides, Target& target)
+  SharedShape(const SweepPair& sweeps, std::array<SideResult, 2>& sides, Target& target)
       : shape_(axes_of_both(sides[0].shape->shape, sides[1].shape->shape)),
         joint_(sweeps[0].kernel, sweeps[1].kernel, shape_scope(shape_, target.facts())),
         sides_(&sides),
         target_(&target) {}
 
-  DuelResult play(const DuelRules& rules, bool may_switch) {
+  PairedTestResult play(const PairedTestRules& rules, bool may_switch) {
     if (const auto skipped = target_->prepare(joint_.kernel(), shape_).skipped) {
       throw MachineError("the two sides do not fit together at {}: {}; leave it out with --shape",
                          describe(shape_), *skipped);
@@ -57,17 +58,17 @@ class Match {
     const std::vector<Verdict> verdicts = target_->verify(candidates);
     if (!verdicts[0].outcome.ok() || !verdicts[1].outcome.ok())
       return {.outcomes = {verdicts[0].outcome, verdicts[1].outcome}};
-    return duel(*target_, candidates, rough_us(), rules);
+    return paired_test(*target_, candidates, rough_us(), rules);
   }
 
  private:
   double rough_us() const { return ((*sides_)[0].time->median + (*sides_)[1].time->median) / 2; }
 
-  // Two races among near equals end in different winners by chance, and a long duel would then tell
-  // those apart. So a side takes the other's winner, unless its own is clearly faster.
+  // Two races among near equals end in different winners by chance, and a long paired test would
+  // then tell those apart. So a side takes the other's winner, unless its own is clearly faster.
   void prefer_one_variant() {
     for (const std::size_t side : {1, 0}) {
-      Standing& own = (*sides_)[side];
+      SideResult& own = (*sides_)[side];
       const VariantResult* theirs = own.shape->find(*(*sides_)[1 - side].chosen);
       if (theirs == nullptr || !theirs->time || theirs->name == *own.chosen) continue;
       if (theirs->time->median > 1.25 * own.time->median) continue;
@@ -75,18 +76,19 @@ class Match {
                                              joint_.candidate(side, theirs->name)};
       const std::vector<Verdict> verdicts = target_->verify(both);
       if (!verdicts[0].outcome.ok() || !verdicts[1].outcome.ok()) continue;
-      const DuelResult trial = duel(*target_, both, rough_us(), {.alpha = 0.05, .margin = 0.0025});
+      const PairedTestResult trial =
+          paired_test(*target_, both, rough_us(), {.alpha = 0.05, .margin = 0.0025});
       if (trial.ratio && trial.ratio->low <= 1) own.chosen = theirs->name;
     }
   }
 
   Shape shape_;
   JointKernel joint_;
-  std::array<Standing, 2>* sides_;
+  std::array<SideResult, 2>* sides_;
   Target* target_;
 };
 
-void note_duel(const DuelResult& result, double margin, ComparedShape& compared) {
+void note_paired_test(const PairedTestResult& result, double margin, ComparedShape& compared) {
   if (result.ratio) {
     compared.set_ratio(*result.ratio, margin);
     compared.samples = result.samples;
@@ -96,7 +98,7 @@ void note_duel(const DuelResult& result, double margin, ComparedShape& compared)
   const Outcome& outcome = result.outcomes[b_failed ? 1 : 0];
   compared.verdict = b_failed ? Change::broken : Change::only_b;
   (b_failed ? compared.b : compared.a).time_us.reset();
-  compared.detail = fmt::format("{} in the duel: {}: {}", b_failed ? "B" : "A",
+  compared.detail = fmt::format("{} in the paired test: {}: {}", b_failed ? "B" : "A",
                                 name_of(outcome.status), outcome.detail);
 }
 
@@ -124,8 +126,8 @@ std::size_t check_comparable(const SweepPair& sweeps, const Pin& pin, const Tune
 }
 
 void compare_sweeps(const SweepPair& sweeps, Target& target, const Pin& pin,
-                    const TuneOptions& options, DuelRules rules, const SweepServices& services,
-                    Comparison& comparison) {
+                    const TuneOptions& options, PairedTestRules rules,
+                    const SweepServices& services, Comparison& comparison) {
   std::array<Results, 2> tuned;
   for (const std::size_t side : {0, 1}) {
     tuned[side] = run_sweep(sweeps[side], target,
@@ -145,14 +147,14 @@ void compare_sweeps(const SweepPair& sweeps, Target& target, const Pin& pin,
   for (const auto& [in_a, in_b] : pairs) {
     const Shape& shape = in_b ? sweeps[1].shapes[*in_b] : sweeps[0].shapes[*in_a];
     services.progress.begin_shape(shape);
-    std::array<Standing, 2> sides = {pinned_or_winning(sweeps[0], tuned[0], in_a, pin),
-                                     pinned_or_winning(sweeps[1], tuned[1], in_b, pin)};
+    std::array<SideResult, 2> sides = {pinned_or_winning(sweeps[0], tuned[0], in_a, pin),
+                                       pinned_or_winning(sweeps[1], tuned[1], in_b, pin)};
     have_met |= sides[0].shape != nullptr && sides[1].shape != nullptr;
-    std::optional<DuelResult> result;
+    std::optional<PairedTestResult> result;
     if (sides[0].time && sides[1].time)
-      result = Match(sweeps, sides, target).play(rules, !pin.is_set());
-    auto compared = meet(sweeps[1].kernel.name, sides[0], sides[1]);
-    if (compared && result) note_duel(*result, rules.margin, *compared);
+      result = SharedShape(sweeps, sides, target).play(rules, !pin.is_set());
+    auto compared = compare_sides(sweeps[1].kernel.name, sides[0], sides[1]);
+    if (compared && result) note_paired_test(*result, rules.margin, *compared);
     services.progress.end_step(shape, compared ? name_of(compared->verdict) : "not run");
     if (compared) comparison.shapes.push_back(std::move(*compared));
   }

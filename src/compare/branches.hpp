@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compare/duel.hpp"
+#include "compare/paired_test.hpp"
 #include "compare/pairing.hpp"
 #include "tune/run_sweep.hpp"
 
@@ -14,7 +14,7 @@ std::size_t check_comparable(const SweepPair& sweeps, const Pin& pin, const Tune
 
 /// Verifies and tunes each side by its own config, then lets the two meet at each shape.
 void compare_sweeps(const SweepPair& sweeps, Target& target, const Pin& pin,
-                    const TuneOptions& options, DuelRules rules, const SweepServices& services,
-                    Comparison& comparison);
+                    const TuneOptions& options, PairedTestRules rules,
+                    const SweepServices& services, Comparison& comparison);
 
 }  // namespace ksweep

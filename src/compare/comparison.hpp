@@ -1,6 +1,6 @@
 #pragma once
 
-#include "results/results.hpp"
+#include "model/results.hpp"
 #include "stats/ratio.hpp"
 
 // What a comparison file holds. docs/comparing.md describes it.

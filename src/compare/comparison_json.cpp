@@ -1,6 +1,5 @@
 #include "compare/comparison_json.hpp"
 
-#include "results/json_document.hpp"
 #include "results/json_values.hpp"
 #include "support/error.hpp"
 
@@ -94,10 +93,11 @@ std::string comparison_json(const Comparison& comparison) {
   return json_block("{}", lines, 0) + "\n";
 }
 
-Comparison read_comparison(const fs::path& file) {
-  const Json root = read_json_document(file, "a comparison of `ksweep compare`");
+Comparison read_comparison(const StoredFile& stored) {
+  const std::string& file = stored.name();
+  const Json& root = stored.root();
   if (member_or_empty(root, "format") != comparison_format) {
-    throw InputError("{}: format: this version reads format {}; upgrade ksweep", file.string(),
+    throw InputError("{}: format: this version reads format {}; upgrade ksweep", file,
                      comparison_format);
   }
   Comparison comparison;

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "support/markup.hpp"
+#include "support/printable.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 namespace {

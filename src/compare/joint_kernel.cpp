@@ -1,7 +1,7 @@
 #include "compare/joint_kernel.hpp"
 
-#include "config/program_formulas.hpp"
-#include "target/plan_buffers.hpp"
+#include "model/plan_buffers.hpp"
+#include "model/program_formulas.hpp"
 
 namespace ksweep {
 namespace {
@@ -31,13 +31,14 @@ void renumber_buffers(Program& program, const std::vector<std::size_t>& position
 
 JointKernel::JointKernel(const Kernel& a, const Kernel& b, const Scope& shape) {
   const auto makes_own_inputs = [](const Kernel& one) {
-    return one.target == TargetKind::command || !one.prepare.empty() || !one.layout.empty();
+    return one.runs_commands() || !one.prepare.empty() || !one.layout.empty();
   };
   if (makes_own_inputs(a) || makes_own_inputs(b)) {
     apart_ = {&a, &b};
     return;
   }
   kernel_.where = b.where;
+  kernel_.target = b.target;
   kernel_.buffers = a.buffers;
   const std::vector<BufferPlan> ours = plan_buffers(a, shape);
   const std::vector<BufferPlan> theirs = plan_buffers(b, shape);

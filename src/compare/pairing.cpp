@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "dispatch/evidence.hpp"
 #include "support/error.hpp"
 
 namespace ksweep {
@@ -45,11 +44,11 @@ const VariantResult* listed(const ShapeResult& shape, const VariantName& name) {
   return found == shape.variants.end() ? nullptr : &*found;
 }
 
-ComparedSide side_of(const Standing& standing) {
-  if (!standing.time) return {};
-  ComparedSide side{standing.time->median};
-  if (!standing.chosen->implementation.empty()) side.variant = standing.chosen;
-  const VariantResult* variant = standing.shape->find(*standing.chosen);
+ComparedSide side_of(const SideResult& result) {
+  if (!result.time) return {};
+  ComparedSide side{result.time->median};
+  if (!result.chosen->implementation.empty()) side.variant = result.chosen;
+  const VariantResult* variant = result.shape->find(*result.chosen);
   for (const BuildRecord& build :
        variant != nullptr ? variant->builds : std::vector<BuildRecord>()) {
     if (!build.resources) continue;
@@ -65,7 +64,7 @@ std::string outcome_text(const Outcome& outcome) {
                      shorten(outcome.detail.substr(0, outcome.detail.find('\n')), 200));
 }
 
-std::string why_broken(const Standing& b) {
+std::string why_broken(const SideResult& b) {
   if (b.chosen) {
     const VariantResult* pinned = b.shape->find(*b.chosen);
     return pinned != nullptr ? outcome_text(pinned->outcome)
@@ -112,38 +111,34 @@ std::vector<ShapePair> pair_shapes(const std::vector<Bindings>& a, const std::ve
 
 std::optional<VariantName> Pin::table_pick(const std::string& kernel, const std::string& device,
                                            const Bindings& shape) const {
-  const DeviceTable* own = table->devices.size() == 1 ? table->devices.data() : table->find(device);
+  const DeviceTable* own = table->find_or_only(device);
   if (table->kernel != kernel || own == nullptr) {
     throw InputError("--pin: the table has no rules for {} on {}; give that kernel's own table",
                      kernel, device);
   }
-  Bindings values = table->axes;
-  for (auto& [axis, value] : values) {
-    const Value* given = find_value(shape, axis);
-    if (given != nullptr && given->index() == value.index()) value = *given;
-  }
-  const auto pick = own->select(values);
-  return pick ? std::optional(own->variants[*pick].name) : std::nullopt;
+  return table->pick_at(*own, shape);
 }
 
-Standing standing_of(const Results& results, std::optional<std::size_t> position, const Pin& pin) {
+SideResult side_result(const Results& results, std::optional<std::size_t> position,
+                       const Pin& pin) {
   if (!position || results.shapes[*position].skipped) return {};
   const ShapeResult& shape = results.shapes[*position];
   const std::optional<Finalist>& finalist = pin.baseline ? shape.baseline : shape.winner;
   if (!pin.table)
-    return finalist ? Standing{&shape, finalist->name, finalist->time} : Standing{&shape};
+    return finalist ? SideResult{&shape, finalist->name, finalist->time} : SideResult{&shape};
   const auto pick = pin.table_pick(results.kernel, results.environment.device, shape.shape);
   if (!pick) return {};
   const VariantResult* variant = listed(shape, *pick);
-  return variant != nullptr ? Standing{&shape, variant->name, variant->time}
-                            : Standing{&shape, pick};
+  return variant != nullptr ? SideResult{&shape, variant->name, variant->time}
+                            : SideResult{&shape, pick};
 }
 
-std::optional<ComparedShape> meet(const std::string& kernel, const Standing& a, const Standing& b) {
+std::optional<ComparedShape> compare_sides(const std::string& kernel, const SideResult& a,
+                                           const SideResult& b) {
   if (a.shape == nullptr && b.shape == nullptr) return std::nullopt;
   ComparedShape compared{kernel, (b.shape != nullptr ? b : a).shape->shape, Change::unsure,
                          side_of(a), side_of(b)};
-  for (const Standing* side : {&a, &b}) {
+  for (const SideResult* side : {&a, &b}) {
     if (side->shape != nullptr && side->shape->weight) compared.weight = side->shape->weight;
   }
   if (b.shape == nullptr) {

@@ -29,16 +29,17 @@ struct Pin {
 };
 
 /// A side at a shape, before it meets the other.
-struct Standing {
+struct SideResult {
   const ShapeResult* shape = nullptr;   ///< Null where the side does not have it.
   std::optional<VariantName> chosen{};  ///< Its winner or its pinned variant.
   std::optional<Estimate> time{};       ///< Nothing unless that passed.
 };
 
-Standing standing_of(const Results& results, std::optional<std::size_t> position, const Pin& pin);
+SideResult side_result(const Results& results, std::optional<std::size_t> position, const Pin& pin);
 
 /// Everything but the ratio, which is for the caller to add where both have a time. Nothing when
 /// neither side ran the shape.
-std::optional<ComparedShape> meet(const std::string& kernel, const Standing& a, const Standing& b);
+std::optional<ComparedShape> compare_sides(const std::string& kernel, const SideResult& a,
+                                           const SideResult& b);
 
 }  // namespace ksweep

@@ -2,6 +2,7 @@
 
 #include "support/process.hpp"
 #include "support/signals.hpp"
+#include "targets/registry.hpp"
 
 namespace ksweep {
 namespace {
@@ -113,7 +114,7 @@ Sweep Snapshot::read(const fs::path& sweep, const Strings& shape_flags) const {
   if (!fs::exists(root_ / inside)) {
     throw InputError("the sweep {} is missing in {}; both sides need it", inside.string(), label_);
   }
-  return read_sweep(folder_ ? root_ / inside : sweep, shape_flags);
+  return read_sweep(folder_ ? root_ / inside : sweep, target_types(), shape_flags);
 }
 
 std::string Snapshot::relabel(std::string text) const {

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "compare/read_gbench.hpp"
-#include "results/json_document.hpp"
+#include "results/import/gbench.hpp"
 #include "results/read_results.hpp"
 #include "support/error.hpp"
 
@@ -12,13 +11,14 @@ namespace {
 
 std::vector<Results> read_kernels(const fs::path& file, const Pin& pin) {
   std::vector<Results> kernels;
-  if (kind_of_document(file) != DocumentKind::gbench) {
-    kernels.push_back(read_results(file));
+  StoredFile stored(file, "a file that ksweep or Google Benchmark wrote");
+  if (stored.kind() != DocumentKind::gbench) {
+    kernels.push_back(stored.take_results());
   } else if (pin.is_set()) {
     throw InputError("{}: Google Benchmark's output names no variants; leave --pin out",
                      file.string());
   } else {
-    kernels = read_gbench(file);
+    kernels = read_gbench(stored);
   }
   return kernels;
 }
@@ -54,22 +54,22 @@ void warn_of_differences(const Results& a, const Results& b, Comparison& compari
   if (!theirs.device.empty()) comparison.environment = theirs;
 }
 
-struct Meeting {
+struct PairedShape {
   ComparedShape compared;
-  Standing a;
-  Standing b;
+  SideResult a;
+  SideResult b;
   bool is_one_run;
 };
 
-void add_meetings(const Results& a, const Results& b, const Pin& pin,
-                  std::vector<Meeting>& meetings) {
+void add_pairs(const Results& a, const Results& b, const Pin& pin,
+               std::vector<PairedShape>& paired) {
   for (const auto& [in_a, in_b] : pair_shapes(shapes_in(a), shapes_in(b))) {
-    const Standing ours = standing_of(a, in_a, pin);
-    const Standing theirs = standing_of(b, in_b, pin);
+    const SideResult ours = side_result(a, in_a, pin);
+    const SideResult theirs = side_result(b, in_b, pin);
     const bool is_one_run = !a.provenance.date.empty() && a.provenance.date == b.provenance.date &&
                             ours.time == theirs.time;
-    if (auto compared = meet(in_a ? a.kernel : b.kernel, ours, theirs))
-      meetings.push_back({*compared, ours, theirs, is_one_run});
+    if (auto compared = compare_sides(in_a ? a.kernel : b.kernel, ours, theirs))
+      paired.push_back({*compared, ours, theirs, is_one_run});
   }
 }
 
@@ -93,16 +93,16 @@ Comparison compare_stored(const fs::path& a, const fs::path& b, const Pin& pin, 
     });
     return found == among.end() ? absent : *found;
   };
-  std::vector<Meeting> meetings;
+  std::vector<PairedShape> paired;
   for (const Results& results : ours) {
     const Results& other = namesake(results, theirs);
     if (&other != &absent) warn_of_differences(results, other, comparison);
-    add_meetings(results, other, pin, meetings);
+    add_pairs(results, other, pin, paired);
   }
   for (const Results& results : theirs) {
-    if (&namesake(results, ours) == &absent) add_meetings(absent, results, pin, meetings);
+    if (&namesake(results, ours) == &absent) add_pairs(absent, results, pin, paired);
   }
-  const auto common = std::count_if(meetings.begin(), meetings.end(), [](const Meeting& one) {
+  const auto common = std::count_if(paired.begin(), paired.end(), [](const PairedShape& one) {
     return one.a.shape != nullptr && one.b.shape != nullptr;
   });
   if (common == 0) {
@@ -111,12 +111,12 @@ Comparison compare_stored(const fs::path& a, const fs::path& b, const Pin& pin, 
         "both",
         a.string(), b.string(), contents_of(ours), contents_of(theirs));
   }
-  if (pin.baseline && std::none_of(meetings.begin(), meetings.end(),
-                                   [](const Meeting& one) { return one.a.time; })) {
+  if (pin.baseline && std::none_of(paired.begin(), paired.end(),
+                                   [](const PairedShape& one) { return one.a.time; })) {
     throw InputError("{} has no baseline; add \"baseline\" to the config, or leave --pin out",
                      a.string());
   }
-  for (auto& [compared, first, second, is_one_run] : meetings) {
+  for (auto& [compared, first, second, is_one_run] : paired) {
     if (first.time && second.time) {
       const double alpha = joint_alpha / static_cast<double>(common);
       compared.set_ratio(ratio_of_runs(*first.time, *second.time, alpha, is_one_run ? 0 : drift),

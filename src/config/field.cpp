@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "support/digest.hpp"
+#include "support/suggest.hpp"
 
 namespace ksweep {
 
@@ -119,6 +120,13 @@ fs::path Field::existing_folder() const {
     fail("there is no folder {}; give a path relative to this file", path.string());
   }
   return path;
+}
+
+std::size_t Field::one_of(const Strings& names) const {
+  const auto found = std::find(names.begin(), names.end(), string());
+  if (found == names.end())
+    fail("unknown value \"{}\"; {}", shorten(string(), 80), suggest(string(), names));
+  return found - names.begin();
 }
 
 void check_format(const Field& format) {

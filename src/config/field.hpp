@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "config/json_file.hpp"
-#include "config/location.hpp"
 #include "expr/value.hpp"
 #include "support/enum_names.hpp"
+#include "support/location.hpp"
 
 namespace ksweep {
 
@@ -48,10 +48,12 @@ class Field : public Location {
   fs::path existing_file() const;
   fs::path existing_folder() const;
 
+  /// The position of its text among `names`.
+  std::size_t one_of(const Strings& names) const;
+
   template <typename Enum>
   Enum choice() const {
-    if (const auto value = enum_named<Enum>(string())) return *value;
-    fail("unknown value \"{}\"; {}", shorten(string(), 80), suggest(string(), names_of<Enum>()));
+    return static_cast<Enum>(one_of(names_of<Enum>()));
   }
 
   [[noreturn]] void fail_kind(std::string_view wanted) const;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <unordered_set>
 
+#include "support/encoding.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 

@@ -1,17 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "support/files.hpp"
+#include "support/json.hpp"
 
 namespace ksweep {
 
-using Json = nlohmann::ordered_json;
-
 inline constexpr std::uint64_t most_config_bytes = 4 << 20;
-inline constexpr std::size_t most_json_depth = 32;
 inline constexpr std::size_t most_keys_per_object = 256;
 
 /// Parses JSON with comments. Throws InputError for bad syntax, a repeated key or a passed limit.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "support/suggest.hpp"
+
 namespace ksweep {
 namespace {
 
@@ -51,7 +53,7 @@ Wanted read_wanted(std::string_view text, const std::vector<Implementation>& imp
   return wanted;
 }
 
-// False when nothing is left of it.
+// Keeps the parameter values that --only asks for. False when no variant is left.
 bool narrow(Implementation& implementation, const Wanted& wanted) {
   std::size_t met = 0;
   for (Parameter& parameter : implementation.parameters) {

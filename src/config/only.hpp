@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/sweep.hpp"
-#include "results/results.hpp"
+#include "model/results.hpp"
 
 namespace ksweep {
 

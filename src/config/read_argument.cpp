@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/suggest.hpp"
+
 namespace ksweep {
 namespace {
 

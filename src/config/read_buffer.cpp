@@ -1,6 +1,7 @@
 #include "config/read_buffer.hpp"
 
 #include "config/read_argument.hpp"
+#include "support/suggest.hpp"
 
 namespace ksweep {
 namespace {

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <set>
 
-#include "config/device_facts.hpp"
-#include "config/program_formulas.hpp"
 #include "config/read_buffer.hpp"
+#include "config/read_command.hpp"
 #include "config/read_prepare.hpp"
+#include "model/device_facts.hpp"
+#include "model/program_formulas.hpp"
+#include "support/suggest.hpp"
 
 namespace ksweep {
 namespace {
@@ -41,7 +43,7 @@ Parameter read_parameter(const Field& field) {
 Implementation read_implementation(const Field& field, Vocabulary vocabulary,
                                    const ProgramContext& context,
                                    const std::vector<Buffer>& buffers) {
-  const bool is_command = context.target == TargetKind::command;
+  const bool is_command = context.programs == ProgramKind::commands;
   field.allow_only(is_command ? Strings{"command", "environment", "build", "check", "parameters",
                                         "define", "require"}
                               : program_keys({"parameters", "define", "require", "tolerance"}));
@@ -186,13 +188,21 @@ void read_work(const Field& work, const Vocabulary& vocabulary, Kernel& kernel) 
   if (const auto flops = work.find("flops")) kernel.work_flops = vocabulary.read(*flops);
 }
 
+const TargetType* read_target(const Field& kernel, TargetTypes targets) {
+  const auto field = kernel.find("target");
+  if (!field) return targets.front();
+  Strings names;
+  for (const TargetType* type : targets) names.push_back(type->name);
+  return targets[field->one_of(names)];
+}
+
 }  // namespace
 
-Kernel read_kernel(const Field& field) {
+Kernel read_kernel(const Field& field, TargetTypes targets) {
   if (const auto format = field.find("format")) check_format(*format);
   Kernel kernel;
-  if (const auto target = field.find("target")) kernel.target = target->choice<TargetKind>();
-  const bool is_command = kernel.target == TargetKind::command;
+  kernel.target = read_target(field, targets);
+  const bool is_command = kernel.runs_commands();
   Strings keys = {"format",          "name",     "target", "shape",     "define",
                   "implementations", "baseline", "work",   "conditions"};
   for (const char* key :
@@ -210,7 +220,7 @@ Kernel read_kernel(const Field& field) {
   const Vocabulary vocabulary = read_shape_and_defines(field, kernel);
 
   ProgramContext context;
-  context.target = kernel.target;
+  context.programs = kernel.target->programs;
   read_build_options(field, vocabulary, context.inherited);
   Vocabulary with_layout = vocabulary;
   for (const Field& parameter : field.items_of("layout"))

@@ -1,6 +1,6 @@
 #include "config/read_prepare.hpp"
 
-#include "config/program_formulas.hpp"
+#include "model/program_formulas.hpp"
 
 namespace ksweep {
 namespace {

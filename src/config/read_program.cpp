@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "config/program_formulas.hpp"
 #include "config/read_argument.hpp"
+#include "model/program_formulas.hpp"
 
 namespace ksweep {
 namespace {
@@ -58,7 +58,8 @@ void read_geometry(const Field& field, const Vocabulary& vocabulary, Launch& lau
 
 Launch read_launch(const Field& field, const Vocabulary& vocabulary, const ProgramContext& context,
                    SourceKind kind) {
-  const bool is_kernel = context.target == TargetKind::cuda && kind != SourceKind::launcher;
+  const bool is_kernel =
+      context.programs == ProgramKind::gpu_kernels && kind != SourceKind::launcher;
   const Strings geometry_keys = {"grid", "block", "cluster", "shared_memory"};
   Strings keys = {"entry", "args"};
   for (const std::string& key : geometry_keys) {
@@ -94,14 +95,14 @@ void read_macros(const Field& macros, const Vocabulary& vocabulary, Program& pro
   }
 }
 
-void read_source_kind(const Field& field, TargetKind target, Program& program) {
+void read_source_kind(const Field& field, ProgramKind programs, Program& program) {
   const auto launcher = field.find("launcher");
   const fs::path extension = program.source.extension();
   if (launcher && launcher->boolean()) {
-    if (target != TargetKind::cuda)
+    if (programs != ProgramKind::gpu_kernels)
       launcher->fail("only the cuda target has launchers; remove this key");
     program.kind = SourceKind::launcher;
-  } else if (target == TargetKind::cuda &&
+  } else if (programs == ProgramKind::gpu_kernels &&
              (extension == ".cubin" || extension == ".fatbin" || extension == ".ptx")) {
     program.kind = SourceKind::prebuilt;
   }
@@ -137,7 +138,7 @@ Program read_program(const Field& field, const Vocabulary& vocabulary,
   program.folder = field.folder();
   program.source = field.require("source", "\"kernel.cu\"").existing_file();
   read_build_options(field, vocabulary, program);
-  read_source_kind(field, context.target, program);
+  read_source_kind(field, context.programs, program);
   const Field launches = field.require("launch", R"({"entry": "my_kernel", "args": ["x"]})");
   if (launches.item_count() < 1 || launches.item_count() > most_launches) {
     launches.fail("give one launch, or a list within the limit of {}", most_launches);

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "config/kernel.hpp"
+#include "config/vocabulary.hpp"
+#include "model/kernel.hpp"
 
 namespace ksweep {
 
 /// What the programs of one kernel share.
 struct ProgramContext {
-  TargetKind target = TargetKind::cuda;
+  ProgramKind programs = ProgramKind::gpu_kernels;
   Strings buffer_names;
   Strings yields;
   Program inherited;  ///< The kernel's own flags, include folders and macros.

@@ -1,5 +1,7 @@
 #include "config/shape_list.hpp"
 
+#include "support/suggest.hpp"
+
 namespace ksweep {
 
 void ShapeList::add(Shape shape, double weight, const Location& where) {

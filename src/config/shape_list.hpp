@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "config/field.hpp"
 #include "config/sweep.hpp"
 
 namespace ksweep {

@@ -4,7 +4,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "config/json_file.hpp"
 #include "support/delimited.hpp"
+#include "support/encoding.hpp"
+#include "support/suggest.hpp"
 
 namespace ksweep {
 namespace {

@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "config/counter_sets.hpp"
 #include "config/read_kernel.hpp"
 #include "config/shapes_file.hpp"
+#include "model/counter_sets.hpp"
 #include "support/number.hpp"
 
 namespace ksweep {
@@ -118,14 +118,14 @@ ShapeList with_shape_flags(const ShapeList& list, const Strings& flags, const Sw
   return crossed;
 }
 
-Kernel read_kernel_of(const Field& field) {
-  if (field.is_object()) return read_kernel(field);
+Kernel read_kernel_of(const Field& field, TargetTypes targets) {
+  if (field.is_object()) return read_kernel(field, targets);
   if (!field.is_text()) field.fail_kind("the path of a kernel config, or the kernel's object");
   const fs::path path = field.existing_file();
   const Json json = read_json_file(path);
   const Field root(json, path);
   root.require("format", "1");
-  return read_kernel(root);
+  return read_kernel(root, targets);
 }
 
 }  // namespace
@@ -136,7 +136,7 @@ std::optional<double> Sweep::weight_of(const Shape& shape) const {
   return found == weights.end() ? 0 : found->second;
 }
 
-Sweep read_sweep(const fs::path& file, const Strings& shape_flags) {
+Sweep read_sweep(const fs::path& file, TargetTypes targets, const Strings& shape_flags) {
   const Json json = read_json_file(file);
   const Field root(json, file);
   if (const auto format = root.find("format")) check_format(*format);
@@ -149,7 +149,7 @@ Sweep read_sweep(const fs::path& file, const Strings& shape_flags) {
 
   Sweep sweep;
   sweep.file = file;
-  sweep.kernel = read_kernel_of(root.require("kernel", "\"../configs/my_kernel.json\""));
+  sweep.kernel = read_kernel_of(root.require("kernel", "\"../configs/my_kernel.json\""), targets);
   const auto shapes = root.find("shapes");
   const Shape& defaults = sweep.kernel.default_shape;
   ShapeList list;

@@ -2,12 +2,9 @@
 
 #include <vector>
 
-#include "config/kernel.hpp"
+#include "model/kernel.hpp"
 
 namespace ksweep {
-
-/// A value for every axis of a kernel, in the config's order.
-using Shape = Bindings;
 
 inline constexpr std::size_t most_shapes = 100'000;
 
@@ -28,6 +25,6 @@ struct Sweep {
 
 /// Reads a sweep and its kernel. Each of `shape_flags`, "AXIS=V,V", replaces that axis's values.
 /// Throws InputError.
-Sweep read_sweep(const fs::path& file, const Strings& shape_flags = {});
+Sweep read_sweep(const fs::path& file, TargetTypes targets, const Strings& shape_flags = {});
 
 }  // namespace ksweep

@@ -7,8 +7,9 @@
 #include <utility>
 
 #include "expr/print.hpp"
-#include "results/regret.hpp"
+#include "model/regret.hpp"
 #include "stats/mean.hpp"
+#include "support/printable.hpp"
 
 namespace ksweep {
 namespace {
@@ -38,7 +39,7 @@ Strings requirements_of(const TableVariant& variant) {
   return texts;
 }
 
-// What all of a rule's picks require tells them no further apart, and is told once, as a gap.
+// A rule's requirements, split for display: those that all of its picks share are printed once.
 struct Needs {
   Strings shared;
   Strings own;  // Of each pick.
@@ -165,7 +166,7 @@ Strings picks_in_words(const Rule& rule, const DeviceTable& device) {
   Strings lines;
   for (std::size_t i = 0; i < shown; ++i) {
     const TableVariant& variant = device.variants[rule.picks[i]];
-    // A last pick's requirements are told as a gap.
+    // The last pick's requirements are printed separately, as shapes that the rule does not cover.
     const bool has_condition = i + 1 < count && !needs.own[i].empty();
     lines.push_back((i == 0 ? "" : "else ") + variant.name.text() +
                     (has_condition ? ", if " + shorten(needs.own[i], longest_condition) : "") +

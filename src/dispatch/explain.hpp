@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dispatch/fit.hpp"
+#include "dispatch/fit/fit.hpp"
 
 namespace ksweep {
 

@@ -50,8 +50,8 @@ void add_implementations(const std::vector<ImplementationSummary>& added,
   }
 }
 
-// The first of equal shapes is the newest. A failure in an older run still counts against a
-// variant.
+// Where files share a shape, the newest gives its times. A failure in an older one still counts
+// against the variant.
 std::size_t drop_repeats(std::vector<ShapeResult>& shapes) {
   std::stable_sort(shapes.begin(), shapes.end(), [](const ShapeResult& a, const ShapeResult& b) {
     return comes_before(a.shape, b.shape);

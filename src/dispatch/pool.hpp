@@ -1,13 +1,8 @@
 #pragma once
 
-#include "results/results.hpp"
+#include "model/results.hpp"
 
 namespace ksweep {
-
-struct ResultsFile {
-  std::string name;
-  Results results;
-};
 
 /// Results of one kernel, as one per device, in order of name. Their shapes are sorted, each once,
 /// with the axes in one order, and none is skipped.

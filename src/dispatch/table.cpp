@@ -46,6 +46,20 @@ const DeviceTable* Table::find(std::string_view device) const {
   return nullptr;
 }
 
+const DeviceTable* Table::find_or_only(std::string_view device) const {
+  return devices.size() == 1 ? devices.data() : find(device);
+}
+
+std::optional<VariantName> Table::pick_at(const DeviceTable& device, const Bindings& shape) const {
+  Bindings values = axes;
+  for (auto& [axis, value] : values) {
+    const Value* given = find_value(shape, axis);
+    if (given != nullptr && given->index() == value.index()) value = *given;
+  }
+  const auto pick = device.select(values);
+  return pick ? std::optional(device.variants[*pick].name) : std::nullopt;
+}
+
 Bindings without_conditions(Bindings shape, const Strings& conditions, const Bindings& defaults) {
   for (auto& [axis, value] : shape) {
     if (std::count(conditions.begin(), conditions.end(), axis) > 0)
@@ -58,16 +72,6 @@ Scope scope_of(const Bindings& shape) {
   Scope scope;
   scope.set_all(shape);
   return scope;
-}
-
-std::optional<Bindings> in_order_of(const Bindings& axes, const Bindings& shape) {
-  Bindings ordered;
-  for (const auto& [name, like] : axes) {
-    const Value* value = find_value(shape, name);
-    if (value == nullptr || value->index() != like.index()) return std::nullopt;
-    ordered.push_back({name, *value});
-  }
-  return ordered.size() == shape.size() ? std::optional(ordered) : std::nullopt;
 }
 
 }  // namespace ksweep

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "expr/specialise.hpp"
-#include "results/results.hpp"
+#include "model/results.hpp"
 
 // A dispatch table. docs/tables.md describes it, and schemas/table.schema.json its file.
 namespace ksweep {
@@ -74,14 +74,18 @@ struct Table {
 
   /// Null for a device that it does not hold.
   const DeviceTable* find(std::string_view device) const;
+
+  /// The same, but a table of one device serves any.
+  const DeviceTable* find_or_only(std::string_view device) const;
+
+  /// One device's pick at a shape whose axes come in any order. Those that it lacks take their
+  /// defaults.
+  std::optional<VariantName> pick_at(const DeviceTable& device, const Bindings& shape) const;
 };
 
 /// The shape with the named axes at their defaults.
 Bindings without_conditions(Bindings shape, const Strings& conditions, const Bindings& defaults);
 
 Scope scope_of(const Bindings& shape);
-
-/// The same values in the order of `axes`. Nothing when the axes or their kinds differ.
-std::optional<Bindings> in_order_of(const Bindings& axes, const Bindings& shape);
 
 }  // namespace ksweep

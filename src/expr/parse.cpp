@@ -4,6 +4,8 @@
 
 #include <charconv>
 
+#include "support/suggest.hpp"
+
 namespace ksweep {
 namespace {
 

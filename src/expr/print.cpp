@@ -14,7 +14,7 @@ std::string bracket_if(bool needed, const std::string& text) {
 }
 
 std::string print_literal(const Value& value) {
-  // Its magnitude is no valid literal.
+  // The smallest integer has no literal: 9223372036854775808 overflows before it is negated.
   if (value == Value(std::numeric_limits<std::int64_t>::min())) return "(-9223372036854775807 - 1)";
   return to_literal(value);
 }

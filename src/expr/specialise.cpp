@@ -62,7 +62,8 @@ Expr specialise(const Expr& expr, const Bindings& known) {
       return make_literal(evaluate(rest, {}));
     if (Expr shorter = shortcut(expr->op, operands)) return shorter;
   } catch (const ExprError&) {
-    // A condition further out may keep it from ever being evaluated.
+    // The error is left for run time: an enclosing condition may keep this part from being
+    // evaluated.
   }
   return rest;
 }

@@ -52,4 +52,15 @@ std::string describe(const Bindings& bindings) {
   return text;
 }
 
+std::optional<Bindings> in_order_of(const Bindings& axes, const Bindings& shape) {
+  Bindings ordered;
+  for (const auto& [name, like] : axes) {
+    const Value* value = find_value(shape, name);
+    if (value == nullptr || value->index() != like.index() || !is_axis_value(like))
+      return std::nullopt;
+    ordered.push_back({name, *value});
+  }
+  return ordered.size() == shape.size() ? std::optional(ordered) : std::nullopt;
+}
+
 }  // namespace ksweep

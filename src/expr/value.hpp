@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -40,5 +41,8 @@ bool comes_before(const Bindings& a, const Bindings& b);
 
 /// "batch=4 n=1024"
 std::string describe(const Bindings& bindings);
+
+/// The same values in the order of `axes`. Nothing when the axes or their kinds differ.
+std::optional<Bindings> in_order_of(const Bindings& axes, const Bindings& shape);
 
 }  // namespace ksweep

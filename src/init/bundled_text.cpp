@@ -2,12 +2,12 @@
 
 namespace ksweep {
 
-std::vector<NewFile> example_files(TargetKind target) {
+std::vector<NewFile> example_files(bool for_gpu) {
   const NewFile sweep = {
       "scale_add.sweep.json",
 #include "scale_add.sweep.json.inc"
   };
-  if (target == TargetKind::host) {
+  if (!for_gpu) {
     return {{
                 "scale_add.cpp",
 #include "scale_add.cpp.inc"

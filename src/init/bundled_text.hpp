@@ -1,9 +1,7 @@
 #pragma once
 
-#include <string_view>
+#include <string>
 #include <vector>
-
-#include "config/choices.hpp"
 
 // Files that travel in the binary, for `ksweep init` to write.
 namespace ksweep {
@@ -14,7 +12,7 @@ struct NewFile {
 };
 
 /// Source, config and sweep, in that order.
-std::vector<NewFile> example_files(TargetKind target);
+std::vector<NewFile> example_files(bool for_gpu);
 
 std::vector<NewFile> schema_files();
 

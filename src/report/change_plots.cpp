@@ -4,6 +4,7 @@
 #include "compare/comparison_table.hpp"
 #include "report/chart.hpp"
 #include "report/plots.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 
@@ -30,7 +31,7 @@ Figures ratio_plot(const Comparison& comparison) {
       const auto& ratio = comparison.shapes[i].ratio;
       if (!ratio || comparison.shapes[i].verdict != verdict) continue;
       const Strings& row = table.rows[i + 1];
-      // One vague shape must not flatten the rest.
+      // The axis is limited, so that one very wide interval does not flatten the others.
       const std::pair shown(std::max(ratio->low, ratio->value() / 2),
                             std::min(ratio->high, ratio->value() * 2));
       series.points.push_back({static_cast<double>(i), ratio->value(),

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "support/printable.hpp"
+
 namespace ksweep {
 namespace {
 
@@ -39,7 +41,7 @@ class Scale {
     return start_ + (end_ - start_) * (bent(value) - low_) / (high_ - low_);
   }
 
-  // `natural` are worth a tick where there is room, such as the batches that were measured.
+  // `natural` lists values that get a tick where there is room, such as the measured batches.
   std::vector<std::pair<double, std::string>> ticks(const std::set<double>& natural,
                                                     bool is_across) const {
     std::vector<std::pair<double, std::string>> ticks;

@@ -2,6 +2,8 @@
 
 #include "report/chart.hpp"
 #include "report/plots.hpp"
+#include "support/printable.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 namespace {

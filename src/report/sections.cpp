@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "compare/comparison_table.hpp"
-#include "dispatch/conditions.hpp"
 #include "dispatch/explain.hpp"
+#include "dispatch/fit/conditions.hpp"
 #include "report/plots.hpp"
 #include "results/failure_groups.hpp"
+#include "support/files.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 namespace {
@@ -224,13 +226,13 @@ void add_results(Document& document, const std::vector<ResultsFile>& files) {
   std::map<Strings, std::size_t> positions;
   for (const ResultsFile& file : files) {
     const Results& run = file.results;
-    const Strings subject = {run.kernel,
+    const Strings setting = {run.kernel,
                              run.environment.device,
                              run.environment.cache,
                              run.environment.timer,
                              run.provenance.sweep,
                              run.validation ? "validation" : ""};
-    const auto [place, is_new] = positions.try_emplace(subject, histories.size());
+    const auto [place, is_new] = positions.try_emplace(setting, histories.size());
     (is_new ? histories.emplace_back() : histories[place->second]).push_back(&file);
   }
   for (auto& history : histories) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "dispatch/evidence.hpp"
-#include "results/regret.hpp"
+#include "dispatch/fit/timing_matrix.hpp"
+#include "model/regret.hpp"
 
 namespace ksweep {
 

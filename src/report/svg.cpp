@@ -1,5 +1,7 @@
 #include "report/svg.hpp"
 
+#include "support/printable.hpp"
+
 namespace ksweep {
 namespace {
 

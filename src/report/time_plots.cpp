@@ -3,6 +3,7 @@
 
 #include "report/chart.hpp"
 #include "report/plots.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 namespace {

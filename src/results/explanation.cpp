@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/units.hpp"
+
 namespace ksweep {
 namespace {
 

@@ -23,8 +23,8 @@ std::optional<std::string> text_if_sound(const std::string& line) {
   return text;
 }
 
-// Takes the lock otherwise. A POSIX lock is not inherited, so it ends with this process. Some file
-// systems have none.
+// Tries to take the lock, and keeps it on success. A POSIX lock is not inherited, so it ends with
+// this process. File systems without locks count as free.
 bool is_held_by_another(const Descriptor& file) {
   return lockf(file.get(), F_TLOCK, 0) != 0 && (errno == EACCES || errno == EAGAIN);
 }

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "results/results.hpp"
+#include "model/results.hpp"
 #include "support/files.hpp"
 #include "support/stopwatch.hpp"
 

@@ -1,13 +1,10 @@
 #include "results/json_document.hpp"
 
-#include <rapidjson/error/en.h>
-#include <rapidjson/memorystream.h>
-#include <rapidjson/reader.h>
-
 #include <algorithm>
-#include <charconv>
+#include <array>
 #include <nlohmann/json.hpp>
 
+#include "support/encoding.hpp"
 #include "support/error.hpp"
 #include "support/gzip.hpp"
 #include "support/signals.hpp"
@@ -16,41 +13,28 @@
 namespace ksweep {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-// Results reach hundreds of megabytes, and RapidJSON reads them several times faster than the
-// library that holds the trees. The methods' names are RapidJSON's.
-// NOLINTBEGIN(readability-identifier-naming)
-class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder> {
+// Results reach hundreds of megabytes. The library's own tree builder would hold them all, and
+// searches an ordered object for each key that it adds.
+class TreeBuilder {
  public:
   explicit TreeBuilder(const ShapeReader& read_shape) : read_shape_(&read_shape) {}
 
-  bool Null() { return add(nullptr); }
-  bool Bool(bool value) { return add(value); }
-  bool String(const char* text, std::size_t size, bool /*copy*/) {
-    return add(std::string(text, size));
-  }
-  bool StartObject() { return open(); }
-  bool StartArray() { return open(); }
+  bool null() { return add(nullptr); }
+  bool boolean(bool value) { return add(value); }
+  bool number_integer(std::int64_t value) { return add(value); }
+  bool number_unsigned(std::uint64_t value) { return add(value); }
+  bool number_float(double value, const std::string& /*text*/) { return add(value); }
+  bool string(const std::string& text) { return add(text); }
+  bool binary(const Json::binary_t& /*bytes*/) { return false; }
+  bool start_object(std::size_t /*size*/) { return ++depth_ < levels_.size(); }
+  bool start_array(std::size_t /*size*/) { return ++depth_ < levels_.size(); }
 
-  bool RawNumber(const char* text, std::size_t size, bool /*copy*/) {
-    const auto reads_as = [&](auto& number) {
-      const auto [end, error] = std::from_chars(text, text + size, number);
-      return error == std::errc() && end == text + size;
-    };
-    if (std::uint64_t count = 0; reads_as(count)) return add(count);
-    if (std::int64_t whole = 0; reads_as(whole)) return add(whole);
-    if (double real = 0; reads_as(real)) return add(real);
-    problem = "a number is out of range";
-    return false;
-  }
-
-  bool Key(const char* text, std::size_t size, bool /*copy*/) {
-    levels_[depth_].keys.emplace_back(text, size);
+  bool key(const std::string& name) {
+    levels_[depth_].keys.push_back(name);
     return true;
   }
 
-  bool EndObject(std::size_t /*size*/) {
+  bool end_object() {
     auto& [keys, values] = levels_[depth_--];
     Json object = Json::object();
     Json::object_t::Container& members = object.get_ref<Json::object_t&>();
@@ -62,7 +46,7 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
     return add(std::move(object));
   }
 
-  bool EndArray(std::size_t /*size*/) {
+  bool end_array() {
     auto& values = levels_[depth_--].values;
     Json list = Json::array_t(std::make_move_iterator(values.begin()),
                               std::make_move_iterator(values.end()));
@@ -70,11 +54,19 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
     return add(std::move(list));
   }
 
-  // NOLINTEND(readability-identifier-naming)
+  bool parse_error(std::size_t offset, const std::string& /*token*/, const Json::exception& cause) {
+    const std::string_view text = cause.what();
+    const auto dash = text.find(" - ");  // What precedes it is the library's code and the position.
+    error =
+        shorten(text.substr(dash == std::string_view::npos ? text.find(' ') + 1 : dash + 3), 120);
+    error_offset = offset;
+    return false;
+  }
 
   Json take_root() { return std::move(levels_[0].values.at(0)); }
 
-  std::string problem;
+  std::optional<std::size_t> error_offset;  // Nothing when it stopped for the nesting.
+  std::string error;
 
  private:
   struct Level {
@@ -82,26 +74,23 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
     std::vector<Json> values;
   };
 
-  bool open() {
-    if (++depth_ < levels_.size()) return true;
-    problem = fmt::format("nesting is past the limit of {} levels", levels_.size() - 1);
-    return false;
+  bool is_in_shapes() const {
+    const Strings& top_keys = levels_[1].keys;
+    return depth_ == 2 && levels_[2].keys.empty() && !top_keys.empty() &&
+           top_keys.back() == "shapes";
   }
 
   bool add(Json value) {
-    const Strings& top_keys = levels_[1].keys;
-    if (depth_ == 2 && *read_shape_ && levels_[2].keys.empty() && !top_keys.empty() &&
-        top_keys.back() == "shapes") {
+    if (is_in_shapes() && *read_shape_) {
       throw_if_interrupted();
-      (*read_shape_)(value);
-    } else {
-      levels_[depth_].values.push_back(std::move(value));
+      if ((*read_shape_)(value)) return true;
     }
+    levels_[depth_].values.push_back(std::move(value));
     return true;
   }
 
   const ShapeReader* read_shape_;
-  std::array<Level, 33> levels_;
+  std::array<Level, most_json_depth + 1> levels_;
   std::size_t depth_ = 0;
 };
 
@@ -111,33 +100,23 @@ Json read_json_document(const fs::path& file, std::string_view kind,
                         const ShapeReader& read_shape) {
   const std::string text = decode_text(read_maybe_gzipped(file, most_document_bytes));
   TreeBuilder builder(read_shape);
-  using namespace rapidjson;
-  MemoryStream stream(text.data(), text.size());
-  const ParseResult parsed =
-      Reader().Parse<kParseNumbersAsStringsFlag | kParseValidateEncodingFlag | kParseCommentsFlag>(
-          stream, builder);
-  if (!parsed.IsError()) return builder.take_root();
+  constexpr bool allow_comments = true;
+  if (Json::sax_parse(text, &builder, Json::input_format_t::json, true, allow_comments))
+    return builder.take_root();
+
   if (trim(text).empty()) throw InputError("{}: the file is empty; give {}", file.string(), kind);
-  const std::size_t offset = std::min(parsed.Offset(), text.size());
+  if (!builder.error_offset) {
+    throw InputError("{}: nesting is past the limit of {} levels; give {}", file.string(),
+                     most_json_depth, kind);
+  }
+  const std::size_t offset = std::min(*builder.error_offset - 1, text.size());
   const auto line = 1 + std::count(text.data(), text.data() + offset, '\n');
   if (trim(text).starts_with('{') && (offset == text.size() || !trim(text).ends_with('}'))) {
     throw InputError("{}: the file is truncated at line {}; copy or write it again", file.string(),
                      line);
   }
   throw InputError("{}: not valid JSON at line {} ({}); give {}", file.string(), line,
-                   builder.problem.empty() ? GetParseError_En(parsed.Code()) : builder.problem,
-                   kind);
-}
-
-DocumentKind kind_of_document(const fs::path& file) {
-  bool has_verdicts = false;
-  const Json root =
-      read_json_document(file, "a file that ksweep or Google Benchmark wrote",
-                         [&](const Json& shape) { has_verdicts |= shape.contains("verdict"); });
-  if (root.contains("benchmarks")) return DocumentKind::gbench;
-  if (has_verdicts) return DocumentKind::comparison;
-  return root.contains("environment") && root.contains("shapes") ? DocumentKind::results
-                                                                 : DocumentKind::other;
+                   builder.error, kind);
 }
 
 }  // namespace ksweep

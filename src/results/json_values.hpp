@@ -2,13 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "results/results.hpp"
+#include "model/results.hpp"
+#include "support/json.hpp"
 
 // The parts that results, tables and comparisons spell alike. Readers throw the library's
 // exceptions; `reading` turns those into InputError.
 namespace ksweep {
-
-using Json = nlohmann::ordered_json;
 
 /// A list, an object or null becomes its JSON text.
 template <typename AnyJson>

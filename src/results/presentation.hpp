@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "results/results.hpp"
+#include "model/results.hpp"
 
 // What the terminal's table and the report show alike.
 namespace ksweep {

@@ -197,47 +197,57 @@ void check_kind(const Json& root, const std::string& file) {
   }
 }
 
-void align_axes(const Bindings& defaults, Bindings& shape) {
-  Bindings aligned;
+std::string shape_key_at(std::size_t position) { return fmt::format("shapes[{}]", position); }
+
+[[noreturn]] void refuse_axes(const Bindings& defaults, const Bindings& shape) {
   for (const auto& [name, like] : defaults) {
     const Value* value = find_value(shape, name);
     if (value == nullptr || value->index() != like.index() || !is_axis_value(like)) {
       throw std::invalid_argument(
           fmt::format("the axis \"{}\" must be an integer in every shape, or a string", name));
     }
-    aligned.push_back({name, *value});
   }
-  if (aligned.size() != shape.size())
-    throw std::invalid_argument("it has axes that other shapes lack");
-  shape = std::move(aligned);
+  throw std::invalid_argument("it has axes that other shapes lack");
 }
 
 }  // namespace
 
-Results read_results(const fs::path& file, Builds builds, EmptyShard empty_shard) {
-  const std::string name = file.string();
-  const auto key_of = [](std::size_t shape) { return fmt::format("shapes[{}]", shape); };
+StoredFile::StoredFile(const fs::path& file, std::string_view wanted, Builds builds)
+    : name_(file.string()), builds_(builds) {
+  root_ = read_json_document(file, wanted, [&](const Json& shape) { return take_shape(shape); });
+}
+
+bool StoredFile::take_shape(const Json& shape) {
+  if (shape.contains("verdict")) return false;
+  if (shape_fault_) return true;
+  try {
+    reading(name_, shape_key_at(shapes_.size()), [&] {
+      shapes_.push_back(read_shape(shape));
+      if (builds_ == Builds::kept) build_positions_.push_back(read_build_positions(shape));
+    });
+  } catch (const InputError&) {
+    shape_fault_ = std::current_exception();
+  }
+  return true;
+}
+
+DocumentKind StoredFile::kind() const {
+  if (root_.contains("benchmarks")) return DocumentKind::gbench;
+  const Json& left = member_or_empty(root_, "shapes");
+  if (left.is_array() && !left.empty()) return DocumentKind::comparison;
+  return root_.contains("environment") && root_.contains("shapes") ? DocumentKind::results
+                                                                   : DocumentKind::other;
+}
+
+Results StoredFile::take_results(EmptyShard empty_shard) {
+  check_kind(root_, name_);
+  if (shape_fault_) std::rethrow_exception(shape_fault_);
   Results results;
-  std::vector<BuildPositions> positions;
-  // A foreign file should be named as such, so a fault in its shapes waits for the rest.
-  std::exception_ptr fault;
-  const Json root = read_json_document(file, results_kind, [&](const Json& shape) {
-    if (fault) return;
-    try {
-      reading(name, key_of(results.shapes.size()), [&] {
-        results.shapes.push_back(read_shape(shape));
-        if (builds == Builds::kept) positions.push_back(read_build_positions(shape));
-      });
-    } catch (const InputError&) {
-      fault = std::current_exception();
-    }
-  });
-  check_kind(root, name);
-  if (fault) std::rethrow_exception(fault);
-  read_head(name, root, results);
+  results.shapes = std::move(shapes_);
+  read_head(name_, root_, results);
   if (results.shapes.empty()) {
     if (results.shards && empty_shard == EmptyShard::taken) return results;
-    throw InputError("{}: shapes: there are none; give {}", name, results_kind);
+    throw InputError("{}: shapes: there are none; give {}", name_, results_kind);
   }
 
   // The shapes decide which axes there are; the head only lends their defaults.
@@ -248,13 +258,20 @@ Results read_results(const fs::path& file, Builds builds, EmptyShard empty_shard
   }
   results.default_shape = defaults;
   for (std::size_t i = 0; i < results.shapes.size(); ++i) {
-    reading(name, key_of(i), [&] {
-      align_axes(defaults, results.shapes[i].shape);
-      if (builds == Builds::kept)
-        attach_builds(positions[i], member_or_empty(root, "builds"), results.shapes[i]);
+    reading(name_, shape_key_at(i), [&] {
+      Bindings& shape = results.shapes[i].shape;
+      auto ordered = in_order_of(defaults, shape);
+      if (!ordered) refuse_axes(defaults, shape);
+      shape = std::move(*ordered);
+      if (builds_ == Builds::kept)
+        attach_builds(build_positions_[i], member_or_empty(root_, "builds"), results.shapes[i]);
     });
   }
   return results;
+}
+
+Results read_results(const fs::path& file, Builds builds, EmptyShard empty_shard) {
+  return StoredFile(file, results_kind, builds).take_results(empty_shard);
 }
 
 ShapeResult read_shape_record(std::string_view record) {

@@ -9,7 +9,7 @@
 namespace ksweep {
 namespace {
 
-// Fitting takes the cube of this.
+// The time to fit the model grows with the cube of its points.
 constexpr std::size_t most_points_fitted = 256;
 
 // The model ranks a pool of candidates, never the whole space.
@@ -79,7 +79,8 @@ class ModelSearch : public Search {
       const std::size_t own = changed[i];
       const std::size_t values = parameters[i].values.size();
       for (std::size_t k = 0; k < std::min(values, most_values_per_parameter); ++k) {
-        // Of a long list: the nearest values, and some anywhere.
+        // Where a parameter has many values, half of the tries are near its present one and half
+        // are random.
         const std::size_t near = (own + values + k / 2 - most_values_per_parameter / 4) % values;
         changed[i] = values <= most_values_per_parameter ? k
                      : k % 2 == 0                        ? near

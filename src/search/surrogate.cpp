@@ -116,7 +116,8 @@ std::vector<std::size_t> Surrogate::choose(const std::vector<Point>& candidates,
   const VectorXd mean = whitened.transpose() * whitened_scores;
   ArrayXd variance = 1 - whitened.colwise().squaredNorm().transpose().array();
 
-  // Knowing a point leaves the means as they are, and lowers the variance near it.
+  // Each pick is treated as already measured at its predicted mean. That lowers the variance near
+  // it, so the next pick goes elsewhere.
   double best = scores_.maxCoeff();
   std::vector<VectorXd> updates;
   const auto assume_known = [&](Index known) {

@@ -60,8 +60,8 @@ std::optional<VariantId> RandomDraws::next_by_scanning() {
   return std::nullopt;
 }
 
-// Where chance alone hardly ever meets all requirements, meets them one after the other: draws
-// again a parameter that the first unmet one reads.
+// For spaces in which random draws hardly ever meet all requirements: repeatedly redraws a
+// parameter that the first unmet requirement reads.
 std::optional<VariantId> RandomDraws::next_by_repair() {
   const auto anywhere = [&] { return range_.first + random_() % (range_.end - range_.first); };
   VariantId id = anywhere();
@@ -87,7 +87,8 @@ std::optional<VariantId> RandomDraws::next_by_repair() {
     const std::size_t changed = suspects[random_() % suspects.size()];
     coordinates[changed] = random_() % parameters[changed].values.size();
     const VariantId moved = space_->id_at(implementation, coordinates);
-    // Requirements lie in one list, so their addresses tell whether a met one was broken.
+    // Requirements are stored in order in one array. A lower address means that the move broke an
+    // earlier one.
     const Formula* after = constraints_->first_unmet(moved);
     if (after == nullptr || after >= unmet) id = moved;
   }

@@ -24,7 +24,7 @@ double distance_between(const Shape& a, const Shape& b) {
   return distance;
 }
 
-// The first axis but `last` on which they differ; else `last`.
+// The first axis, other than `last`, on which the shapes differ; `last` if there is none.
 std::size_t deciding_axis(const Shape& a, const Shape& b, std::size_t last) {
   for (std::size_t i = 0; i < a.size(); ++i) {
     if (i != last && a[i].value != b[i].value) return i;

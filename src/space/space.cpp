@@ -4,13 +4,6 @@
 
 namespace ksweep {
 
-Scope shape_scope(const Shape& shape, const DeviceFacts& device) {
-  Scope scope;
-  scope.set_all(shape);
-  scope.set_all(device.bindings());
-  return scope;
-}
-
 Space::Space(const Kernel& kernel, std::uint64_t limit) : kernel_(&kernel), starts_{0} {
   for (const Implementation& implementation : kernel.implementations) {
     double count = 1;

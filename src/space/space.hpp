@@ -4,14 +4,11 @@
 #include <optional>
 #include <vector>
 
-#include "config/device_facts.hpp"
 #include "config/sweep.hpp"
-#include "results/results.hpp"
+#include "model/candidate.hpp"
+#include "model/scopes.hpp"
 
 namespace ksweep {
-
-/// A variant's number among all combinations of all implementations of its kernel.
-using VariantId = std::uint64_t;
 
 struct VariantRange {
   VariantId first = 0;
@@ -22,17 +19,6 @@ struct VariantRange {
 using Coordinates = std::vector<std::size_t>;
 
 inline constexpr std::uint64_t most_combinations = 1'000'000'000;
-
-/// A variant, with the config that says how to build and launch it.
-struct Candidate {
-  const Kernel* kernel = nullptr;
-  const Implementation* implementation = nullptr;
-  VariantId id = 0;
-  Bindings parameters;
-};
-
-/// The values of a shape's axes and the device's facts.
-Scope shape_scope(const Shape& shape, const DeviceFacts& device);
 
 /// Numbers a kernel's combinations of parameters, without holding them.
 class Space {

@@ -1,10 +1,11 @@
 #include "stats/estimate.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 #include <stdexcept>
+
+#include "stats/student.hpp"
 
 namespace ksweep {
 namespace {
@@ -34,14 +35,6 @@ double few_samples_factor(std::vector<double> samples) {
   constexpr double median_over_mean_error = 1.2;
   for (double& sample : samples) sample = std::log(sample);
   return std::exp(median_over_mean_error * mean_half_width(samples));
-}
-
-double student_975(std::size_t freedom) {
-  constexpr std::array table = {12.706, 4.303, 3.182, 2.776, 2.571};
-  if (freedom <= table.size()) return table.at(freedom - 1);
-  // The series about the normal quantile; within 0.2% from here on.
-  const auto n = static_cast<double>(freedom);
-  return 1.960 + 2.372 / n + 2.823 / (n * n) + 2.556 / (n * n * n);
 }
 
 }  // namespace
@@ -74,7 +67,7 @@ double mean_half_width(std::span<const double> samples) {
   const double mean = std::accumulate(samples.begin(), samples.end(), 0.0) / n;
   double squares = 0;
   for (const double sample : samples) squares += (sample - mean) * (sample - mean);
-  return student_975(samples.size() - 1) * std::sqrt(squares / (n - 1) / n);
+  return student_quantile(0.05, samples.size() - 1) * std::sqrt(squares / (n - 1) / n);
 }
 
 Estimate estimate_median(std::vector<double> samples, double tick) {

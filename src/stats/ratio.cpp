@@ -2,23 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+
+#include "stats/student.hpp"
 
 namespace ksweep {
 namespace {
-
-// The chance that |T| < sqrt(freedom) x tan(angle), as a finite series in the angle's cosine.
-double central_mass(double angle, std::size_t freedom) {
-  const double cosine = std::cos(angle);
-  const bool is_odd = freedom % 2 == 1;
-  double sum = 0;
-  double term = is_odd ? cosine : 1;
-  for (std::size_t power = is_odd ? 1 : 0; power + 2 <= freedom; power += 2) {
-    sum += term;
-    term *= cosine * cosine * static_cast<double>(power + 1) / static_cast<double>(power + 2);
-  }
-  return is_odd ? (angle + std::sin(angle) * sum) * 2 / std::numbers::pi : std::sin(angle) * sum;
-}
 
 Ratio with_half_width(double a_us, double b_us, double log_half_width) {
   const double factor = std::exp(std::min(log_half_width, 20.0));
@@ -36,17 +24,6 @@ double log_half_width(const Estimate& time, double alpha) {
 }
 
 }  // namespace
-
-double student_quantile(double alpha, std::size_t freedom) {
-  freedom = std::min<std::size_t>(freedom, 500);
-  double low = 0;
-  double high = std::numbers::pi / 2;
-  for (int step = 0; step < 50; ++step) {
-    const double middle = (low + high) / 2;
-    (central_mass(middle, freedom) < 1 - alpha ? low : high) = middle;
-  }
-  return std::sqrt(static_cast<double>(freedom)) * std::tan(high);
-}
 
 // Tukey and McLaughlin's interval: a disturbed block is trimmed, and counts in the spread only as
 // far out as the last one kept.

@@ -16,9 +16,6 @@ struct Ratio {
   double value() const { return b_us / a_us; }
 };
 
-/// The t beyond which, on either side, Student's distribution has `alpha` of its mass in all.
-double student_quantile(double alpha, std::size_t freedom);
-
 /// A few samples of each side, taken interleaved. Drift falls on both, and so leaves their ratio.
 struct Block {
   double a_us;

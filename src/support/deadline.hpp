@@ -1,25 +1,39 @@
 #pragma once
 
+#include <algorithm>
 #include <limits>
 
-#include "support/stopwatch.hpp"
+#include "support/time_ledger.hpp"
 
 namespace ksweep {
 
 class Deadline {
  public:
-  /// By default it never passes.
-  explicit Deadline(double seconds = std::numeric_limits<double>::infinity()) : seconds_(seconds) {}
+  /// One that never passes.
+  Deadline() = default;
 
-  double seconds_left() const { return seconds_ - since_start_.seconds(); }
+  /// Passes when the ledger's clock reads `end_seconds`.
+  Deadline(const TimeLedger& clock, double end_seconds)
+      : clock_(&clock), end_seconds_(end_seconds) {}
+
+  double seconds_left() const {
+    return clock_ == nullptr ? end_seconds_ : end_seconds_ - clock_->seconds();
+  }
   bool has_passed() const { return seconds_left() <= 0; }
 
   /// One that passes after this share of the time that is left.
-  Deadline share(double part) const { return Deadline(part * seconds_left()); }
+  Deadline share(double part) const { return after(part * seconds_left()); }
+
+  /// The same, or a later one if less than `seconds` are left.
+  Deadline at_least(double seconds) const { return after(std::max(seconds, seconds_left())); }
 
  private:
-  double seconds_;
-  Stopwatch since_start_;
+  Deadline after(double seconds) const {
+    return clock_ == nullptr ? Deadline() : Deadline(*clock_, clock_->seconds() + seconds);
+  }
+
+  const TimeLedger* clock_ = nullptr;
+  double end_seconds_ = std::numeric_limits<double>::infinity();
 };
 
 }  // namespace ksweep

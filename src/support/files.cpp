@@ -11,6 +11,7 @@
 
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 namespace {

@@ -8,4 +8,10 @@ namespace ksweep {
 /// Throws InputError.
 std::string read_maybe_gzipped(const fs::path& path, std::uint64_t limit_bytes);
 
+/// As `write_atomically`, but gzipped when the name ends in ".gz". Equal contents give equal bytes.
+void write_maybe_gzipped(const fs::path& path, std::string_view contents);
+
+/// "a.json" for "a.json.gz".
+fs::path without_gz(const fs::path& path);
+
 }  // namespace ksweep

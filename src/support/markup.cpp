@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "support/printable.hpp"
+
 namespace ksweep {
 namespace {
 

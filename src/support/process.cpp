@@ -41,6 +41,34 @@ Strings environment_with(Strings overrides) {
   return overrides;
 }
 
+// A command laid out for exec ahead of the fork, after which nothing may be allocated.
+class ExecArguments {
+ public:
+  explicit ExecArguments(const Command& command)
+      : command_(command),
+        environment_(environment_with(command.environment)),
+        argv_(c_strings(command_.arguments)),
+        envp_(c_strings(environment_)) {}
+
+  pid_t fork_or_throw() const {
+    const pid_t child = fork();
+    if (child < 0) throw IoError("cannot start {}: {}", argv_[0], errno_text());
+    return child;
+  }
+
+  // Returns only on failure.
+  void exec() const {
+    if (command_.folder.empty() || chdir(command_.folder.c_str()) == 0)
+      execvpe(argv_[0], argv_.data(), envp_.data());
+  }
+
+ private:
+  Command command_;
+  Strings environment_;
+  std::vector<char*> argv_;
+  std::vector<char*> envp_;
+};
+
 Ending ending_of(int status) {
   if (WIFSIGNALED(status)) return {.signal = WTERMSIG(status)};
   return {.exit_code = WEXITSTATUS(status)};
@@ -54,17 +82,13 @@ std::string Ending::describe() const {
 }
 
 Child::Child(const Command& command, int output, const std::vector<int>& shared) {
-  Strings arguments = command.arguments;
-  Strings environment = environment_with(command.environment);
-  const auto argv = c_strings(arguments);
-  const auto envp = c_strings(environment);
+  const ExecArguments program(command);
   std::vector<int> sources = {-1, output, output};
   sources.insert(sources.end(), shared.begin(), shared.end());
   const int count = static_cast<int>(sources.size());
   const pid_t parent = getpid();
 
-  pid_ = fork();
-  if (pid_ < 0) throw IoError("cannot start {}: {}", arguments[0], errno_text());
+  pid_ = program.fork_or_throw();
   if (pid_ > 0) {
     setpgid(pid_, pid_);  // On both sides, so the group exists whichever runs first.
     return;
@@ -73,15 +97,13 @@ Child::Child(const Command& command, int output, const std::vector<int>& shared)
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(cannot_start);
-  if (arguments[0] != own_executable) restore_ignored_signals();
+  if (command.arguments[0] != own_executable) restore_ignored_signals();
   const rlimit no_core_files = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core_files);
   sources[0] = open("/dev/null", O_RDONLY | O_CLOEXEC);
   for (int& source : sources) source = fcntl(source, F_DUPFD_CLOEXEC, count);
   for (int number = 0; number < count; ++number) dup2(sources[number], number);
-  if (command.folder.empty() || chdir(command.folder.c_str()) == 0) {
-    execvpe(argv[0], argv.data(), envp.data());
-  }
+  program.exec();
   _exit(cannot_start);
 }
 
@@ -117,7 +139,7 @@ CommandResult run_command(const Command& command, double limit_seconds,
   }
   result.ending = child.kill_and_wait();
   result.output = read_part(output.get(), 0, most_output_kept);
-  // Of a long output, the end matters too.
+  // A long output keeps its end too, where errors usually are.
   if (const auto rest = lseek(output.get(), 0, SEEK_END) - static_cast<off_t>(most_output_kept);
       rest > 0)
     result.output +=
@@ -126,18 +148,13 @@ CommandResult run_command(const Command& command, double limit_seconds,
 }
 
 Ending run_in_foreground(const Command& command) {
-  Strings arguments = command.arguments;
-  Strings environment = environment_with(command.environment);
-  const auto argv = c_strings(arguments);
-  const auto envp = c_strings(environment);
-  const pid_t child = fork();
-  if (child < 0) throw IoError("cannot start {}: {}", arguments[0], errno_text());
+  const ExecArguments program(command);
+  const pid_t child = program.fork_or_throw();
   if (child == 0) {
     restore_ignored_signals();
-    if (command.folder.empty() || chdir(command.folder.c_str()) == 0)
-      execvpe(argv[0], argv.data(), envp.data());
+    program.exec();
     const int code = errno == ENOENT ? cannot_start : cannot_start - 1;
-    dprintf(STDERR_FILENO, "ksweep: cannot run %s: %m\n", argv[0]);
+    dprintf(STDERR_FILENO, "ksweep: cannot run %s: %m\n", command.arguments[0].c_str());
     _exit(code);
   }
   int status = 0;

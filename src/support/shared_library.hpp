@@ -24,6 +24,7 @@ class SharedLibrary {
   }
 
   fs::path path() const;
+  void* handle() const { return handle_; }
 
  private:
   void* require(const char* symbol) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -29,7 +30,14 @@ class TimeLedger {
   /// `name` must be a literal.
   Phase phase(std::string_view name) { return {*this, name}; }
 
-  double seconds() const { return since_start_.seconds(); }
+  /// Since the start: the clock that time limits count on.
+  double seconds() const {
+    return is_simulated_ ? simulated_seconds_.load() : since_start_.seconds();
+  }
+
+  /// From now on `seconds` grows only by `advance`, so that a test does not depend on the machine.
+  void simulate_clock() { is_simulated_ = true; }
+  void advance(double seconds) { simulated_seconds_ += seconds; }
 
   /// Seconds by phase, in order of first use.
   const std::vector<std::pair<std::string_view, double>>& totals() {
@@ -47,6 +55,8 @@ class TimeLedger {
   }
 
   std::string_view current_ = "other";
+  bool is_simulated_ = false;
+  std::atomic<double> simulated_seconds_ = 0;
   Stopwatch since_start_;
   Stopwatch since_switch_;
   std::vector<std::pair<std::string_view, double>> totals_;

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "device/cuda/cuda_device.hpp"
 #include "support/error.hpp"
-#include "target/cuda/cuda_device.hpp"
 #include "trace/journal_format.hpp"
 #include "trace/library_image.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "results/results.hpp"
+#include "model/results.hpp"
 #include "support/files.hpp"
 
 // What a command launched. docs/engines.md describes its file.

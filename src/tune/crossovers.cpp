@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "results/regret.hpp"
+#include "model/regret.hpp"
 #include "space/neighbours.hpp"
 
 namespace ksweep {
@@ -24,8 +24,9 @@ bool share_a_good_variant(const ShapeResult& a, const ShapeResult& b, double tic
   return false;
 }
 
-std::optional<Shape> meeting_place(const ShapeResult& low, const ShapeResult& high,
-                                   std::size_t axis, const Space& space, const DeviceFacts& facts) {
+std::optional<Shape> shape_allowing_both(const ShapeResult& low, const ShapeResult& high,
+                                         std::size_t axis, const Space& space,
+                                         const DeviceFacts& facts) {
   const auto from = std::get<std::int64_t>(low.shape[axis].value);
   const auto to = std::get<std::int64_t>(high.shape[axis].value);
   const std::int64_t middle = std::midpoint(from, to);
@@ -61,7 +62,7 @@ std::vector<Shape> shapes_at_crossovers(const std::vector<ShapeResult>& measured
         !measured[high].winner || share_a_good_variant(measured[low], measured[high], tick_us)) {
       continue;
     }
-    const auto shape = meeting_place(measured[low], measured[high], axis, space, facts);
+    const auto shape = shape_allowing_both(measured[low], measured[high], axis, space, facts);
     if (shape && known.insert(describe(*shape)).second) added.push_back(*shape);
   }
   return added;

@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "results/results.hpp"
+#include "model/results.hpp"
 #include "support/enum_names.hpp"
 
 namespace ksweep {

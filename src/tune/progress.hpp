@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "results/results.hpp"
+#include "model/results.hpp"
 
 namespace ksweep {
 

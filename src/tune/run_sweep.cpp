@@ -1,56 +1,35 @@
 #include "tune/run_sweep.hpp"
 
 #include <algorithm>
-#include <mutex>
-#include <thread>
 
 #include "space/neighbours.hpp"
-#include "support/digest.hpp"
 #include "support/error.hpp"
+#include "support/printable.hpp"
 #include "support/signals.hpp"
+#include "support/units.hpp"
 #include "tune/crossovers.hpp"
+#include "tune/device_threads.hpp"
+#include "tune/runnable.hpp"
 #include "tune/shape_tuner.hpp"
 #include "tune/summary.hpp"
 
 namespace ksweep {
 namespace {
 
-// The results list every variant that is tried or excluded.
-constexpr std::uint64_t most_listed_variants = 1'000'000;
-
-// Of a time limit, the rest is for trying winners at other shapes.
+// The share of a time limit that goes to the first visit of each shape. The rest goes to trying
+// each shape's winner at the others.
 constexpr double share_for_first_visits = 0.9;
 constexpr int most_rounds_of_exchange = 4;
 
-// Noise can make any two shapes look like a crossover.
+// Bounds refining, since noise can make any two shapes look like a crossover.
 std::size_t most_shapes_refined(std::size_t given) {
   return given + std::max<std::size_t>(100, 4 * given);
-}
-
-Journal::Identity identity_of(const Sweep& sweep, const Results& results) {
-  Digest shapes;
-  for (const Shape& shape : sweep.shapes) shapes.add(describe(shape));
-  if (!sweep.only.empty()) shapes.add(sweep.only);
-  const auto& [environment, provenance] = std::tie(results.environment, results.provenance);
-  return {{"version of ksweep", provenance.version},
-          {"config", provenance.config_digest},
-          {"sources", provenance.source_digest},
-          {"shapes", shapes.hex()},
-          {"device", environment.device + describe(environment.facts)},
-          {"driver or compiler", environment.driver + environment.compiler},
-          {"cache mode", environment.cache},
-          {"timer", environment.timer},
-          {"--seed", std::to_string(provenance.seed)},
-          {"--no-verify", std::to_string(static_cast<int>(results.verified))},
-          {"--search, --budget or --samples",
-           fmt::format("{} {} {}", results.search.strategy, results.search.budget.value_or(0),
-                       results.search.fixed_samples)}};
 }
 
 class Schedule {
  public:
   Schedule(const Sweep& sweep, Target& target, const TuneOptions& options,
-           const SweepServices& services, std::span<const Lane> other_lanes)
+           const SweepServices& services, std::span<const DeviceSlot> other_slots)
       : sweep_(&sweep),
         target_(&target),
         options_(&options),
@@ -59,10 +38,9 @@ class Schedule {
         budget_(options.budget.value_or(most_listed_variants /
                                         std::max<std::size_t>(sweep.shapes.size(), 1))),
         shapes_(sweep.shapes),
-        lanes_{{&target, &services.ledger}} {
-    lanes_.insert(lanes_.end(), other_lanes.begin(), other_lanes.end());
+        slots_({&target, &services.ledger}, other_slots) {
     if (options.time_limit_seconds) {
-      deadline_ = Deadline(*options.time_limit_seconds - services.ledger.seconds());
+      deadline_ = Deadline(services.ledger, *options.time_limit_seconds);
     }
   }
 
@@ -85,66 +63,19 @@ class Schedule {
   }
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = DeviceThreads::Lock;
 
   ShapeTuner tuner(std::size_t shape) {
-    const Lane& lane = lanes_[lane_of_[shape]];
-    return {space_, shapes_[shape], *lane.target, *options_, *lane.ledger};
-  }
-
-  // Calls `step` for every lane at once, until it returns false. It holds the lock, except around
-  // work on a device.
-  void on_all_lanes(const std::function<bool(std::size_t lane, Lock&)>& step) {
-    std::exception_ptr failure;
-    const auto work = [&](std::size_t lane) {
-      Lock lock(mutex_);
-      try {
-        while (!failure && step(lane, lock)) {
-        }
-      } catch (...) {
-        if (!failure) failure = std::current_exception();
-      }
-      if (lane > 0) lanes_[lane].target->leave_thread();
-    };
-    {
-      std::vector<std::jthread> threads;
-      for (std::size_t lane = 1; lane < lanes_.size(); ++lane) threads.emplace_back(work, lane);
-      work(0);
-    }
-    if (failure) std::rethrow_exception(failure);
-  }
-
-  template <typename Work>
-  static auto unlocked(Lock& lock, Work work) {
-    const auto relock = [](Lock* held) { held->lock(); };
-    lock.unlock();
-    const std::unique_ptr<Lock, decltype(relock)> guard(&lock, relock);
-    return work();
-  }
-
-  void describe_run() {
-    const Kernel& kernel = sweep_->kernel;
-    results_.kernel = kernel.name;
-    results_.default_shape = kernel.default_shape;
-    results_.conditions = kernel.conditions;
-    for (const Binding& parameter : kernel.layout) results_.layout.push_back(parameter.name);
-    results_.verified = options_->verify;
-    results_.environment = target_->environment();
-    results_.search = {name_of(options_->strategy), options_->budget, options_->time_limit_seconds,
-                       options_->fixed_samples};
-    results_.implementations = summarise_implementations(kernel);
-    results_.provenance = provenance_of(sweep_->file);
-    results_.provenance.config_digest = kernel.config_digest;
-    results_.provenance.source_digest = target_->source_digest(kernel);
-    results_.provenance.seed = options_->seed;
+    const DeviceSlot& slot = slots_[slot_of_[shape]];
+    return {space_, shapes_[shape], *slot.target, *options_, *slot.ledger};
   }
 
   void resume() {
     const auto phase = services_.ledger.phase("planning");
-    describe_run();
+    results_ = describe_run(*sweep_, *target_, *options_);
     Journal::Contents resumed = services_.journal.open(identity_of(*sweep_, results_));
     results_.environment.tick_us = resumed.tick_us;
-    // Those past the sweep's own were added by refining.
+    // Shapes beyond the sweep's own list were added by --refine.
     while (resumed.shapes.contains(shapes_.size()))
       shapes_.push_back(resumed.shapes[shapes_.size()].shape);
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
@@ -168,7 +99,7 @@ class Schedule {
     const auto phase = services_.ledger.phase("planning");
     results_.shapes.resize(shapes_.size());
     is_done_.resize(shapes_.size());
-    lane_of_.resize(shapes_.size());
+    slot_of_.resize(shapes_.size());
     if (options_->searches()) related_ = related_shapes(shapes_);
     std::vector<double> sizes;
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
@@ -185,11 +116,11 @@ class Schedule {
                                                                        : 1);
     auto left = static_cast<double>(std::count(is_done_.begin(), is_done_.end(), false));
     std::size_t next = 0;
-    on_all_lanes([&](std::size_t lane, Lock& lock) {
+    slots_.run([&](std::size_t slot, Lock& lock) {
       while (next < shapes_.size() && is_done_[next]) ++next;
       if (next == shapes_.size()) return false;
-      lane_of_[next] = lane;
-      visit(next++, first_visits.share(std::min(1.0, static_cast<double>(lanes_.size()) / left--)),
+      slot_of_[next] = slot;
+      visit(next++, first_visits.share(std::min(1.0, static_cast<double>(slots_.size()) / left--)),
             lock);
       return true;
     });
@@ -212,7 +143,7 @@ class Schedule {
     return true;
   }
 
-  // A target knows it only once it has run something.
+  // A target knows its timer's tick only once it has run something.
   void note_tick(const Target& target) {
     results_.environment.tick_us = std::max(target.environment().tick_us, tick_us());
   }
@@ -237,7 +168,8 @@ class Schedule {
         std::count_if(related_[shape].begin(), related_[shape].end(),
                       [&](std::size_t other) { return !is_done_[other]; }));
     seeds.resize(std::min(seeds.size(), budget_ / 2));
-    // A winner that changes in the exchange is new to shapes that only hear from their neighbours.
+    // In a large sweep, shapes try only their neighbours' winners. Those can change during the
+    // exchange, so more of the budget is kept back.
     const std::size_t spare =
         is_done_.size() > most_shapes_all_related ? 2 * related_[shape].size() : 0;
     const std::size_t reserved = std::min(to_come + spare, budget_ / 2 - seeds.size());
@@ -273,14 +205,14 @@ class Schedule {
   // left to try.
   bool exchange_winners() {
     bool has_tried = false;
-    std::vector<std::size_t> next(lanes_.size());
-    on_all_lanes([&](std::size_t lane, Lock& lock) {
-      const std::size_t i = next[lane]++;
+    std::vector<std::size_t> next(slots_.size());
+    slots_.run([&](std::size_t slot, Lock& lock) {
+      const std::size_t i = next[slot]++;
       if (i == shapes_.size() || deadline_.has_passed()) return false;
-      if (lane_of_[i] != lane || results_.shapes[i].skipped ||
+      if (slot_of_[i] != slot || results_.shapes[i].skipped ||
           results_.shapes[i].variants.size() >= budget_)
         return true;
-      ShapeResult result = results_.shapes[i];  // Other lanes read the original meanwhile.
+      ShapeResult result = results_.shapes[i];  // Other devices read the original meanwhile.
       services_.progress.revisit_shape(result.shape);
       const std::vector<VariantId> winners = related_winners(i);
       if (unlocked(lock, [&] {
@@ -298,9 +230,9 @@ class Schedule {
   void save(std::size_t shape) {
     // A signal to the whole job also kills compilers, whose variants must not be kept as failed.
     throw_if_interrupted();
-    const Lane& lane = lanes_[lane_of_[shape]];
-    const auto phase = lane.ledger->phase("writing results");
-    note_tick(*lane.target);
+    const DeviceSlot& slot = slots_[slot_of_[shape]];
+    const auto phase = slot.ledger->phase("writing results");
+    note_tick(*slot.target);
     services_.journal.record(shape, results_.shapes[shape], tick_us());
   }
 
@@ -311,9 +243,8 @@ class Schedule {
   Space space_;
   std::size_t budget_;
   std::vector<Shape> shapes_;  // The sweep's, then those that refining adds.
-  std::vector<Lane> lanes_;
-  std::vector<std::size_t> lane_of_;  // By shape: all its variants run on one device.
-  std::mutex mutex_;
+  DeviceThreads slots_;
+  std::vector<std::size_t> slot_of_;  // By shape: all its variants run on one device.
   Deadline deadline_;
   std::vector<std::vector<std::size_t>> related_;
   std::vector<bool> is_done_;
@@ -323,42 +254,9 @@ class Schedule {
 
 }  // namespace
 
-void check_runnable(const Sweep& sweep, const TuneOptions& options) {
-  const Kernel& kernel = sweep.kernel;
-  const std::uint64_t per_shape =
-      std::min<std::uint64_t>(Space(kernel).listable(),
-                              options.budget.value_or(options.searches() ? 1 : most_combinations));
-  if (per_shape * sweep.shapes.size() > most_listed_variants) {
-    throw InputError(
-        "{}: {} at {} are past the limit of {} in one sweep; try a part with --budget, or list "
-        "fewer values in \"parameters\" or \"shapes\"",
-        sweep.file.string(), count_of(per_shape, "variant"), count_of(sweep.shapes.size(), "shape"),
-        most_listed_variants);
-  }
-  if (!options.verify) return;
-  if (kernel.target == TargetKind::command) {
-    for (const Implementation& one : kernel.implementations) {
-      if (one.command.check.empty())
-        one.program.where.fail(
-            "there is no \"check\", so a wrong variant could win; add one, or pass --no-verify");
-    }
-    return;
-  }
-  if (!kernel.reference) {
-    kernel.where.fail(
-        "there is no \"reference\", so a wrong variant could win; add one, or pass --no-verify");
-  }
-  if (std::none_of(kernel.buffers.begin(), kernel.buffers.end(),
-                   [](const Buffer& buffer) { return is_checked_output(buffer.role); })) {
-    kernel.where.fail(
-        "none of the \"buffers\" has the role \"out\" or \"inout\", so nothing can be verified; "
-        "mark the outputs, or pass --no-verify");
-  }
-}
-
 Results run_sweep(const Sweep& sweep, Target& target, const TuneOptions& options,
-                  const SweepServices& services, std::span<const Lane> other_lanes) {
-  return Schedule(sweep, target, options, services, other_lanes).run();
+                  const SweepServices& services, std::span<const DeviceSlot> other_slots) {
+  return Schedule(sweep, target, options, services, other_slots).run();
 }
 
 }  // namespace ksweep

@@ -4,10 +4,10 @@
 #include <map>
 
 #include "expr/print.hpp"
+#include "model/plan_buffers.hpp"
 #include "search/search.hpp"
 #include "support/digest.hpp"
 #include "support/signals.hpp"
-#include "target/plan_buffers.hpp"
 
 namespace ksweep {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 // Past this, the count of untried variants takes no account of `require`.
 constexpr std::uint64_t most_combinations_counted = 20'000;
 
-// Of a shape's time, the rest is for racing what was found.
+// The share of a shape's time that goes to trying new variants. The rest goes to racing them.
 constexpr double share_for_searching = 0.8;
 
 std::size_t warm_up_size(std::size_t budget) { return std::clamp<std::size_t>(budget / 6, 4, 48); }
@@ -85,14 +85,14 @@ std::optional<VariantId> ShapeTuner::watched() const {
   return name ? space_->find(*name) : std::nullopt;
 }
 
-Contest ShapeTuner::new_contest(const Deadline& deadline) const {
+Race ShapeTuner::new_race(const Deadline& deadline) const {
   const bool samples_all =
       options_->strategy == Strategy::exhaustive || options_->fixed_samples > 0;
-  Contest contest(
-      *target_, samples_all ? Sampling::full : Sampling::race,
-      {target_->environment().tick_us, options_->fixed_samples, target_->most_samples()}, deadline);
-  contest.watch(watched());
-  return contest;
+  Race race(*target_, samples_all ? Sampling::full : Sampling::race,
+            {target_->environment().tick_us, options_->fixed_samples, target_->most_samples()},
+            deadline);
+  race.watch(watched());
+  return race;
 }
 
 void ShapeTuner::note_observations(ShapeResult& result) {
@@ -128,9 +128,9 @@ ShapeResult ShapeTuner::try_all() {
   const std::vector<Candidate> allowed = candidates(constraints_.enumerate());
   if (!allowed.empty()) {
     if (!prepare(result)) return result;
-    Contest contest = new_contest(Deadline());
-    contest.enter(allowed);
-    contest.conclude(space_->baseline(), result);
+    Race race = new_race(Deadline());
+    race.enter(allowed);
+    race.conclude(space_->baseline(), result);
     note_observations(result);
   }
   list_excluded(result);
@@ -171,20 +171,20 @@ ShapeResult ShapeTuner::search(std::span<const VariantId> seeds, std::size_t bud
     result.warnings.emplace_back("the search found no variant that meets \"require\"");
   } else {
     if (!prepare(result)) return result;
-    Contest contest = new_contest(deadline);
+    Race race = new_race(deadline);
     const Deadline search_ends = deadline.share(share_for_searching);
     while (!batch.empty()) {
       throw_if_interrupted();
       // One batch ahead, so that it compiles while this one is measured.
       std::vector<Candidate> following =
           search_ends.has_passed() ? std::vector<Candidate>() : next_batch({});
-      for (const Contest::Entrant* entrant : contest.enter(batch)) {
+      for (const Race::Entrant* entrant : race.enter(batch)) {
         search->observe(entrant->candidate.id,
                         entrant->ok() ? std::optional(median(entrant->times)) : std::nullopt);
       }
       batch = deadline.has_passed() ? std::vector<Candidate>() : std::move(following);
     }
-    contest.conclude(space_->baseline(), result);
+    race.conclude(space_->baseline(), result);
     note_observations(result);
   }
   const bool can_count = space_->listable() <= most_combinations_counted;
@@ -217,10 +217,10 @@ bool ShapeTuner::challenge(std::span<const VariantId> wanted, std::size_t most,
 
   // Times from the first visit were not interleaved with these, so whichever of them looks faster
   // than the new winner has to show it again.
-  Contest contest = new_contest(deadline);
+  Race race = new_race(deadline);
   while (!entering.empty()) {
-    contest.enter(candidates(entering));
-    contest.conclude(space_->baseline(), rematch);
+    race.enter(candidates(entering));
+    race.conclude(space_->baseline(), rematch);
     for (const VariantResult& variant : rematch.variants) {
       result.variants[positions.at(id_of(variant.name))] = variant;
     }

@@ -1,9 +1,10 @@
 #pragma once
 
+#include "space/space.hpp"
 #include "support/deadline.hpp"
 #include "support/time_ledger.hpp"
-#include "tune/contest.hpp"
 #include "tune/options.hpp"
+#include "tune/race.hpp"
 
 namespace ksweep {
 
@@ -31,7 +32,7 @@ class ShapeTuner {
   std::vector<Candidate> candidates(std::span<const VariantId> ids) const;
   std::optional<VariantId> watched() const;
   bool prepare(ShapeResult& result);
-  Contest new_contest(const Deadline& deadline) const;
+  Race new_race(const Deadline& deadline) const;
   void note_observations(ShapeResult& result);
   void list_excluded(ShapeResult& result);
 

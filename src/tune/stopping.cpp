@@ -65,7 +65,8 @@ double standard_error(const Times& times, double shared, double tick_us) {
   return median_over_mean_error * deviation / std::sqrt(static_cast<double>(times.size()));
 }
 
-// One disturbed sample in three widens an interval so far that a clear loser would count as a tie.
+// True when only a wide interval makes a variant tie with the leader. One disturbed sample in three
+// is enough for that, so such a variant gets more samples.
 bool ties_by_vagueness(const Times& times, double leading_us, double tick_us) {
   const Estimate estimate = estimate_median(times, tick_us);
   return estimate.low <= 1.02 * leading_us && estimate.low < 0.95 * estimate.median;
@@ -83,7 +84,8 @@ std::vector<std::size_t> race_wanted(std::span<const Times* const> variants, dou
   for (std::size_t i = 0; i < variants.size(); ++i) {
     if (i == leader) continue;
     const Times& times = *variants[i];
-    // Disturbances only add time, and two in three samples would pass for a slow variant.
+    // With few samples the minimum is used: disturbances only add time, and two disturbed samples
+    // of three would make the median look slow.
     const bool is_young = times.size() < least_for_own_spread;
     const double centre = is_young ? *std::min_element(times.begin(), times.end()) : median(times);
     const double error = std::hypot(standard_error(times, shared, tick_us), leader_error);

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "expr/print.hpp"
+#include "support/digest.hpp"
 #include "support/process.hpp"
 
 namespace ksweep {
@@ -35,8 +36,6 @@ std::optional<std::string> ask_git(const fs::path& folder, Strings arguments) {
   if (!result.ending.succeeded()) return std::nullopt;
   return std::string(trim(result.output));
 }
-
-}  // namespace
 
 std::vector<ImplementationSummary> summarise_implementations(const Kernel& kernel) {
   std::vector<ImplementationSummary> summaries;
@@ -71,6 +70,47 @@ Provenance provenance_of(const fs::path& file) {
   provenance.dirty =
       ask_git(file.parent_path(), {"status", "--porcelain", "--untracked-files=no"}) != "";
   return provenance;
+}
+
+}  // namespace
+
+Results describe_run(const Sweep& sweep, Target& target, const TuneOptions& options) {
+  Results results;
+  const Kernel& kernel = sweep.kernel;
+  results.kernel = kernel.name;
+  results.default_shape = kernel.default_shape;
+  results.conditions = kernel.conditions;
+  for (const Binding& parameter : kernel.layout) results.layout.push_back(parameter.name);
+  results.verified = options.verify;
+  results.environment = target.environment();
+  results.search = {name_of(options.strategy), options.budget, options.time_limit_seconds,
+                    options.fixed_samples};
+  results.implementations = summarise_implementations(kernel);
+  results.provenance = provenance_of(sweep.file);
+  results.provenance.config_digest = kernel.config_digest;
+  results.provenance.source_digest = target.source_digest(kernel);
+  results.provenance.seed = options.seed;
+  return results;
+}
+
+Journal::Identity identity_of(const Sweep& sweep, const Results& results) {
+  Digest shapes;
+  for (const Shape& shape : sweep.shapes) shapes.add(describe(shape));
+  if (!sweep.only.empty()) shapes.add(sweep.only);
+  const auto& [environment, provenance] = std::tie(results.environment, results.provenance);
+  return {{"version of ksweep", provenance.version},
+          {"config", provenance.config_digest},
+          {"sources", provenance.source_digest},
+          {"shapes", shapes.hex()},
+          {"device", environment.device + describe(environment.facts)},
+          {"driver or compiler", environment.driver + environment.compiler},
+          {"cache mode", environment.cache},
+          {"timer", environment.timer},
+          {"--seed", std::to_string(provenance.seed)},
+          {"--no-verify", std::to_string(static_cast<int>(results.verified))},
+          {"--search, --budget or --samples",
+           fmt::format("{} {} {}", results.search.strategy, results.search.budget.value_or(0),
+                       results.search.fixed_samples)}};
 }
 
 }  // namespace ksweep

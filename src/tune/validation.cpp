@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "results/regret.hpp"
+#include "model/regret.hpp"
 #include "space/neighbours.hpp"
 #include "space/space.hpp"
 #include "stats/mean.hpp"
@@ -39,22 +39,21 @@ TablePicks::TablePicks(Table table, const fs::path& file, const Sweep& sweep)
 }
 
 std::optional<std::string> TablePicks::use_device(const std::string& name) {
-  Strings names;
-  for (const DeviceTable& device : table_.devices) names.push_back(device.environment.device);
-  device_ = std::find(names.begin(), names.end(), name) - names.begin();
-  if (device_ < names.size()) return std::nullopt;
-  if (names.size() > 1) {
+  const DeviceTable* chosen = table_.find_or_only(name);
+  if (chosen == nullptr) {
+    Strings names;
+    for (const DeviceTable& device : table_.devices) names.push_back(device.environment.device);
     throw InputError("{} holds {}, but not {}; export it with results from this device",
                      file_.string(), join(names), name);
   }
-  device_ = 0;
-  return fmt::format("{} was measured on {}, and this is {}", file_.string(), names[0], name);
+  device_ = chosen - table_.devices.data();
+  if (chosen->environment.device == name) return std::nullopt;
+  return fmt::format("{} was measured on {}, and this is {}", file_.string(),
+                     chosen->environment.device, name);
 }
 
 std::optional<VariantName> TablePicks::at(const Shape& shape) const {
-  const DeviceTable& device = table_.devices[device_];
-  const auto pick = device.select(in_order_of(table_.axes, shape).value());
-  return pick ? std::optional(device.variants[*pick].name) : std::nullopt;
+  return table_.pick_at(table_.devices[device_], shape);
 }
 
 std::vector<Shape> TablePicks::unseen_shapes(std::uint64_t seed) const {

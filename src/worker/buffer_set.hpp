@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "target/device.hpp"
+#include "device/device.hpp"
 
 namespace ksweep {
 

@@ -11,7 +11,8 @@ constexpr std::size_t least_sets = 4;
 constexpr std::size_t most_sets = 1024;
 
 bool has_drifted(const BufferPlan& buffer, const Tally& now, const Tally& allowed) {
-  // Narrow formats hold subnormals in ordinary use. A value that shrinks ends as one or as zero.
+  // Subnormals are normal in narrow formats, so only wider ones count them as drift. A value that
+  // keeps shrinking ends as a subnormal or as zero.
   const bool has_wide_exponent = exponent_bias(format_of(buffer.type)) >= 127;
   const auto tiny = [](const Tally& tally) {
     return tally.counts[subnormals] + tally.counts[zeros];

@@ -49,19 +49,19 @@ Inspection::Inspection(const Workspace& workspace, Depth depth,
     unsigned char* const data = workspace.live()[i];
     Task guard = set_bytes(data - guard_bytes, guard_bytes, guard_pattern(i));
     guard.kind = TaskKind::expect_pattern;
-    add({Subject::before, &buffer}, guard);
+    add({Region::before, &buffer}, guard);
     guard.first = buffer.bytes() % sizeof(Chunk);
     guard.data = data + buffer.bytes() - guard.first;
-    add({Subject::after, &buffer}, guard);
+    add({Region::after, &buffer}, guard);
 
     if (buffer.role == Role::in && depth != Depth::guards) {
       Task input = copy_bytes(data, workspace.pristine()[i], buffer.bytes());
       input.kind = TaskKind::expect_copy;
-      add({Subject::input, &buffer}, input);
+      add({Region::input, &buffer}, input);
     }
     if (is_checked_output(buffer.role) && depth == Depth::everything) {
       const Tolerance& tolerance = tolerances.empty() ? buffer.tolerance : tolerances[i];
-      add({Subject::output, &buffer, tolerance},
+      add({Region::output, &buffer, tolerance},
           comparison(buffer, tolerance, data, workspace.expected()[i]));
     }
   }
@@ -76,22 +76,21 @@ void Inspection::add(const Check& check, Task task) {
 Outcome Inspection::judge(std::span<const Tally> tallies) const {
   Strings faults;
   for (std::size_t i = 0; i < checks_.size(); ++i) {
-    const auto& [subject, buffer, tolerance] = checks_[i];
+    const auto& [region, buffer, tolerance] = checks_[i];
     const Tally& tally = tallies[i];
-    if (subject == Subject::output) {
+    if (region == Region::output) {
       if (auto fault = comparison_failure(*buffer, tolerance, tally)) faults.push_back(*fault);
       continue;
     }
     if (tally.counts[mismatches] == 0) continue;
     const std::string bytes = count_of(tally.counts[mismatches], "byte");
-    if (subject == Subject::input) {
+    if (region == Region::input) {
       faults.push_back(fmt::format("changed the input \"{}\": {}, such as in element [{}]",
                                    buffer->name, bytes,
                                    (tally.example - 1) * 8 / format_of(buffer->type).bits));
     } else {
-      faults.push_back(
-          fmt::format("wrote outside \"{}\": {} {}", buffer->name, bytes,
-                      subject == Subject::before ? "before its start" : "past its end"));
+      faults.push_back(fmt::format("wrote outside \"{}\": {} {}", buffer->name, bytes,
+                                   region == Region::before ? "before its start" : "past its end"));
     }
   }
   if (faults.empty()) return {};

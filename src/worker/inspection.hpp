@@ -22,9 +22,9 @@ class Inspection {
   Outcome judge(std::span<const Tally> tallies) const;
 
  private:
-  enum class Subject { before, after, input, output };
+  enum class Region { before, after, input, output };
   struct Check {
-    Subject subject;
+    Region region;
     const BufferPlan* buffer;
     Tolerance tolerance{};
   };

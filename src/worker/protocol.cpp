@@ -34,10 +34,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, driver, bus_id, facts, memo
                                    visible_devices, most_threads_per_block,
                                    most_registers_per_block, most_block, most_grid, peak_gb_per_s,
                                    peak_fp32_tflop_per_s)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuReading, sm_mhz, top_sm_mhz, memory_mhz, throttle_reasons,
+                                   other_processes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, modules, shape, programs, order, counters, slot)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, error, error_message, fault, culprit, device, tick_us,
                                    skipped, warnings, blocks_per_sm, outcomes, times_us, counters,
-                                   yields)
+                                   readings, yields)
 
 namespace {
 
@@ -80,10 +82,11 @@ bool send_message(int socket, const Reply& reply) { return send_packed(socket, r
 std::optional<Request> receive_request(int socket) { return receive_packed<Request>(socket); }
 std::optional<Reply> receive_reply(int socket) { return receive_packed<Reply>(socket); }
 
-SharedPulse map_pulse(int file) {
-  void* page = mmap(nullptr, sizeof(Pulse), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+SharedHeartbeat map_heartbeat(int file) {
+  void* page = mmap(nullptr, sizeof(Heartbeat), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (page == MAP_FAILED) throw IoError("cannot share memory with the worker: {}", errno_text());
-  return {static_cast<Pulse*>(page), [](Pulse* pulse) { munmap(pulse, sizeof(Pulse)); }};
+  return {static_cast<Heartbeat*>(page),
+          [](Heartbeat* heartbeat) { munmap(heartbeat, sizeof(Heartbeat)); }};
 }
 
 }  // namespace ksweep

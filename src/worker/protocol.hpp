@@ -3,9 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "device/devices.hpp"
 #include "support/error.hpp"
-#include "target/device.hpp"
-#include "target/target.hpp"
 
 // Messages between ksweep and its worker. The worker speaks first, with its device's facts, and
 // then answers each request.
@@ -13,10 +12,20 @@ namespace ksweep {
 
 inline constexpr const char* worker_command = "__worker";
 inline constexpr int worker_socket = 3;
-inline constexpr int worker_pulse_file = 4;
+inline constexpr int worker_heartbeat_file = 4;
 
 struct Request {
-  enum class Kind { start, prepare, occupancy, verify, sample, keep_busy, count, launch_once };
+  enum class Kind {
+    start,
+    prepare,
+    occupancy,
+    verify,
+    sample,
+    keep_busy,
+    count,
+    launch_once,
+    readings
+  };
 
   Kind kind = Kind::start;
   std::vector<Module> modules{};  ///< Those that the worker does not have yet.
@@ -32,7 +41,7 @@ struct Reply {
   ExitCode error = ExitCode::done;
   std::string error_message;
   Outcome fault;
-  std::size_t culprit = Beat::nobody;  ///< Where the pulse does not tell whose fault it is.
+  std::size_t culprit = Beat::nobody;  ///< Where the heartbeat does not tell whose fault it is.
 
   DeviceInfo device;
   double tick_us = 0;
@@ -42,6 +51,7 @@ struct Reply {
   std::vector<Outcome> outcomes;
   std::vector<double> times_us;  ///< `void_sample` where there is no time.
   std::vector<Counters> counters;
+  std::vector<GpuReading> readings;
   std::vector<std::int64_t> yields;  ///< In the order of their buffers.
 
   bool is_failure() const { return error != ExitCode::done || !fault.ok(); }
@@ -57,7 +67,7 @@ bool send_message(int socket, const Reply& reply);
 std::optional<Request> receive_request(int socket);
 std::optional<Reply> receive_reply(int socket);
 
-using SharedPulse = std::unique_ptr<Pulse, void (*)(Pulse*)>;
-SharedPulse map_pulse(int file);
+using SharedHeartbeat = std::unique_ptr<Heartbeat, void (*)(Heartbeat*)>;
+SharedHeartbeat map_heartbeat(int file);
 
 }  // namespace ksweep

@@ -6,13 +6,13 @@
 
 namespace ksweep {
 
-void Sampler::launch(std::size_t subject, bool is_timed) {
-  auto& [program, keeper] = subjects_[subject];
+void Sampler::launch(std::size_t program_index, bool is_timed) {
+  auto& [program, keeper] = programs_[program_index];
   try {
     const auto launches = program.on(keeper->before_launch());
-    is_timed ? device_->run_timed(subject, launches) : device_->run(subject, launches);
+    is_timed ? device_->run_timed(program_index, launches) : device_->run(program_index, launches);
   } catch (const LaunchFailure& failure) {
-    throw ProgramFailure(subject, {Status::launch_error, failure.what()});
+    throw ProgramFailure(program_index, {Status::launch_error, failure.what()});
   }
   keeper->after_launch();
 }
@@ -20,15 +20,15 @@ void Sampler::launch(std::size_t subject, bool is_timed) {
 std::optional<std::vector<std::optional<double>>> Sampler::time_batch(
     std::span<const std::size_t> order) {
   std::set<CacheKeeper*> keepers;
-  for (const Subject& subject : subjects_) {
-    if (keepers.insert(subject.keeper).second) subject.keeper->begin_batch();
+  for (const Sampled& sampled : programs_) {
+    if (keepers.insert(sampled.keeper).second) sampled.keeper->begin_batch();
   }
   const CacheKeeper* last = nullptr;
-  for (const std::size_t subject : order) {
-    const CacheKeeper* keeper = subjects_[subject].keeper;
+  for (const std::size_t program_index : order) {
+    const CacheKeeper* keeper = programs_[program_index].keeper;
     if (std::exchange(last, keeper) != keeper && keeper->mode() == CacheMode::warm)
-      launch(subject, false);
-    launch(subject, true);
+      launch(program_index, false);
+    launch(program_index, true);
   }
   auto times = device_->collect_times();
   bool has_drifted = false;
@@ -49,16 +49,16 @@ std::vector<std::optional<double>> Sampler::sample(std::span<const std::size_t> 
 }
 
 std::vector<Counters> Sampler::count(const Strings& words) {
-  std::vector<bool> has_run(subjects_.size());
-  return device_->count(words, subjects_.size(), [&](std::size_t subject) {
-    auto& [program, keeper] = subjects_[subject];
+  std::vector<bool> has_run(programs_.size());
+  return device_->count(words, programs_.size(), [&](std::size_t program_index) {
+    auto& [program, keeper] = programs_[program_index];
     keeper->begin_batch();
     // A library sets itself up in its first call.
-    if (!has_run[subject] || keeper->mode() == CacheMode::warm) {
-      launch(subject, false);
+    if (!has_run[program_index] || keeper->mode() == CacheMode::warm) {
+      launch(program_index, false);
       keeper->begin_batch();
     }
-    has_run[subject] = true;
+    has_run[program_index] = true;
     return program.on(keeper->before_launch());
   });
 }

@@ -11,7 +11,7 @@ class Sampler {
 
   /// Programs are numbered in the order added.
   void add(LoadedProgram program, CacheKeeper& keeper) {
-    subjects_.push_back({std::move(program), &keeper});
+    programs_.push_back({std::move(program), &keeper});
   }
 
   /// One time in µs for each program's number in `order`; nothing for a void one.
@@ -21,17 +21,17 @@ class Sampler {
   std::vector<Counters> count(const Strings& words);
 
  private:
-  struct Subject {
+  struct Sampled {
     LoadedProgram program;
     CacheKeeper* keeper;
   };
 
-  void launch(std::size_t subject, bool is_timed);
+  void launch(std::size_t program_index, bool is_timed);
   /// Nothing when a buffer drifted meanwhile.
   std::optional<std::vector<std::optional<double>>> time_batch(std::span<const std::size_t> order);
 
   Device* device_;
-  std::vector<Subject> subjects_;
+  std::vector<Sampled> programs_;
 };
 
 }  // namespace ksweep

@@ -20,15 +20,16 @@ void raise_open_file_limit() {
 
 }  // namespace
 
-void serve(TargetKind target, Timer timer) {
-  // A scheduler signals every process of a job. Dying first would pass for a variant's crash.
+void serve(DeviceKind kind, Timer timer) {
+  // A scheduler signals every process of a job. If the worker died first, the running variant would
+  // be blamed for a crash.
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);
   raise_open_file_limit();
-  const SharedPulse pulse = map_pulse(worker_pulse_file);
+  const SharedHeartbeat heartbeat = map_heartbeat(worker_heartbeat_file);
   std::optional<Server> server;  // Outlives a failure: freeing memory on a broken GPU can block.
   Reply last;
   try {
-    last.device = server.emplace(target, timer, *pulse).device().info();
+    last.device = server.emplace(kind, timer, *heartbeat).device().info();
     send_message(worker_socket, last);
     server->device().open();
     while (auto request = receive_request(worker_socket)) {

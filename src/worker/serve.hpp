@@ -1,10 +1,10 @@
 #pragma once
 
-#include "config/choices.hpp"
+#include "device/devices.hpp"
 
 namespace ksweep {
 
 /// The worker process: answers requests until its parent goes away.
-[[noreturn]] void serve(TargetKind target, Timer timer);
+[[noreturn]] void serve(DeviceKind kind, Timer timer);
 
 }  // namespace ksweep

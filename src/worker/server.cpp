@@ -1,15 +1,11 @@
 #include "worker/server.hpp"
 
 #include "support/stopwatch.hpp"
-#include "target/cuda/cuda_device.hpp"
-#include "target/host/host_device.hpp"
 
 namespace ksweep {
 
-Server::Server(TargetKind target, Timer timer, Pulse& pulse)
-    : device_(target == TargetKind::cuda ? make_cuda_device(pulse, timer)
-                                         : make_host_device(pulse)),
-      loader_(*device_, pulse) {}
+Server::Server(DeviceKind kind, Timer timer, Heartbeat& heartbeat)
+    : device_(make_device(kind, heartbeat, timer)), loader_(*device_, heartbeat) {}
 
 Reply Server::answer(Request request) {
   try {
@@ -29,7 +25,7 @@ Reply Server::report_failure() {
     device_->settle();
     reply.fault = {Status::crash, fault.what()};
   } catch (const ProgramFailure& failure) {
-    reply.culprit = failure.subject;
+    reply.culprit = failure.program_index;
     reply.fault = failure.outcome;
   } catch (const Error& error) {
     reply.error = error.code();
@@ -51,6 +47,7 @@ void Server::dispatch(Request& request, Reply& reply) {
   if (request.kind == Kind::prepare) prepare(request, reply);
   if (request.kind == Kind::occupancy) occupancy(request.programs[0].launches[0], reply);
   if (request.kind == Kind::keep_busy) keep_busy();
+  if (request.kind == Kind::readings) reply.readings = device_->take_readings();
   if (request.kind == Kind::count) count(request, reply);
   if (request.kind == Kind::sample) sample(request, reply);
   if (request.kind != Kind::verify && request.kind != Kind::launch_once) return;
@@ -62,9 +59,9 @@ void Server::dispatch(Request& request, Reply& reply) {
 
 Sampler Server::sampler_for(const Request& request) {
   Sampler sampler(*device_);
-  std::size_t subject = 0;
+  std::size_t program_index = 0;
   for (const ProgramPlan& program : request.programs)
-    sampler.add(loader_.load(subject++, program), slots_.at(program.slot).keeper);
+    sampler.add(loader_.load(program_index++, program), slots_.at(program.slot).keeper);
   return sampler;
 }
 

@@ -10,7 +10,7 @@ namespace ksweep {
 class Server {
  public:
   /// The device's context is not started yet. Throws MachineError.
-  Server(TargetKind target, Timer timer, Pulse& pulse);
+  Server(DeviceKind kind, Timer timer, Heartbeat& heartbeat);
 
   Device& device() { return *device_; }
 

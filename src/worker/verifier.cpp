@@ -28,10 +28,10 @@ Task fill_task(const BufferPlan& buffer, unsigned char* data, Bits seed) {
   return task;
 }
 
-void require_clean(Workspace& workspace, std::size_t subject, Depth depth) {
+void require_clean(Workspace& workspace, std::size_t program_index, Depth depth) {
   const Inspection inspection(workspace, depth);
   const Outcome outcome = inspection.judge(workspace.tally(inspection.tasks()));
-  if (!outcome.ok()) throw ProgramFailure(subject, outcome);
+  if (!outcome.ok()) throw ProgramFailure(program_index, outcome);
 }
 
 Bits masked_elements(Workspace& workspace, const BufferPlan& buffer) {
@@ -55,12 +55,13 @@ void Verifier::build_masters() {
   master_checksum_ = workspace_->master_checksum();
 }
 
-void Verifier::run_trusted(std::size_t subject, const ProgramPlan& program) {
+void Verifier::run_trusted(std::size_t program_index, const ProgramPlan& program) {
   try {
     workspace_->tally({});  // Loading needs an idle device.
-    workspace_->device().run(subject, loader_->load(subject, program).on(workspace_->live()));
+    workspace_->device().run(program_index,
+                             loader_->load(program_index, program).on(workspace_->live()));
   } catch (const LaunchFailure& failure) {
-    throw ProgramFailure(subject, {Status::launch_error, failure.what()});
+    throw ProgramFailure(program_index, {Status::launch_error, failure.what()});
   }
 }
 
@@ -100,9 +101,9 @@ void Verifier::fill_inputs() {
 
 void Verifier::run_reference() {
   const auto& buffers = workspace_->buffers();
-  const std::size_t subject = buffers.size();
+  const std::size_t program_index = buffers.size();
   workspace_->restore_writable(workspace_->live());
-  run_trusted(subject, workspace_->plan().reference);
+  run_trusted(program_index, workspace_->plan().reference);
   workspace_->blank_masked();
 
   std::vector<Task> copies;
@@ -115,13 +116,14 @@ void Verifier::run_reference() {
   }
   workspace_->device().apply(copies, nullptr);
   // Compared with itself, an output fails only where it is NaN or still poisoned.
-  require_clean(*workspace_, subject, Depth::everything);
+  require_clean(*workspace_, program_index, Depth::everything);
   if (poison_can_hide) {
-    // An unwritten integer looks like any other, until a second run starts from other contents.
+    // Integers have no NaN to mark them as unwritten. A second run from different starting contents
+    // shows those that the reference leaves alone.
     workspace_->restore_writable(workspace_->live());
-    run_trusted(subject, workspace_->plan().reference);
+    run_trusted(program_index, workspace_->plan().reference);
     workspace_->blank_masked();
-    require_clean(*workspace_, subject, Depth::everything);
+    require_clean(*workspace_, program_index, Depth::everything);
   }
 }
 
@@ -193,7 +195,7 @@ Outcome Verifier::launch_once(const ProgramPlan& program) {
 }
 
 std::vector<Outcome> Verifier::run_and_inspect(std::span<const ProgramPlan> programs,
-                                               std::size_t first_subject) {
+                                               std::size_t first_index) {
   Device& device = workspace_->device();
   std::vector<Outcome> outcomes(programs.size());
   const auto attempt = [&](std::size_t i, const auto& step) {
@@ -206,7 +208,7 @@ std::vector<Outcome> Verifier::run_and_inspect(std::span<const ProgramPlan> prog
   std::vector<std::optional<LoadedProgram>> loaded(programs.size());
   std::vector<Inspection> inspections;
   for (std::size_t i = 0; i < programs.size(); ++i) {
-    attempt(i, [&] { loaded[i] = loader_->load(first_subject + i, programs[i]); });
+    attempt(i, [&] { loaded[i] = loader_->load(first_index + i, programs[i]); });
     inspections.push_back(inspection_for(programs[i]));
   }
 
@@ -215,7 +217,7 @@ std::vector<Outcome> Verifier::run_and_inspect(std::span<const ProgramPlan> prog
   for (std::size_t i = 0; i < programs.size(); ++i) {
     if (!loaded[i]) continue;
     workspace_->restore_writable(workspace_->live());
-    attempt(i, [&] { device.run(first_subject + i, loaded[i]->on(workspace_->live())); });
+    attempt(i, [&] { device.run(first_index + i, loaded[i]->on(workspace_->live())); });
     workspace_->blank_masked();
     device.apply(inspections[i].tasks(), on_device + i * each);
   }
@@ -231,7 +233,8 @@ std::vector<Outcome> Verifier::verify(std::span<const ProgramPlan> programs) {
   std::vector<Outcome> outcomes = run_and_inspect(programs, 0);
   if (workspace_->master_checksum() == master_checksum_) return outcomes;
 
-  // A write far outside the buffers spoiled what the later programs were judged by.
+  // A stray write has reached the stored inputs or expected outputs, so the later verdicts cannot
+  // be trusted.
   build_masters();
   for (std::size_t i = 0; i < programs.size(); ++i) {
     outcomes[i] = run_and_inspect(programs.subspan(i, 1), i)[0];

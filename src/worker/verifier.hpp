@@ -7,17 +7,19 @@ namespace ksweep {
 /// A program failed in a way that the worker cannot go on from.
 class ProgramFailure : public std::runtime_error {
  public:
-  ProgramFailure(std::size_t subject, Outcome outcome)
-      : std::runtime_error(outcome.detail), subject(subject), outcome(std::move(outcome)) {}
+  ProgramFailure(std::size_t program_index, Outcome outcome)
+      : std::runtime_error(outcome.detail),
+        program_index(program_index),
+        outcome(std::move(outcome)) {}
 
-  std::size_t subject;
+  std::size_t program_index;
   Outcome outcome;
 };
 
 /// Makes a shape's inputs and expected outputs, and judges programs by them.
 class Verifier {
  public:
-  /// A failure's subject is as in ShapePlan::program.
+  /// A failure's program_index is as in ShapePlan::program.
   Verifier(Workspace& workspace, Loader& loader);
 
   /// Checks that would prove little.
@@ -33,11 +35,11 @@ class Verifier {
   Inspection inspection_for(const ProgramPlan& program) const;
   void build_masters();
   void fill_inputs();
-  void run_trusted(std::size_t subject, const ProgramPlan& program);
+  void run_trusted(std::size_t program_index, const ProgramPlan& program);
   void run_reference();
   void assess_expected_outputs();
   std::vector<Outcome> run_and_inspect(std::span<const ProgramPlan> programs,
-                                       std::size_t first_subject);
+                                       std::size_t first_index);
 
   Workspace* workspace_;
   Loader* loader_;

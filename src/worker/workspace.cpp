@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "support/error.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 namespace {
@@ -44,16 +45,16 @@ void Loader::add(Module module) {
   modules_[digest] = std::move(module);
 }
 
-void* Loader::find_function(std::size_t subject, const LaunchPlan& launch) {
+void* Loader::find_function(std::size_t program_index, const LaunchPlan& launch) {
   // Loading runs a host module's static initialisers, which can crash.
-  pulse_->store({.subject = subject});
+  heartbeat_->store({.program_index = program_index});
   return device_->find_function(modules_.at(launch.module), launch);
 }
 
-LoadedProgram Loader::load(std::size_t subject, const ProgramPlan& plan) {
+LoadedProgram Loader::load(std::size_t program_index, const ProgramPlan& plan) {
   std::vector<BoundLaunch> launches;
   for (const LaunchPlan& launch : plan.launches) {
-    launches.emplace_back(launch, find_function(subject, launch));
+    launches.emplace_back(launch, find_function(program_index, launch));
   }
   return {*device_, std::move(launches)};
 }

@@ -31,17 +31,17 @@ class LoadedProgram {
 /// The modules that the worker was sent.
 class Loader {
  public:
-  Loader(Device& device, Pulse& pulse) : device_(&device), pulse_(&pulse) {}
+  Loader(Device& device, Heartbeat& heartbeat) : device_(&device), heartbeat_(&heartbeat) {}
 
   void add(Module module);
 
   /// The device must be idle. Throws LaunchFailure.
-  LoadedProgram load(std::size_t subject, const ProgramPlan& plan);
-  void* find_function(std::size_t subject, const LaunchPlan& launch);
+  LoadedProgram load(std::size_t program_index, const ProgramPlan& plan);
+  void* find_function(std::size_t program_index, const LaunchPlan& launch);
 
  private:
   Device* device_;
-  Pulse* pulse_;
+  Heartbeat* heartbeat_;
   std::map<std::string, Module> modules_;
 };
 
@@ -81,7 +81,7 @@ class Workspace {
   /// Runs tasks that write tallies, and waits for these.
   std::vector<Tally> tally(std::vector<Task> tasks);
 
-  /// Of the starting contents and the expected outputs, which a wild write could reach.
+  /// A checksum of the stored inputs and expected outputs, which a stray write could reach.
   Bits master_checksum();
 
  private:

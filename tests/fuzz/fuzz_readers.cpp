@@ -3,17 +3,18 @@
 
 #include "cli/results_table.hpp"
 #include "config/shapes_file.hpp"
-#include "dispatch/conditions.hpp"
-#include "dispatch/fit.hpp"
-#include "dispatch/formats/formats.hpp"
+#include "dispatch/export/formats.hpp"
+#include "dispatch/fit/conditions.hpp"
+#include "dispatch/fit/fit.hpp"
 #include "expr/parse.hpp"
 #include "expr/print.hpp"
 #include "init/draft_config.hpp"
+#include "results/import/npy.hpp"
 #include "results/read_results.hpp"
 #include "results/write_results.hpp"
 #include "support/process.hpp"
-#include "target/npy.hpp"
-#include "target/replay/replay_target.hpp"
+#include "targets/registry.hpp"
+#include "targets/replay/replay_target.hpp"
 
 namespace ksweep {
 namespace {
@@ -59,7 +60,7 @@ void fuzz(const std::string& text) {
   if (reader == "signature") return fuzz_signature(text);
   write_atomically(file, text, Durability::unsynced);
   Strings warnings;
-  if (reader == "sweep") Space(read_sweep(file).kernel).baseline();
+  if (reader == "sweep") Space(read_sweep(file, target_types()).kernel).baseline();
   if (reader == "shapes")
     read_shapes_file(file, {{"n", std::int64_t{1}}, {"mode", std::string("a")}}, warnings);
   if (reader == "results") fuzz_results(file);

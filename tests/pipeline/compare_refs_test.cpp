@@ -123,11 +123,11 @@ TEST_P(ComparingRefs, SidesMayDifferInBuffersAxesAndShapes) {
   EXPECT_EQ(compare({"--pin", "table.json"}).shape(1)["verdict"], "broken");
 }
 
-KSWEEP_ON_BOTH_TARGETS(ComparingRefs);
+KSWEEP_ON_STEADY_CLOCKS(ComparingRefs);
 
-using ComparingOnTheHost = ComparingRefs;
+using ComparingWithoutAGpu = ComparingRefs;
 
-TEST_P(ComparingOnTheHost, WhatCannotBeComparedExits2WithTheCause) {
+TEST_P(ComparingWithoutAGpu, WhatCannotBeComparedExits2WithTheCause) {
   const auto expect_refusal = [&](const Ran& ran, const std::string& cause) {
     EXPECT_EQ(ran.code, 2);
     EXPECT_THAT(ran.output, AllOf(HasSubstr(cause), Not(HasSubstr(box.path("tmp").string()))));
@@ -144,7 +144,7 @@ TEST_P(ComparingOnTheHost, WhatCannotBeComparedExits2WithTheCause) {
   expect_refusal(compare(), "main:a sweep.json");
 }
 
-TEST_P(ComparingOnTheHost, SubmodulesComeAtTheirOwnCommits) {
+TEST_P(ComparingWithoutAGpu, SubmodulesComeAtTheirOwnCommits) {
   box.write("library/time.h", "#define FIRST_US 100\n");
   git({"init"}, "library");
   commit("library");
@@ -155,8 +155,9 @@ TEST_P(ComparingOnTheHost, SubmodulesComeAtTheirOwnCommits) {
   EXPECT_THAT(compare().verdicts(), ElementsAre("slower", "slower"));
 }
 
-TEST_P(ComparingOnTheHost, AnInterruptionLeavesNothingBehind) {
+TEST_P(ComparingWithoutAGpu, AnInterruptionLeavesNothingBehind) {
   set_knobs(5'000'000);
+  box.use_script({{"hang", "spent > 1000000 && sample >= 0"}});
   const Descriptor log = memory_file();
   Child child(box.command({"compare", "--refs", "main", ".", "repo/a sweep.json"}), log.get());
   ASSERT_TRUE(
@@ -168,7 +169,7 @@ TEST_P(ComparingOnTheHost, AnInterruptionLeavesNothingBehind) {
   EXPECT_TRUE(fs::is_empty(box.path("tmp")));
 }
 
-TEST_P(ComparingOnTheHost, TheCiScriptFetchesTheBaseReportsAndFailsOnARegression) {
+TEST_P(ComparingWithoutAGpu, TheCiScriptFetchesTheBaseReportsAndFailsOnARegression) {
   const std::string base(trim(git({"rev-parse", "main"})));
   git({"switch", "--create", "change"});
   set_knobs(300);
@@ -198,8 +199,7 @@ TEST_P(ComparingOnTheHost, TheCiScriptFetchesTheBaseReportsAndFailsOnARegression
   EXPECT_FALSE(fs::exists(box.path("clone/ran")));
 }
 
-INSTANTIATE_TEST_SUITE_P(On, ComparingOnTheHost, testing::Values("host"),
-                         [](const auto& test) { return test.param; });
+KSWEEP_ON_DEVICES(ComparingWithoutAGpu, "scripted");
 
 }  // namespace
 }  // namespace ksweep::test

@@ -1,6 +1,6 @@
 // From a sweep to a table and back: --refine, --validate, `ksweep bench` and the example engine.
 
-#include "dispatch/formats/formats.hpp"
+#include "dispatch/export/formats.hpp"
 #include "support/sandbox.hpp"
 
 namespace ksweep::test {
@@ -85,7 +85,7 @@ TEST_P(Crossover, GoogleBenchmarkTimesThePicksUnderItsOwnFlags) {
   EXPECT_THAT(wrong.output, HasSubstr("wrong values"));
 }
 
-KSWEEP_ON_BOTH_TARGETS(Crossover);
+KSWEEP_ON_STEADY_CLOCKS(Crossover);
 
 using ExampleEngine = OnTargets;
 

@@ -262,8 +262,8 @@ TEST_F(Exporting, TheCommittedResultsOpenWhole) {
   for (const std::string name :
        {"gdn_decode", "gdn_decode_dense", "gdn_decode_validation", "fp4_quantize",
         "lightning_indexer", "gdn_prefill", "moe_grouped_gemm"}) {
-    const fs::path file = project_file("results/h100") / (name + ".json");
-    EXPECT_TRUE(results_text(read_results(file)) == try_read_file(file)) << name;
+    const fs::path file = project_file("results/h100") / (name + ".json.gz");
+    EXPECT_TRUE(results_text(read_results(file)) == gunzipped(file)) << name;
   }
 }
 
@@ -272,7 +272,7 @@ TEST_F(Exporting, TheCommittedTablesAreWhatTheCommittedResultsGive) {
   const fs::path folder = project_file("results/h100");
   for (const std::string name :
        {"gdn_decode_table.json", "gdn_decode_table.hpp", "gdn_decode_table.py"}) {
-    box.ksweep({"export", folder / "gdn_decode_dense.json", "--max-regret", "1%", "--keep",
+    box.ksweep({"export", folder / "gdn_decode_dense.json.gz", "--max-regret", "1%", "--keep",
                 folder / "gdn_decode_table.json", "-o", name});
     EXPECT_EQ(box.read(name), try_read_file(folder / name));
   }
@@ -284,7 +284,7 @@ TEST_F(Exporting, EachFamilysTableIsWhatItsResultsGiveAndCompiles) {
   for (const std::string family :
        {"fp4_quantize", "lightning_indexer", "gdn_prefill", "moe_grouped_gemm"}) {
     for (const std::string& name : {family + "_table.json", family + ".hpp"})
-      box.ksweep({"export", folder / (family + ".json"), "--max-variants", "8", "-o", name});
+      box.ksweep({"export", folder / (family + ".json.gz"), "--max-variants", "8", "-o", name});
     EXPECT_TRUE(box.read(family + "_table.json") ==
                 try_read_file(folder / (family + "_table.json")))
         << family;

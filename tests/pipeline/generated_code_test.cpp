@@ -1,6 +1,6 @@
 // The JSON table, the C++ header and the Python module, each run by its own language.
 
-#include "dispatch/formats/formats.hpp"
+#include "dispatch/export/formats.hpp"
 #include "expr/parse.hpp"
 #include "expr/print_code.hpp"
 #include "support/planted.hpp"

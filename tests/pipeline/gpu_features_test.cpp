@@ -1,6 +1,6 @@
 // Counters, Hopper's features, launchers, tracing and the shipped families, on a GPU.
 
-#include "build/cuda/toolkit.hpp"
+#include "compile/cuda/toolkit.hpp"
 #include "support/sandbox.hpp"
 
 namespace ksweep::test {

@@ -1,6 +1,7 @@
 // `run --only` and `--once`.
 
 #include "support/sandbox.hpp"
+#include "support/shell.hpp"
 
 namespace ksweep::test {
 namespace {

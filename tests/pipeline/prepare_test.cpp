@@ -75,7 +75,7 @@ TEST_P(Preparing, MisuseIsRefusedWithItsKey) {
   }
 }
 
-KSWEEP_ON_BOTH_TARGETS(Preparing);
+KSWEEP_ON_STEADY_CLOCKS(Preparing);
 
 // Each variant's times under the conditions "calm" and "skewed"; 0 for a wrong one.
 Json table_for(const std::vector<std::array<double, 2>>& times, const Strings& flags = {},
@@ -111,7 +111,7 @@ TEST(Conditions, APickPassesUnderAllAndItsRegretIsTheWorst) {
 TEST(Conditions, UnderStrictOnlyWhatMayBePickedSetsTheBar) {
   const Sandbox box;
   const Ran ran = box.ksweep(
-      {"export", project_file("results/h100/gdn_prefill.json"), "--strict", "-o", "out.json"});
+      {"export", project_file("results/h100/gdn_prefill.json.gz"), "--strict", "-o", "out.json"});
   ASSERT_EQ(ran.code, 0) << ran.output;
   EXPECT_THAT(ran.output, AllOf(HasSubstr(": tensor_split"), Not(HasSubstr("Never wins"))));
   for (const Json& shape : ran.results["devices"].front()["shapes"])

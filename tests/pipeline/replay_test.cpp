@@ -1,8 +1,8 @@
 #include <random>
 
+#include "results/import/recording.hpp"
 #include "support/error.hpp"
 #include "support/sandbox.hpp"
-#include "target/replay/recording.hpp"
 
 namespace ksweep::test {
 namespace {

@@ -83,7 +83,12 @@ TEST_P(Timing, ABufferThatAsksIsResetBeforeEveryLaunch) {
   }
 }
 
-TEST_P(Timing, ASampleSpansAllItsLaunches) {
+KSWEEP_ON_STEADY_CLOCKS(Timing);
+
+// What only a real clock and a real cache can show.
+using RealTiming = OnTargets;
+
+TEST_P(RealTiming, ASampleSpansAllItsLaunches) {
   Json sweep = sweep_of(R"(KERNEL reference(float* state, int) { *state = 5; }
                            template <int MODE> KERNEL variant(float* state, int) { *state = 5; spend(100); })",
                         state_buffer());
@@ -94,7 +99,7 @@ TEST_P(Timing, ASampleSpansAllItsLaunches) {
 }
 
 // A chain of dependent loads is several times slower from memory than from any cache.
-TEST_P(Timing, ColdAndSteadyReallyMissTheCache) {
+TEST_P(RealTiming, ColdAndSteadyReallyMissTheCache) {
   const Json sweep = sweep_of(
       R"(
     inline int chase(const int* zeros, int n) {
@@ -111,7 +116,7 @@ TEST_P(Timing, ColdAndSteadyReallyMissTheCache) {
   EXPECT_GT(box.run(sweep, {"--cache", "steady"}).winning_us(), 1.4 * warm);
 }
 
-KSWEEP_ON_BOTH_TARGETS(Timing);
+KSWEEP_ON_BOTH_TARGETS(RealTiming);
 
 }  // namespace
 }  // namespace ksweep::test

@@ -1,4 +1,4 @@
-#include "config/choices.hpp"
+#include "model/choices.hpp"
 #include "support/sandbox.hpp"
 
 namespace ksweep::test {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "dispatch/fit.hpp"
+#include "dispatch/fit/fit.hpp"
 
 // Results whose times a test chooses.
 namespace ksweep::test {

@@ -4,11 +4,13 @@
 
 #include <thread>
 
-#include "build/cuda/cuda_compiler.hpp"
+#include "compile/cuda/cuda_compiler.hpp"
 #include "support/error.hpp"
 
 namespace ksweep::test {
 namespace {
+
+constexpr const char* script_file = "device_script.json";
 
 constexpr std::string_view host_prelude = R"(#include <chrono>
 #include <cmath>
@@ -18,6 +20,13 @@ inline void spend(int microseconds) {
   const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(microseconds);
   while (std::chrono::steady_clock::now() < end) {}
 }
+)";
+
+constexpr std::string_view scripted_prelude = R"(#include <cmath>
+#include <cstdint>
+#define KERNEL void
+extern "C" { __attribute__((visibility("default"))) double ksweep_spent_us = 0; }
+inline void spend(double microseconds) { ksweep_spent_us += microseconds; }
 )";
 
 std::string cuda_prelude() {
@@ -34,7 +43,8 @@ Json launch_on(const std::string& target, const std::string& entry, const Json& 
 
 Json sweep_on(const std::string& target, const Sandbox& box, const std::string& source,
               const Json& buffers, int modes) {
-  box.write("kernel.cpp", (target == "cuda" ? cuda_prelude() : std::string(host_prelude)) + source);
+  const std::string_view cpu_prelude = box.is_scripted() ? scripted_prelude : host_prelude;
+  box.write("kernel.cpp", (target == "cuda" ? cuda_prelude() : std::string(cpu_prelude)) + source);
   Json arguments = Json::array();
   for (const auto& buffer : buffers.items()) arguments.push_back(buffer.key());
   arguments.push_back("i32(n)");
@@ -73,6 +83,15 @@ bool eventually(const std::function<bool()>& condition) {
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   return false;
+}
+
+std::string gunzipped(const fs::path& file) {
+  const TemporaryFolder folder;
+  const fs::path plain = folder.path() / "plain";
+  const CommandResult result =
+      run_command({{"sh", "-c", R"(gzip -dc "$0" >"$1")", file, plain}}, 60);
+  EXPECT_TRUE(result.ending.succeeded()) << result.output;
+  return try_read_file(plain).value();
 }
 
 std::string npy_file(const std::string& type, const std::string& shape, const std::string& data) {
@@ -124,10 +143,20 @@ fs::path Sandbox::write(const fs::path& name, std::string_view contents) const {
 
 std::string Sandbox::read(const fs::path& name) const { return try_read_file(path(name)).value(); }
 
+void Sandbox::use_script(const Json& changes) const {
+  Json script = {{"time_us", "1 + spent + 0.1 * abs(noise)"}};
+  script.update(changes);
+  write(script_file, script.dump());
+}
+
+bool Sandbox::is_scripted() const { return fs::exists(path(script_file)); }
+
 Command Sandbox::command(Strings arguments) const {
   arguments.insert(arguments.begin(), fs::read_symlink(own_executable).parent_path() / "ksweep");
   Command command{arguments, path(), environment};
   command.environment.push_back("KSWEEP_CACHE_DIR=" + path("cache").string());
+  if (is_scripted())
+    command.environment.push_back("KSWEEP_DEVICE_SCRIPT=" + path(script_file).string());
   return command;
 }
 
@@ -152,10 +181,11 @@ Ran Sandbox::run(const Json& sweep, const Strings& flags) const {
 
 void OnTargets::SetUp() {
   if (is_cuda() && !has_gpu()) GTEST_SKIP() << "no GPU";
+  if (GetParam() == "scripted") box.use_script();
 }
 
 Json OnTargets::sweep_of(const std::string& source, const Json& buffers, int modes) const {
-  return sweep_on(GetParam(), box, source, buffers, modes);
+  return sweep_on(is_cuda() ? "cuda" : "host", box, source, buffers, modes);
 }
 
 Json OnTargets::launch(const std::string& entry, const Json& arguments) const {

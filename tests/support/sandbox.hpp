@@ -25,6 +25,9 @@ bool has_toolkit();
 /// Waits up to a minute for the condition.
 bool eventually(const std::function<bool()>& condition);
 
+/// What the system's gzip makes of a file.
+std::string gunzipped(const fs::path& file);
+
 /// The bytes of a .npy file.
 std::string npy_file(const std::string& type, const std::string& shape, const std::string& data);
 
@@ -56,6 +59,11 @@ class Sandbox {
   fs::path write(const fs::path& name, std::string_view contents) const;
   std::string read(const fs::path& name) const;
 
+  /// From now on host sweeps run on the scripted device, where `spend` takes no real time. Call it
+  /// before writing a kernel. `changes` are keys of the script (docs/development.md).
+  void use_script(const Json& changes = Json::object()) const;
+  bool is_scripted() const;
+
   Command command(Strings arguments) const;
   Ran ksweep(const Strings& arguments) const;
 
@@ -69,7 +77,7 @@ class Sandbox {
   TemporaryFolder folder_;
 };
 
-/// Runs a test on both targets, from one kernel source. The GPU's run skips where there is none.
+/// Runs a test on several devices, from one kernel source. The GPU's run skips where there is none.
 ///
 /// The source is written for one thread. `KERNEL` starts an entry, and `spend(us)` waits.
 class OnTargets : public testing::TestWithParam<std::string> {
@@ -92,6 +100,11 @@ Json& mine(Json& sweep);
 
 }  // namespace ksweep::test
 
-#define KSWEEP_ON_BOTH_TARGETS(Suite)                                  \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("host", "cuda"), \
+#define KSWEEP_ON_DEVICES(Suite, ...)                               \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values(__VA_ARGS__), \
                            [](const auto& test) { return test.param; })
+
+#define KSWEEP_ON_BOTH_TARGETS(Suite) KSWEEP_ON_DEVICES(Suite, "host", "cuda")
+
+/// For tests whose outcome depends on times.
+#define KSWEEP_ON_STEADY_CLOCKS(Suite) KSWEEP_ON_DEVICES(Suite, "scripted", "cuda")

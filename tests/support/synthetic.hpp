@@ -2,7 +2,9 @@
 
 #include <functional>
 
-#include "target/target.hpp"
+#include "config/sweep.hpp"
+#include "config/vocabulary.hpp"
+#include "model/target.hpp"
 
 // Kernels and a target that exist only as numbers. The microbenchmarks use them too.
 namespace ksweep::test {

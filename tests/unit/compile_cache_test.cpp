@@ -1,4 +1,4 @@
-#include "build/compile_cache.hpp"
+#include "compile/compile_cache.hpp"
 
 #include "support/digest.hpp"
 #include "support/sandbox.hpp"

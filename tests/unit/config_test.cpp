@@ -3,6 +3,7 @@
 #include "config/sweep.hpp"
 #include "space/space.hpp"
 #include "support/sandbox.hpp"
+#include "targets/registry.hpp"
 
 namespace ksweep::test {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 class Config : public testing::Test {
  protected:
   Sweep read(const std::string& text, const Strings& flags = {}) {
-    return read_sweep(box.write("sweep.json", text), flags);
+    return read_sweep(box.write("sweep.json", text), target_types(), flags);
   }
 
   std::string error_of(const std::string& text, const Strings& flags = {}) {

@@ -1,5 +1,5 @@
+#include "results/import/npy.hpp"
 #include "support/sandbox.hpp"
-#include "target/npy.hpp"
 #include "worker/inspection.hpp"
 
 namespace ksweep::test {

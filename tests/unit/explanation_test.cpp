@@ -2,7 +2,7 @@
 
 #include "support/sandbox.hpp"
 #include "support/synthetic.hpp"
-#include "tune/examination.hpp"
+#include "tune/profiling.hpp"
 #include "tune/run_sweep.hpp"
 
 namespace ksweep::test {
@@ -97,7 +97,7 @@ TEST(Examination, CountsFinalistsAndTheTopAndSurvivesARefusal) {
   const Results timed = run_sweep(sweep, target, {}, {silent, none, ledger});
 
   Results counted = timed;
-  EXPECT_TRUE(examine(counted, sweep.kernel, target, {{"all"}, 2}, silent));
+  EXPECT_TRUE(profile_results(counted, sweep.kernel, target, {{"all"}, 2}, silent));
   const ShapeResult& shape = counted.shapes[1];
   EXPECT_EQ(shape.winner->counters.at("id"), 0);
   EXPECT_EQ(shape.baseline->counters.at("id"), 4);
@@ -106,7 +106,7 @@ TEST(Examination, CountsFinalistsAndTheTopAndSurvivesARefusal) {
 
   Results refused = timed;
   target.refusal = "run as root";
-  EXPECT_FALSE(examine(refused, sweep.kernel, target, {{"all"}}, silent));
+  EXPECT_FALSE(profile_results(refused, sweep.kernel, target, {{"all"}}, silent));
   EXPECT_THAT(refused.shapes[1].warnings, ElementsAre("no counters: run as root"));
   EXPECT_EQ(refused.shapes[1].winner->samples, timed.shapes[1].winner->samples);
 }

@@ -1,4 +1,4 @@
-#include "target/kernel_records.hpp"
+#include "device/kernel_records.hpp"
 
 #include <random>
 

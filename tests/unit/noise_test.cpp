@@ -1,4 +1,4 @@
-#include "target/noise.hpp"
+#include "targets/native/noise.hpp"
 
 #include "support/sandbox.hpp"
 

@@ -1,10 +1,11 @@
 // Compiles for the GPU, which needs the toolkit but no card.
 
-#include "build/cuda/nvrtc_compiler.hpp"
+#include "compile/cuda/nvrtc_compiler.hpp"
+#include "device/cuda/cuda_device.hpp"
 #include "space/space.hpp"
 #include "support/sandbox.hpp"
-#include "target/cuda/cuda_device.hpp"
-#include "target/planner.hpp"
+#include "targets/native/planner.hpp"
+#include "targets/registry.hpp"
 
 namespace ksweep::test {
 namespace {
@@ -127,7 +128,7 @@ TEST_F(Nvrtc, NoticesCodeThatMayPinLines) {
 }
 
 TEST_F(Nvrtc, EveryDecodeVariantBuildsWithoutSpills) {
-  const Sweep sweep = read_sweep(project_file("sweeps/gdn_decode.json"));
+  const Sweep sweep = read_sweep(project_file("sweeps/gdn_decode.json"), target_types());
   const Space space(sweep.kernel);
   const DeviceInfo h100{.facts = {132, 90, 232448, 50 << 20},
                         .most_threads_per_block = 1024,
@@ -135,7 +136,7 @@ TEST_F(Nvrtc, EveryDecodeVariantBuildsWithoutSpills) {
                         .most_block = {1024, 1024, 64},
                         .most_grid = {INT32_MAX, 65535, 65535}};
   const Scope scope = shape_scope(sweep.shapes[0], h100.facts);
-  Planner planner(*builder, TargetKind::cuda, h100);
+  Planner planner(*builder, h100);
   std::vector<Draft> drafts = {planner.draft(sweep.kernel, sweep.kernel.reference.value(), scope)};
   for (const VariantId id : Constraints(space, scope).enumerate()) {
     const Candidate candidate = space.candidate(id);

@@ -1,7 +1,6 @@
 // A sweep's schedule under --budget and --time-limit, on a target without noise.
 
 #include <set>
-#include <thread>
 
 #include "support/sandbox.hpp"
 #include "support/synthetic.hpp"
@@ -18,12 +17,15 @@ double bowl(std::int64_t n, const Candidate& candidate) {
   return 10.0 + offset(0, n % 20) + 0.3 * offset(1, 3 * n % 20) + 0.01 * offset(2, 0);
 }
 
-Results tune(const Sweep& sweep, const TuneOptions& options,
-             SyntheticTarget::TimeOf time_of = bowl) {
-  SyntheticTarget target(std::move(time_of));
+Results tune(const Sweep& sweep, const TuneOptions& options, double seconds_per_batch = 0) {
+  TimeLedger ledger;
+  ledger.simulate_clock();
+  SyntheticTarget target([&](std::int64_t n, const Candidate& candidate) {
+    ledger.advance(seconds_per_batch);
+    return bowl(n, candidate);
+  });
   Progress silent;
   Journal none;
-  TimeLedger ledger;
   return run_sweep(sweep, target, options, {silent, none, ledger});
 }
 
@@ -84,12 +86,8 @@ TEST(Schedule, TheSeedRepeatsTheOrder) {
 }
 
 TEST(Schedule, ATimeLimitEndsWithTheBestSoFar) {
-  const auto slowly = [](std::int64_t n, const Candidate& candidate) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    return bowl(n, candidate);
-  };
   const Results results = tune(synthetic_sweep(grid_kernel({20, 20, 1000}), 300),
-                               {.strategy = Strategy::model, .time_limit_seconds = 0.2}, slowly);
+                               {.strategy = Strategy::model, .time_limit_seconds = 0.2}, 0.002);
   EXPECT_TRUE(results.shapes.front().winner);
   EXPECT_THAT(results.shapes.back().skipped.value_or(""), HasSubstr("time limit"));
   EXPECT_FALSE(results.complete);

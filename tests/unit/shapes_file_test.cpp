@@ -1,6 +1,8 @@
 #include "config/sweep.hpp"
 #include "support/delimited.hpp"
 #include "support/sandbox.hpp"
+#include "support/units.hpp"
+#include "targets/registry.hpp"
 
 namespace ksweep::test {
 namespace {
@@ -14,7 +16,7 @@ class ShapesFile : public testing::Test {
 
   Sweep read(const std::string& contents, const Strings& flags = {}) {
     box.write("traffic.csv", contents);
-    return read_sweep(box.write("sweep.json", sweep.dump()), flags);
+    return read_sweep(box.write("sweep.json", sweep.dump()), target_types(), flags);
   }
 
   Strings rows_of(const std::string& contents, const Strings& flags = {}) {

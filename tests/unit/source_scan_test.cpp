@@ -1,4 +1,5 @@
-#include "build/source_scan.hpp"
+#include "compile/source_scan.hpp"
+#include "support/printable.hpp"
 
 #include "support/sandbox.hpp"
 

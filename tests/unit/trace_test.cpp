@@ -3,7 +3,7 @@
 #include "trace/trace.hpp"
 
 #include "support/sandbox.hpp"
-#include "target/command/command_times.hpp"
+#include "targets/command/command_times.hpp"
 
 namespace ksweep::test {
 namespace {

@@ -5,6 +5,7 @@
 #include <cxxabi.h>
 #include <fcntl.h>
 #include <unistd.h>
+#include <utility>
 
 #include <atomic>
 #include <cstdlib>
@@ -12,18 +13,13 @@
 #include <thread>
 #include <unordered_map>
 
+#include "device/cupti/activity.hpp"
 #include "support/pattern.hpp"
 #include "trace/injected/l2_flush.hpp"
 #include "trace/journal_format.hpp"
 
 namespace ksweep {
 namespace {
-
-#if CUDA_VERSION >= 13000
-using KernelActivity = CUpti_ActivityKernel10;
-#else
-using KernelActivity = CUpti_ActivityKernel9;
-#endif
 
 // The start of what CUPTI passes for cuLaunchKernel and cuLaunchCooperativeKernel.
 struct LaunchArguments {
@@ -42,8 +38,6 @@ std::string demangled(const char* name) {
   return plain ? plain.get() : name;
 }
 
-#define KSWEEP_CUPTI(name) reinterpret_cast<decltype(&(name))>(dlsym(cupti_, #name))
-
 class Tracer {
  public:
   // Never destroyed: CUPTI calls back until the process is gone.
@@ -57,26 +51,25 @@ class Tracer {
 
   void start() {
     // One copy serves the process: its own, if it has loaded one.
-    cupti_ = dlopen(("libcupti.so." + std::to_string(CUDA_VERSION / 1000)).c_str(),
-                    RTLD_LAZY | RTLD_NOLOAD);
-    if (cupti_ == nullptr) cupti_ = dlopen(std::getenv(trace_variables::cupti), RTLD_LAZY);
-    if (cupti_ == nullptr || KSWEEP_CUPTI(cuptiSubscribe) == nullptr)
+    void* cupti = dlopen(("libcupti.so." + std::to_string(CUDA_VERSION / 1000)).c_str(),
+                         RTLD_LAZY | RTLD_NOLOAD);
+    if (cupti == nullptr) cupti = dlopen(std::getenv(trace_variables::cupti), RTLD_LAZY);
+    if (cupti == nullptr || dlsym(cupti, "cuptiSubscribe") == nullptr)
       return append("problem CUPTI cannot be loaded\n");
-    CUpti_SubscriberHandle subscriber = nullptr;
-    if (!succeeds(KSWEEP_CUPTI(cuptiSubscribe)(&subscriber, on_call, nullptr)) ||
-        !succeeds(KSWEEP_CUPTI(cuptiEnableDomain)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API)) ||
-        !succeeds(KSWEEP_CUPTI(cuptiActivityRegisterCallbacks)(lend_buffer, take_buffer)) ||
-        !succeeds(KSWEEP_CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)))
-      return;
+    recorder_.emplace(
+        cupti, [this](const CUpti_Activity& record) { note(record); }, [this] { save(); });
+    if (!succeeds(recorder_->start(on_call))) return;
     std::atexit([] { instance->finish(); });
     // So that a process that is killed loses little.
     std::thread([this] {
-      for (; !has_ended_; std::this_thread::sleep_for(std::chrono::milliseconds(200))) collect(0);
+      for (; !has_ended_; std::this_thread::sleep_for(std::chrono::milliseconds(200)))
+        collect(false);
     }).detach();
   }
 
  private:
-  // A process can end without its exit handlers, so its first waits each save what has run.
+  // A process can end without running its exit handlers. So records are also saved at each of its
+  // first few synchronisations.
   static constexpr int most_waits_that_collect = 100;
 
   void append(const std::string& lines) const {
@@ -89,65 +82,50 @@ class Tracer {
 
   bool succeeds(CUptiResult result) const {
     if (result == CUPTI_SUCCESS) return true;
-    const char* name = "an unknown error";
-    KSWEEP_CUPTI(cuptiGetResultString)(result, &name);
     append(result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
                ? "problem it holds CUPTI itself; turn its own profiler off\n"
-               : "problem CUPTI failed with " + std::string(name) + "\n");
+               : "problem CUPTI failed with " + recorder_->error_name(result) + "\n");
     return false;
   }
 
-  void collect(std::uint32_t flag) {
+  void collect(bool is_forced) {
     const std::lock_guard lock(collecting_);
-    if (!has_ended_) KSWEEP_CUPTI(cuptiActivityFlushAll)(flag);
+    if (!has_ended_) recorder_->flush(is_forced);
   }
 
   void finish() {
     if (getpid() != owner_) return;
-    collect(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    collect(true);
     const std::lock_guard lock(collecting_);
     has_ended_ = true;
-    std::size_t dropped = 0;
-    KSWEEP_CUPTI(cuptiActivityGetNumDroppedRecords)(nullptr, 0, &dropped);
+    const std::size_t dropped = recorder_->take_dropped();
     const long long unseen = std::max(0LL, unrecorded_launches_ - static_cast<long long>(dropped));
     append("dropped " + std::to_string(dropped) + "\nunseen " + std::to_string(unseen) + "\nend\n");
   }
 
-  static void lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
-    *size = 1 << 20;
-    *buffer = static_cast<std::uint8_t*>(std::aligned_alloc(8, *size));
-    *most_records = 0;
-  }
-
-  static void take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
-                          std::size_t /*size*/, std::size_t filled) {
-    instance->save(buffer, filled);
-    std::free(buffer);
-  }
-
-  void save(std::uint8_t* buffer, std::size_t filled) {
+  void note(const CUpti_Activity& record) {
+    if (record.kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return;
     const std::lock_guard lock(saving_);
-    const auto next_record = KSWEEP_CUPTI(cuptiActivityGetNextRecord);
-    std::string lines;
-    for (CUpti_Activity* record = nullptr; next_record(buffer, filled, &record) == CUPTI_SUCCESS;) {
-      if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
-      const auto& kernel = *reinterpret_cast<KernelActivity*>(record);
-      const std::string name = kernel.name == nullptr ? "" : kernel.name;
-      if (name == flush_kernel_name) continue;
-      const auto [known, is_new] = numbers_.try_emplace(name, numbers_.size());
-      const std::string number = std::to_string(known->second);
-      if (is_new) lines += "name " + number + " " + demangled(kernel.name) + "\n";
-      if (kernel.graphId == 0) --unrecorded_launches_;
-      lines += "run " + number;
-      for (const long long figure : std::initializer_list<long long>{
-               static_cast<long long>(kernel.start), static_cast<long long>(kernel.end),
-               kernel.gridX, kernel.gridY, kernel.gridZ, kernel.blockX, kernel.blockY,
-               kernel.blockZ, kernel.registersPerThread,
-               kernel.staticSharedMemory + kernel.dynamicSharedMemory, kernel.graphId != 0})
-        lines += " " + std::to_string(figure);
-      lines += "\n";
-    }
-    append(lines);
+    const auto& kernel = reinterpret_cast<const KernelActivity&>(record);
+    const std::string name = kernel.name == nullptr ? "" : kernel.name;
+    if (name == flush_kernel_name) return;
+    const auto [known, is_new] = numbers_.try_emplace(name, numbers_.size());
+    const std::string number = std::to_string(known->second);
+    if (is_new) unsaved_ += "name " + number + " " + demangled(kernel.name) + "\n";
+    if (kernel.graphId == 0) --unrecorded_launches_;
+    unsaved_ += "run " + number;
+    for (const long long figure : std::initializer_list<long long>{
+             static_cast<long long>(kernel.start), static_cast<long long>(kernel.end), kernel.gridX,
+             kernel.gridY, kernel.gridZ, kernel.blockX, kernel.blockY, kernel.blockZ,
+             kernel.registersPerThread, kernel.staticSharedMemory + kernel.dynamicSharedMemory,
+             kernel.graphId != 0})
+      unsaved_ += " " + std::to_string(figure);
+    unsaved_ += "\n";
+  }
+
+  void save() {
+    const std::lock_guard lock(saving_);
+    append(std::exchange(unsaved_, {}));
   }
 
   static void on_call(void* /*unused*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/,
@@ -179,7 +157,7 @@ class Tracer {
         name.starts_with("cuCtxSynchronize") || name.starts_with("cuStreamSynchronize");
     if (has_waited && unrecorded_launches_ > 0 && captures_ == 0 &&
         waits_++ < most_waits_that_collect)
-      collect(0);
+      collect(false);
   }
 
   void flush_before(const CUpti_CallbackData& call) {
@@ -202,13 +180,14 @@ class Tracer {
 
   int file_ = -1;
   pid_t owner_ = getpid();
-  void* cupti_ = nullptr;
+  std::optional<ActivityRecorder> recorder_;
   std::atomic<bool> has_ended_ = false;
   std::atomic<int> captures_ = 0;
   std::atomic<int> waits_ = 0;
   std::atomic<long long> unrecorded_launches_ = 0;
   std::mutex collecting_;
   std::mutex saving_;
+  std::string unsaved_;
   std::unordered_map<std::string, std::size_t> numbers_;
   std::mutex flushing_;
   std::optional<Pattern> flushed_;

@@ -1,0 +1,94 @@
+#include "compile/cuda/nvrtc_compiler.hpp"
+
+#include <algorithm>
+
+#include "compile/compiler_log.hpp"
+#include "compile/cuda/nvrtc_library.hpp"
+#include "compile/cuda/nvrtc_process.hpp"
+#include "compile/cuda/standard_headers.hpp"
+#include "support/digest.hpp"
+#include "support/encoding.hpp"
+#include "support/error.hpp"
+
+namespace ksweep {
+namespace {
+
+bool sets_option(const Strings& flags, std::string_view short_name, std::string_view long_name) {
+  return std::any_of(flags.begin(), flags.end(), [&](const std::string& flag) {
+    return flag.starts_with(short_name) || flag.starts_with(long_name);
+  });
+}
+
+class NvrtcCompiler : public Compiler {
+ public:
+  explicit NvrtcCompiler(std::string architecture) : architecture_(std::move(architecture)) {
+    const Nvrtc nvrtc;
+    nvrtc.nvrtcVersion(&major_, &minor_);
+    const fs::path library = nvrtc.library.path();
+    // The version number leaves out the patch level; the file's name and size tell patches apart.
+    library_ = fmt::format("{} {}", library.filename().string(), fs::file_size(library));
+    headers_ = {toolkit_include_folders(library), standard_headers()};
+  }
+
+  std::string name() const override { return fmt::format("NVRTC {}.{}", major_, minor_); }
+  std::string identity() const override { return name() + library_ + join(default_options({})); }
+  const SystemHeaders& system_headers() const override { return headers_; }
+
+  CompileOutput compile(const Unit& unit, const std::vector<Entry>& entries,
+                        const fs::path& scratch, const std::stop_token& stop) const override {
+    job_for(unit, entries).save(scratch);
+    const CommandResult result =
+        run_command({{own_executable, nvrtc_command, scratch}, unit.source.folder},
+                    compile_limit_seconds, stop);
+    if (!result.ending.succeeded()) return failed_compile(result);
+
+    const NvrtcProduct product = NvrtcProduct::load(scratch);
+    const auto module = std::make_shared<const Module>(
+        Module{digest_of(product.cubin), product.cubin, product.may_pin_l2});
+    CompileOutput output;
+    for (const std::string& symbol : product.symbols) {
+      output.builds.push_back({module, symbol, resources_in_log(product.log, symbol)});
+    }
+    return output;
+  }
+
+ private:
+  Strings default_options(const Strings& flags) const {
+    Strings options = {"--device-as-default-execution-space", "--ptxas-options=-v"};
+    if (!sets_option(flags, "-arch", "--gpu-architecture")) {
+      options.push_back("--gpu-architecture=" + architecture_);
+    }
+    if (!sets_option(flags, "-std", "--std")) options.emplace_back("--std=c++20");
+    // NVRTC's own cache would start the driver in every process, and a hit prints no resources.
+    if (major_ * 100 + minor_ >= 1209) options.emplace_back("--no-cache");
+    return options;
+  }
+
+  NvrtcJob job_for(const Unit& unit, const std::vector<Entry>& entries) const {
+    const Source& source = unit.source;
+    NvrtcJob job{fs::absolute(source.file), source.text, default_options(source.flags), {}};
+    if (job.text.empty()) job.text = decode_text(try_read_file(source.file).value_or(""));
+    for (const fs::path& folder : source.include_folders) {
+      job.options.push_back("-I" + fs::absolute(folder).string());
+    }
+    job.options.insert(job.options.end(), source.flags.begin(), source.flags.end());
+    for (const fs::path& folder : headers_.folders) job.options.push_back("-I" + folder.string());
+    for (const std::string& macro : unit.macros) job.options.push_back("-D" + macro);
+    for (const Entry& entry : entries) job.entries.push_back(entry.name);
+    return job;
+  }
+
+  std::string architecture_;
+  int major_ = 0;
+  int minor_ = 0;
+  std::string library_;
+  SystemHeaders headers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Compiler> make_nvrtc_compiler(const std::string& architecture) {
+  return std::make_unique<NvrtcCompiler>(architecture);
+}
+
+}  // namespace ksweep

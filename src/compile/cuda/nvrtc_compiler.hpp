@@ -1,0 +1,10 @@
+#pragma once
+
+#include "compile/compiler.hpp"
+
+namespace ksweep {
+
+/// Builds for an architecture such as "sm_90"; needs no GPU. Throws MachineError without NVRTC.
+std::unique_ptr<Compiler> make_nvrtc_compiler(const std::string& architecture);
+
+}  // namespace ksweep

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "model/choices.hpp"
+#include "model/resources.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace ksweep {
+
+/// A source file and the options to build it with.
+struct Source {
+  fs::path file{};
+  std::string text{};  ///< Stands in for the file's contents, for ksweep's own kernels.
+  fs::path folder{};   ///< The compiler's working folder.
+  Strings flags{};
+  std::vector<fs::path> include_folders{};
+  SourceKind kind = SourceKind::compiled;
+};
+
+/// One run of a compiler's front end. Entries of one unit can be built together.
+struct Unit {
+  Source source;
+  Strings macros{};  ///< NAME=value
+};
+
+/// A function to take from a unit.
+struct Entry {
+  std::string name;          ///< With its template arguments.
+  Strings argument_types{};  ///< For host code: "buffer", or a scalar's type.
+};
+
+/// A cubin or a shared object.
+struct Module {
+  std::string digest;
+  std::string image;
+  bool may_pin_l2 = false;  ///< Its code carries cache eviction policies.
+};
+
+/// What became of one entry.
+struct Build {
+  std::shared_ptr<const Module> module{};  ///< Null when it did not compile.
+  std::string symbol{};
+  std::optional<Resources> resources{};
+  std::string error{};
+};
+
+}  // namespace ksweep

@@ -1,0 +1,208 @@
+#include "device/cuda/cuda_device.hpp"
+
+#include "device/cuda/gpu_timer.hpp"
+#include "device/cuda/l2_control.hpp"
+#include "device/cuda/tensor_map.hpp"
+#include "device/cupti/counters.hpp"
+#include "device/host_modules.hpp"
+#include "support/error.hpp"
+
+namespace ksweep {
+namespace {
+
+class CudaDevice : public Device {
+ public:
+  CudaDevice(Heartbeat& heartbeat, Timer timer) : heartbeat_(&heartbeat), timer_kind_(timer) {}
+
+  DeviceInfo info() const override { return gpu_.info(); }
+
+  void open() override {
+    timer_ = timer_kind_ == Timer::events ? make_event_timer(driver_) : make_cupti_timer();
+    gpu_.open();
+    relay_.emplace(gpu_, *heartbeat_);
+    l2_.emplace(gpu_);
+  }
+
+  double start(const Module& support) override {
+    return support_.emplace(gpu_, functions_, *relay_, support).measure_tick_us();
+  }
+
+  std::uint64_t free_bytes() override { return gpu_.free_bytes(); }
+  Memory allocate(std::uint64_t bytes) override { return gpu_.allocate(bytes); }
+  void apply(std::span<const Task> tasks, Tally* tallies) override {
+    support_->apply(tasks, tallies);
+  }
+
+  void upload(void* destination, std::string_view bytes) override {
+    driver_.check(driver_.cuMemcpyHtoDAsync(address_of(destination), bytes.data(), bytes.size(),
+                                            gpu_.stream()),
+                  "copying to the GPU");
+  }
+
+  void download(void* destination, const void* source, std::size_t bytes) override {
+    wait();
+    driver_.check(driver_.cuMemcpyDtoHAsync(destination, address_of(source), bytes, gpu_.stream()),
+                  "copying from the GPU");
+    wait();
+  }
+
+  void* find_function(const Module& module, const LaunchPlan& launch) override {
+    return launch.is_launcher ? launchers_.find(module, launch.symbol)
+                              : functions_.find_for(module, launch);
+  }
+
+  void encode_tensor_map(const TensorMapPlan& map, void* data, void* descriptor) override {
+    encode_tiled_map(driver_, map, data, descriptor);
+  }
+
+  std::int64_t blocks_per_sm(void* function, const Geometry& geometry) override {
+    int blocks = 0;
+    const auto threads =
+        static_cast<int>(geometry.block[0] * geometry.block[1] * geometry.block[2]);
+    driver_.check_variant(
+        driver_.cuOccupancyMaxActiveBlocksPerMultiprocessor(
+            &blocks, static_cast<CUfunction>(function), threads, geometry.shared_memory),
+        "finding blocks_per_sm");
+    return blocks;
+  }
+
+  void run(std::size_t program_index, std::span<BoundLaunch> launches) override {
+    support_->post_beat(program_index, true);
+    // A launcher can crash or hang on the host, so the heartbeat must name it before it is called.
+    if (is_launcher(launches)) wait();
+    launch_all(launches);
+    if (is_launcher(launches)) gpu_.wait_for_all_streams();
+    support_->post_beat(program_index, false);
+  }
+
+  void run_timed(std::size_t program_index, std::span<BoundLaunch> launches) override {
+    if (is_launcher(launches)) return time_launcher(program_index, launches);
+    const Bits ticket = ++samples_queued_;
+    support_->begin_sample(program_index, ++samples_in_batch_,
+                           timer_->sees_host_gaps(launches.size()) ? ticket : Bits{0});
+    timer_->begin_sample(gpu_.stream());
+    launch_all(launches);
+    timer_->end_sample(gpu_.stream(), launches.size());
+    std::atomic_ref(relay_->mailbox()->samples_queued).store(ticket);
+    last_timed_ = program_index;
+  }
+
+  std::vector<std::optional<double>> collect_times() override {
+    support_->post_beat(last_timed_, false);
+    wait();
+    auto times = timer_->collect();
+    for (std::size_t i = 0; i < times.size(); ++i) {
+      if (std::exchange(relay_->mailbox()->gave_up_waiting[i], 0) != 0) times[i].reset();
+    }
+    samples_in_batch_ = 0;
+    return times;
+  }
+
+  std::vector<Counters> count(const Strings& words, std::size_t programs,
+                              const SetUp& set_up) override {
+    if (!profiler_) profiler_ = make_range_profiler(words);
+    std::span<BoundLaunch> launches;
+    const auto ready = [&](std::size_t program_index) {
+      launches = set_up(program_index);
+      wait();
+    };
+    // The host updates the heartbeat here, since a kernel that did so would be counted by the
+    // profiler.
+    const auto run_alone = [&](std::size_t program_index) {
+      relay_->post_from_host(program_index, true);
+      launch_all(launches);
+      gpu_.wait_for_all_streams();
+      relay_->post_from_host(program_index, false);
+    };
+    return profiler_->collect(ready, run_alone, programs);
+  }
+
+  void run_marked(std::span<BoundLaunch> launches) override {
+    wait();
+    relay_->post_from_host(0, true);
+    driver_.library.function<CUresult()>("cuProfilerStart")();
+    launch_all(launches);
+    gpu_.wait_for_all_streams();
+    driver_.library.function<CUresult()>("cuProfilerStop")();
+  }
+
+  void evict(std::span<const unsigned char> /*memory*/) override { l2_->evict(*support_); }
+  void overwrite_cache() override { l2_->overwrite(); }
+
+  void settle() override {
+    if (relay_) relay_->relay();
+  }
+
+ private:
+  void wait() {
+    gpu_.wait();
+    relay_->relay();
+  }
+
+  static bool is_launcher(std::span<BoundLaunch> launches) {
+    return launches[0].plan().is_launcher;
+  }
+
+  void time_launcher(std::size_t program_index, std::span<BoundLaunch> launches) {
+    support_->post_beat(program_index, true);
+    wait();
+    // The stream is held while the launcher queues its work, so that host gaps do not count. A
+    // launcher that synchronises would only wait for that hold to time out, so after the second
+    // time-out it gets none. The first may be a library loading its kernels.
+    int& missed = holds_missed_[launches[0].function()];
+    const Bits ticket = ++samples_queued_;
+    support_->begin_sample(program_index, ++samples_in_batch_, missed > 1 ? Bits{0} : ticket);
+    timer_->begin_launcher_sample(gpu_.stream());
+    launch_all(launches);
+    timer_->end_sample(gpu_.stream(), any_launches);
+    std::atomic_ref(relay_->mailbox()->samples_queued).store(ticket);
+    gpu_.wait_for_all_streams();
+    missed += relay_->mailbox()->gave_up_waiting[samples_in_batch_ - 1];
+    support_->post_beat(program_index, false);
+    last_timed_ = program_index;
+  }
+
+  void call_launcher(BoundLaunch& launch) {
+    using Launcher = int (*)(void**, CUstream);
+    const int status =
+        reinterpret_cast<Launcher>(launch.function())(launch.arguments().data(), gpu_.stream());
+    l2_->suspect_pinned_lines();
+    if (status != 0) throw LaunchFailure(fmt::format("the launcher returned {}", status));
+  }
+
+  void launch_all(std::span<BoundLaunch> launches) {
+    for (BoundLaunch& launch : launches) {
+      if (launch.plan().is_launcher) {
+        call_launcher(launch);
+        continue;
+      }
+      auto* function = static_cast<CUfunction>(launch.function());
+      functions_.launch(function, launch.plan().geometry, launch.arguments().data(), gpu_.stream());
+      if (functions_.may_pin_l2(function)) l2_->suspect_pinned_lines();
+    }
+  }
+
+  Gpu gpu_;
+  const Driver& driver_ = gpu_.driver();
+  Functions functions_{driver_};
+  HostModules launchers_;
+  std::map<void*, int> holds_missed_;  // By launcher.
+  Heartbeat* heartbeat_;
+  Timer timer_kind_;
+  std::unique_ptr<GpuTimer> timer_;
+  std::unique_ptr<RangeProfiler> profiler_;
+  std::optional<HeartbeatRelay> relay_;
+  std::optional<L2Control> l2_;
+  std::optional<SupportKernels> support_;
+  Bits samples_queued_ = 0;
+  std::int64_t samples_in_batch_ = 0;
+  std::size_t last_timed_ = Beat::nobody;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_cuda_device(Heartbeat& heartbeat, Timer timer) {
+  return std::make_unique<CudaDevice>(heartbeat, timer);
+}
+
+}  // namespace ksweep

@@ -1,0 +1,66 @@
+#include "device/cuda/support_kernels.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace ksweep {
+
+static_assert(Device::most_samples_at_once <= mailbox_samples);
+static_assert(sizeof(TaskList) + sizeof(void*) <= 4096);
+
+SupportKernels::SupportKernels(const Gpu& gpu, Functions& functions, HeartbeatRelay& relay,
+                               const Module& module)
+    : gpu_(&gpu),
+      functions_(&functions),
+      relay_(&relay),
+      tasks_(functions.find(module, "ksweep_tasks")),
+      read_(functions.find(module, "ksweep_read")),
+      post_(functions.find(module, "ksweep_post")),
+      begin_sample_(functions.find(module, "ksweep_begin_sample")),
+      measure_tick_(functions.find(module, "ksweep_measure_tick")) {}
+
+template <typename... Arguments>
+void SupportKernels::launch(CUfunction kernel, std::int64_t blocks, std::int64_t threads,
+                            Arguments... arguments) {
+  std::array<void*, sizeof...(arguments)> pointers = {&arguments...};
+  functions_->launch(kernel, {.grid = {blocks, 1, 1}, .block = {threads, 1, 1}}, pointers.data(),
+                     gpu_->stream());
+}
+
+void SupportKernels::apply(std::span<const Task> tasks, Tally* tallies) {
+  // Few enough blocks that their atomic sums stay cheap, and enough to fill the card many times.
+  const Bits most_blocks = gpu_->facts().sm_count * 64;
+  constexpr Bits chunks_per_block = Bits{4} * task_threads;
+  while (!tasks.empty()) {
+    const std::size_t count = std::min<std::size_t>(tasks.size(), tasks_per_launch);
+    TaskList list{};
+    for (std::size_t i = 0; i < count; ++i) {
+      list.tasks[i] = tasks[i];
+      const Bits blocks = std::min(chunk_count(tasks[i]) / chunks_per_block + 1, most_blocks);
+      list.first_block[i + 1] = list.first_block[i] + static_cast<unsigned>(blocks);
+    }
+    launch(tasks_, list.first_block[count], task_threads, list, tallies);
+    tasks = tasks.subspan(count);
+  }
+}
+
+void SupportKernels::post_beat(std::size_t program_index, bool running) {
+  launch(post_, 1, 1, relay_->mailbox(), relay_->next_beat(program_index, running));
+}
+
+void SupportKernels::begin_sample(std::size_t program_index, std::int64_t number, Bits ticket) {
+  launch(begin_sample_, 1, number, relay_->mailbox(), relay_->next_beat(program_index, true),
+         ticket);
+}
+
+void SupportKernels::read_zeros(unsigned char* zeros, std::uint64_t bytes) {
+  launch(read_, gpu_->facts().sm_count * 4, 512, zeros, Bits{bytes / sizeof(Chunk)});
+}
+
+double SupportKernels::measure_tick_us() {
+  launch(measure_tick_, 1, 1, relay_->mailbox());
+  gpu_->wait();
+  return static_cast<double>(relay_->mailbox()->tick_ns) / 1e3;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,99 @@
+// ksweep's own kernels. The build puts elements.hpp, tasks.hpp and support_launch.hpp ahead of this
+// text, and NVRTC compiles it for the card at hand.
+
+namespace ksweep {
+
+template <typename Number>
+__device__ void add_from_warp(Number* total, Number value) {
+  if (!__any_sync(~0U, value != 0)) return;
+  for (int step = 16; step > 0; step /= 2) value += __shfl_down_sync(~0U, value, step);
+  if (threadIdx.x % 32 == 0) atomicAdd(total, value);
+}
+
+__device__ void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+__device__ Bits now_ns() {
+  Bits time;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+  return time;
+}
+
+extern "C" __global__ void __launch_bounds__(task_threads, 3)
+    ksweep_tasks(const __grid_constant__ TaskList list, Tally* tallies) {
+  unsigned position = 0;
+  while (blockIdx.x >= list.first_block[position + 1]) ++position;
+  const Task& task = list.tasks[position];
+  const Bits block = blockIdx.x - list.first_block[position];
+  const Bits blocks = list.first_block[position + 1] - list.first_block[position];
+  const Bits chunks = chunk_count(task);
+  const Bits stride = blocks * task_threads;
+  const bool reads_data = task.kind >= TaskKind::expect_pattern;
+
+  Tally own;
+  for (Bits chunk = block * task_threads + threadIdx.x; chunk < chunks; chunk += stride) {
+    // One chunk per thread in flight is too little to keep the memory busy.
+    if (const Bits next = chunk + stride; next < chunks) {
+      if (reads_data) prefetch(task.data + next * sizeof(Chunk));
+      if (reads_other(task.kind)) prefetch(task.other + next * sizeof(Chunk));
+    }
+    run_chunk(task, chunk, own);
+  }
+  if (!reads_data) return;
+
+  Tally& total = tallies[task.tally];
+#pragma unroll
+  for (int i = 0; i < count_slots; ++i) add_from_warp(&total.counts[i], own.counts[i]);
+  add_from_warp(&total.squared_error, own.squared_error);
+  add_from_warp(&total.squared_expected, own.squared_expected);
+  if (own.example != 0 && atomicCAS(&total.example, 0, own.example) == 0) {
+    total.got = own.got;
+    total.expected = own.expected;
+  }
+}
+
+// Reading leaves clean lines, so the timed kernel pays for no write-back.
+extern "C" __global__ void ksweep_read(uint4* zeros, Bits count) {
+  unsigned seen = 0;
+#pragma unroll 4
+  for (Bits i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+    const uint4 value = __ldcg(zeros + i);
+    seen |= value.x | value.y | value.z | value.w;
+  }
+  if (seen != 0) zeros->x = 0;  // Never true; it keeps the loads.
+}
+
+extern "C" __global__ void ksweep_post(volatile Mailbox* mailbox, Bits beat) {
+  mailbox->beat = beat;
+}
+
+// Marks the start of a sample. It is launched with the sample's number + 1 threads, so the number
+// can be read from its profiler record. With `wait_for`, it holds the stream until the host has
+// queued the whole sample.
+extern "C" __global__ void ksweep_begin_sample(volatile Mailbox* mailbox, Bits beat,
+                                               Bits wait_for) {
+  if (threadIdx.x != 0) return;
+  constexpr Bits patience_ns = 20'000'000;
+  const Bits start = now_ns();
+  while (wait_for != 0 && mailbox->samples_queued < wait_for) {
+    if (now_ns() - start > patience_ns) {
+      mailbox->gave_up_waiting[blockDim.x - 1] = 1;
+      break;
+    }
+  }
+  mailbox->beat = beat;
+}
+
+extern "C" __global__ void ksweep_measure_tick(Mailbox* mailbox) {
+  Bits least = ~0ULL;
+  for (int attempt = 0; attempt < 16; ++attempt) {
+    const Bits start = now_ns();
+    Bits end = start;
+    while (end == start) end = now_ns();
+    least = min(least, end - start);
+  }
+  mailbox->tick_ns = least;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "device/cuda/functions.hpp"
+#include "device/cuda/heartbeat_relay.hpp"
+
+namespace ksweep {
+
+/// Queues ksweep's own kernels, those of support_kernels.cu, on its stream.
+class SupportKernels {
+ public:
+  SupportKernels(const Gpu& gpu, Functions& functions, HeartbeatRelay& relay, const Module& module);
+
+  void apply(std::span<const Task> tasks, Tally* tallies);
+  void post_beat(std::size_t program_index, bool running);
+
+  /// Marks the start of a batch's `number`-th sample, from 1. With a `ticket`, it holds the stream
+  /// until the host has written that to the mailbox.
+  void begin_sample(std::size_t program_index, std::int64_t number, Bits ticket);
+
+  void read_zeros(unsigned char* zeros, std::uint64_t bytes);
+
+  /// Waits for the GPU.
+  double measure_tick_us();
+
+ private:
+  template <typename... Arguments>
+  void launch(CUfunction kernel, std::int64_t blocks, std::int64_t threads, Arguments... arguments);
+
+  const Gpu* gpu_;
+  Functions* functions_;
+  HeartbeatRelay* relay_;
+  CUfunction tasks_;
+  CUfunction read_;
+  CUfunction post_;
+  CUfunction begin_sample_;
+  CUfunction measure_tick_;
+};
+
+}  // namespace ksweep

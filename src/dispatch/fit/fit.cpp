@@ -1,0 +1,170 @@
+#include "dispatch/fit/fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "dispatch/fit/gap_check.hpp"
+#include "dispatch/fit/strict.hpp"
+#include "dispatch/fit/subset.hpp"
+#include "dispatch/fit/timing_matrix.hpp"
+#include "stats/mean.hpp"
+
+namespace ksweep {
+namespace {
+
+std::set<std::string> misbehaving_anywhere(const Pool& pool) {
+  std::set<std::string> keys;
+  for (const Results& device : pool.devices) {
+    for (const ShapeResult& shape : device.shapes) {
+      for (const VariantResult& variant : shape.variants) {
+        if (is_misbehaviour(variant.outcome.status)) keys.insert(key_of(variant.name));
+      }
+    }
+  }
+  return keys;
+}
+
+bool reads_any(const TableVariant& variant, const Strings& axes) {
+  return std::any_of(variant.require.begin(), variant.require.end(), [&](const Expr& condition) {
+    const Strings names = names_in(condition);
+    return std::find_first_of(names.begin(), names.end(), axes.begin(), axes.end()) != names.end();
+  });
+}
+
+std::set<std::size_t> variants_in(const std::vector<Rule>& rules) {
+  std::set<std::size_t> used;
+  for (const Rule& rule : rules) used.insert(rule.picks.begin(), rule.picks.end());
+  return used;
+}
+
+void find_best_single(const TimingMatrix& matrix, const RuleSet& rules,
+                      const std::vector<bool>& is_suspect, Findings& findings) {
+  std::vector<Mean> log_ratios(is_suspect.size());
+  std::size_t shapes = 0;
+  for (std::size_t shape = 0; shape < matrix.shape_count(); ++shape) {
+    if (!rules.picks[shape]) continue;
+    ++shapes;
+    const double picked_us = matrix.time(shape, *rules.picks[shape])->median;
+    for (const auto& [variant, result] : matrix.passed(shape)) {
+      log_ratios[variant].add(std::log(result->time->median / picked_us), matrix.weight(shape));
+    }
+  }
+  for (std::size_t i = 0; i < log_ratios.size() && shapes > 0; ++i) {
+    const double gain = std::exp(log_ratios[i].value());
+    if (log_ratios[i].count() < shapes || is_suspect[i] ||
+        (findings.best_single && gain >= findings.gain_over_single))
+      continue;
+    findings.best_single = matrix.variants()[i].name;
+    findings.gain_over_single = gain;
+  }
+}
+
+Strings never_winning(const TimingMatrix& matrix, const std::set<std::string>& left_out) {
+  const Results& results = matrix.results();
+  std::map<std::string, bool> wins;
+  for (const ShapeResult& shape : results.shapes) {
+    for (const VariantResult& variant : shape.variants)
+      wins.try_emplace(variant.name.implementation);
+  }
+  for (std::size_t at = 0; at < matrix.shape_count(); ++at) {
+    if (const auto* best = matrix.best(at)) wins[best->result->name.implementation] = true;
+  }
+  Strings names;
+  for (const auto& [name, has_won] : wins) {
+    if (!has_won && !left_out.contains(name)) names.push_back(name);
+  }
+  return names;
+}
+
+// Keeps only the variants that a rule names.
+DeviceTable device_table(const TimingMatrix& matrix, RuleSet rules) {
+  const Results& results = matrix.results();
+  DeviceTable table{results.environment};
+  std::map<std::size_t, std::size_t> positions;
+  for (const std::size_t variant : variants_in(rules.rules)) {
+    positions[variant] = table.variants.size();
+    TableVariant& kept = table.variants.emplace_back(matrix.variants()[variant]);
+    kept.launches = launches_of(kept.name, results);
+  }
+  table.rules = std::move(rules.rules);
+  for (Rule& rule : table.rules) {
+    for (std::size_t& pick : rule.picks) pick = positions.at(pick);
+  }
+  for (std::size_t at = 0; at < matrix.shape_count(); ++at) {
+    MeasuredShape& shape = table.shapes.emplace_back(MeasuredShape{matrix.shape(at)});
+    shape.weight = results.shapes[at].weight;
+    if (const auto* best = matrix.best(at)) {
+      // Equal medians are told apart by the race, whose winner then stands.
+      const auto& raced = results.shapes[at].winner;
+      const auto variant = raced ? matrix.find(raced->name) : std::nullopt;
+      const Estimate* time = variant ? matrix.time(at, *variant) : nullptr;
+      shape.winner_us = best->result->time->median;
+      const bool stands = time != nullptr && time->median == shape.winner_us;
+      shape.winner = stands ? raced->name : best->result->name;
+      if (stands) shape.winner_launches = raced->launches;
+      shape.winner_us = matrix.ideal(at).median;
+    }
+    if (const auto pick = rules.picks[at]) {
+      shape.pick = positions.at(*pick);
+      shape.pick_us = matrix.time(at, *pick)->median;
+    }
+  }
+  return table;
+}
+
+std::size_t count_changes(const DeviceTable& earlier, const DeviceTable& table) {
+  const auto key = [](const DeviceTable& from, std::optional<std::size_t> pick) {
+    return pick ? key_of(from.variants[*pick].name) : "";
+  };
+  return std::count_if(table.shapes.begin(), table.shapes.end(), [&](const MeasuredShape& one) {
+    return key(earlier, earlier.select(one.shape)) != key(table, one.pick);
+  });
+}
+
+DeviceTable fit_device(const Results& results, const FitOptions& options,
+                       const std::set<std::string>& suspect_keys, Findings& findings) {
+  const std::set<std::string> left_out = left_out_implementations(results, options.strict);
+  const TimingMatrix matrix(results, [&](const TableVariant& variant) {
+    const bool is_suspect = suspect_keys.contains(key_of(variant.name));
+    if (is_suspect) findings.suspects.push_back(variant.name);
+    const bool is_left_out = left_out.contains(variant.name.implementation) ||
+                             reads_any(variant, options.unchecked_axes);
+    findings.left_out += is_left_out ? 1 : 0;
+    return !is_left_out && (options.exact_rules || !is_suspect);
+  });
+  RuleLimits limits{.max_regret = options.max_regret,
+                    .is_usable = std::vector<bool>(matrix.variants().size(), true)};
+  for (const TableVariant& variant : matrix.variants())
+    limits.is_suspect.push_back(suspect_keys.contains(key_of(variant.name)));
+  if (options.keep != nullptr) limits.keep = options.keep->find(results.environment.device);
+
+  RuleSet rules = fit_checking_gaps(matrix, limits);
+  if (options.max_variants && variants_in(rules.rules).size() > *options.max_variants) {
+    limits.is_usable = least_losing_variants(matrix, *options.max_variants);
+    rules = fit_checking_gaps(matrix, limits);
+  }
+  find_best_single(matrix, rules, limits.is_suspect, findings);
+  findings.never_win = never_winning(matrix, left_out);
+  DeviceTable table = device_table(matrix, std::move(rules));
+  if (limits.keep != nullptr) findings.changed_picks = count_changes(*limits.keep, table);
+  return table;
+}
+
+}  // namespace
+
+Fitted fit_table(const Pool& pool, const FitOptions& options) {
+  const Results& first = pool.devices.at(0);
+  Fitted fitted{{first.kernel, first.default_shape, options.max_regret, true, pool.source_digests},
+                {}};
+  fitted.table.conditions = first.conditions;
+  fitted.table.layout = first.layout;
+  const std::set<std::string> suspect_keys = misbehaving_anywhere(pool);
+  for (const Results& results : pool.devices) {
+    fitted.table.verified = fitted.table.verified && results.verified;
+    fitted.table.devices.push_back(
+        fit_device(results, options, suspect_keys, fitted.findings.emplace_back()));
+  }
+  return fitted;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,201 @@
+#include "dispatch/fit/fit_rules.hpp"
+
+#include <algorithm>
+
+#include "dispatch/fit/picker.hpp"
+#include "dispatch/fit/thresholds.hpp"
+#include "model/regret.hpp"
+
+namespace ksweep {
+namespace {
+
+void collect_rules(Region& region, std::vector<Region*>& rules) {
+  if (region.is_rule()) rules.push_back(&region);
+  for (Region& part : region.parts) collect_rules(part, rules);
+}
+
+void flatten(const Region& region, const Rule& outer, std::vector<Rule>& rules) {
+  if (region.is_rule()) rules.push_back({outer.when, region.picks});
+  for (std::size_t i = 0; i < region.parts.size(); ++i) {
+    Rule inner = outer;
+    AxisTest& test = inner.when[region.axis];
+    if (const auto* text = std::get_if<std::string>(&region.cuts.front())) {
+      i == 0 ? void(test = {.is = *text}) : test.is_not.push_back(*text);
+    } else {
+      if (i > 0) test.least = std::get<std::int64_t>(region.cuts[i - 1]) + 1;
+      if (i < region.cuts.size()) test.most = std::get<std::int64_t>(region.cuts[i]);
+    }
+    flatten(region.parts[i], inner, rules);
+  }
+}
+
+Rule exact_rule(const Bindings& shape, std::size_t variant) {
+  Rule rule{.picks = {variant}, .exact = true};
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const auto* number = std::get_if<std::int64_t>(&shape[axis].value);
+    rule.when[axis] = number != nullptr ? AxisTest{*number, *number}
+                                        : AxisTest{.is = to_token(shape[axis].value)};
+  }
+  return rule;
+}
+
+class RuleFitter {
+ public:
+  RuleFitter(const TimingMatrix& matrix, const RuleLimits& limits)
+      : matrix_(&matrix), limits_(&limits), is_safe_(limits.is_usable) {
+    for (std::size_t i = 0; i < is_safe_.size(); ++i)
+      is_safe_[i] = is_safe_[i] && !limits.is_suspect[i];
+    if (limits.keep == nullptr) return;
+    for (const TableVariant& variant : limits.keep->variants)
+      kept_variants_.push_back(matrix.find(variant.name));
+  }
+
+  RuleSet fit() const {
+    std::vector<Positions> good;
+    for (std::size_t shape = 0; shape < matrix_->shape_count(); ++shape)
+      good.push_back(good_at(shape));
+    std::optional<RuleSet> rules = kept_rules(good);
+    if (!rules) rules = new_rules(AcceptablePicks(*matrix_, std::move(good)));
+    add_exact_rules(*rules);
+    return *rules;
+  }
+
+ private:
+  bool is_good(const Estimate& time, const Estimate& best, double share) const {
+    return is_good_enough(time, best, share, matrix_->results().environment.tick_us);
+  }
+
+  const TimingMatrix::Cell* fastest_among(std::size_t shape,
+                                          const std::vector<bool>& chosen) const {
+    const TimingMatrix::Cell* best = nullptr;
+    for (const TimingMatrix::Cell& cell : matrix_->passed(shape)) {
+      if (chosen[cell.variant] &&
+          (best == nullptr || cell.result->time->median < best->result->time->median))
+        best = &cell;
+    }
+    return best;
+  }
+
+  // The safe variants that meet the regret bound at a shape. Where none does, those that are close
+  // to the fastest safe one.
+  Positions good_at(std::size_t shape) const {
+    const TimingMatrix::Cell* safest = fastest_among(shape, is_safe_);
+    if (safest == nullptr) return {};
+    const Estimate& best = matrix_->ideal(shape);
+    const bool meets_bound = is_good(*safest->result->time, best, limits_->max_regret);
+    const bool gets_exact_rule = fastest_among(shape, limits_->is_usable) != safest;
+    const double share = meets_bound || gets_exact_rule
+                             ? limits_->max_regret
+                             : std::min(limits_->max_regret, negligible_share);
+    Positions good;
+    for (const auto& [variant, result] : matrix_->passed(shape)) {
+      if (is_safe_[variant] &&
+          is_good(*result->time, meets_bound ? best : *safest->result->time, share))
+        good.push_back(variant);
+    }
+    if (limits_->keep != nullptr) {
+      const auto earlier = limits_->keep->select(matrix_->shape(shape));
+      const auto kept = earlier ? kept_variants_[*earlier] : std::nullopt;
+      if (kept && std::binary_search(good.begin(), good.end(), *kept)) return {*kept};
+    }
+    return good;
+  }
+
+  // The earlier table's rules as they were, if they all still hold.
+  std::optional<RuleSet> kept_rules(const std::vector<Positions>& good) const {
+    if (limits_->keep == nullptr) return std::nullopt;
+    RuleSet kept;
+    for (Rule rule : limits_->keep->rules) {
+      if (rule.exact) continue;
+      for (std::size_t& pick : rule.picks) {
+        if (!kept_variants_[pick] || !is_safe_[*kept_variants_[pick]]) return std::nullopt;
+        pick = *kept_variants_[pick];
+      }
+      kept.rules.push_back(std::move(rule));
+    }
+    for (std::size_t shape = 0; shape < good.size(); ++shape) {
+      const auto rule = std::find_if(kept.rules.begin(), kept.rules.end(), [&](const Rule& one) {
+        return one.covers(matrix_->shape(shape));
+      });
+      const auto pick =
+          rule == kept.rules.end() ? std::nullopt : pick_at(*matrix_, rule->picks, shape);
+      if (pick ? !std::binary_search(good[shape].begin(), good[shape].end(), *pick)
+               : !good[shape].empty())
+        return std::nullopt;
+      kept.picks.push_back(pick);
+    }
+    return kept;
+  }
+
+  Thresholds kept_thresholds() const {
+    Thresholds thresholds;
+    if (limits_->keep == nullptr) return thresholds;
+    for (const Rule& rule : limits_->keep->rules) {
+      for (const auto& [axis, test] : rule.when) {
+        if (test.most && !rule.exact) thresholds[axis].insert(*test.most);
+      }
+    }
+    return thresholds;
+  }
+
+  // Rules with little choice go first, so that the others can reuse their variants.
+  Picker choose_picks(const AcceptablePicks& acceptable, std::vector<Region*> rules) const {
+    Positions favoured;
+    for (const auto& variant : kept_variants_) {
+      if (variant) favoured.push_back(*variant);
+    }
+    Picker picker(*matrix_, acceptable, is_safe_, favoured);
+    std::map<const Region*, std::size_t> choices;
+    for (const Region* rule : rules) choices[rule] = acceptable.leaders(rule->shapes).size();
+    std::stable_sort(rules.begin(), rules.end(),
+                     [&](auto* a, auto* b) { return choices[a] < choices[b]; });
+    for (Region* rule : rules) picker.choose(*rule);
+    return picker;
+  }
+
+  RuleSet new_rules(const AcceptablePicks& acceptable) const {
+    Region root = partition(*matrix_, acceptable);
+    std::vector<Region*> leaves;
+    collect_rules(root, leaves);
+    choose_picks(acceptable, leaves);
+    assign_boundary_shapes(*matrix_, acceptable, root);
+    Picker picker = choose_picks(acceptable, leaves);
+    RuleSet rules{.picks = std::vector<std::optional<std::size_t>>(matrix_->shape_count())};
+    for (Region* leaf : leaves) {
+      picker.add_fallbacks(*leaf);
+      for (const std::size_t shape : leaf->shapes)
+        rules.picks[shape] = pick_at(*matrix_, leaf->picks, shape);
+    }
+    place_thresholds(*matrix_, kept_thresholds(), root);
+    flatten(root, {}, rules.rules);
+    return rules;
+  }
+
+  void add_exact_rules(RuleSet& rules) const {
+    std::vector<Rule> exact;
+    for (std::size_t shape = 0; shape < matrix_->shape_count(); ++shape) {
+      const TimingMatrix::Cell* fastest = fastest_among(shape, limits_->is_usable);
+      if (fastest == nullptr || is_safe_[fastest->variant]) continue;
+      auto& pick = rules.picks[shape];
+      if (pick &&
+          is_good(*matrix_->time(shape, *pick), *fastest->result->time, limits_->max_regret))
+        continue;
+      pick = fastest->variant;
+      exact.push_back(exact_rule(matrix_->shape(shape), *pick));
+    }
+    rules.rules.insert(rules.rules.begin(), exact.begin(), exact.end());
+  }
+
+  const TimingMatrix* matrix_;
+  const RuleLimits* limits_;
+  std::vector<bool> is_safe_;
+  std::vector<std::optional<std::size_t>> kept_variants_;  // The earlier table's, as counted here.
+};
+
+}  // namespace
+
+RuleSet fit_rules(const TimingMatrix& matrix, const RuleLimits& limits) {
+  return RuleFitter(matrix, limits).fit();
+}
+
+}  // namespace ksweep

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "dispatch/fit/acceptable_picks.hpp"
+
+namespace ksweep {
+
+/// A box of shapes. It is one rule, or it is cut along an axis: into ranges of an integer, or into
+/// one string and all others.
+struct Region {
+  Positions shapes;
+  std::size_t axis = 0;
+  std::vector<Region> parts{};
+  std::vector<Value> cuts{};  ///< Each range's upper bound but the last's; or the one string.
+  Positions picks{};
+
+  bool is_rule() const { return parts.empty(); }
+};
+
+/// Cuts the shapes into regions that can each share a rule: the fewest along one axis and on small
+/// grids, and nearly so on large ones. Cuts and picks are left empty.
+Region partition(const TimingMatrix& matrix, const AcceptablePicks& acceptable);
+
+}  // namespace ksweep

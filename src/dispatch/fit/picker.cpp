@@ -1,0 +1,131 @@
+#include "dispatch/fit/picker.hpp"
+
+#include <algorithm>
+
+#include "model/regret.hpp"
+#include "stats/mean.hpp"
+
+namespace ksweep {
+namespace {
+
+// A fallback is for shapes that nobody measured, so it may be this much slower to save a kernel.
+constexpr double worth_of_reuse = 0.05;
+constexpr double worse_than_any_regret = 1e9;
+
+}  // namespace
+
+std::optional<std::size_t> pick_at(const TimingMatrix& matrix, const Positions& picks,
+                                   std::size_t shape) {
+  for (const std::size_t variant : picks) {
+    if (matrix.allows(shape, variant)) return variant;
+  }
+  return std::nullopt;
+}
+
+Picker::Picker(const TimingMatrix& matrix, const AcceptablePicks& acceptable,
+               std::vector<bool> usable, const Positions& favoured)
+    : matrix_(&matrix),
+      acceptable_(&acceptable),
+      is_usable_(std::move(usable)),
+      is_in_use_(is_usable_.size()) {
+  for (const std::size_t variant : favoured) is_in_use_[variant] = true;
+  std::vector<Mean> regrets(is_usable_.size());
+  std::vector<bool> has_failed(is_usable_.size());
+  for (std::size_t shape = 0; shape < matrix.shape_count(); ++shape) {
+    for (const auto& cell : matrix.passed(shape))
+      regrets[cell.variant].add(regret(shape, cell.variant), matrix.weight(shape));
+    for (const std::size_t variant : matrix.failed(shape)) has_failed[variant] = true;
+  }
+  for (std::size_t i = 0; i < regrets.size(); ++i) {
+    standing_.push_back(regrets[i].value() + (has_failed[i] ? worse_than_any_regret : 0));
+  }
+}
+
+double Picker::regret(std::size_t shape, std::size_t variant) const {
+  return regret_of(matrix_->time(shape, variant)->median,
+                   matrix_->best(shape)->result->time->median);
+}
+
+// The first pick of a rule: the variant that serves the most shapes. Ties go to one that is already
+// in the table, then to the least regret, then to the earliest in the config.
+std::size_t Picker::best_leader(const Positions& shapes) const {
+  std::vector<std::pair<std::size_t, Mean>> leaders;
+  std::pair<std::size_t, bool> top;
+  for (const std::size_t variant : acceptable_->leaders(shapes)) {
+    Mean served;
+    for (const std::size_t shape : shapes) {
+      if (acceptable_->is_good(shape, variant))
+        served.add(regret(shape, variant), matrix_->weight(shape));
+    }
+    const std::pair<std::size_t, bool> merit = {served.count(), is_in_use_[variant]};
+    if (merit > top) leaders.clear();
+    if (merit >= top) leaders.emplace_back(variant, served);
+    top = std::max(top, merit);
+  }
+  double least = worse_than_any_regret * worse_than_any_regret;
+  for (const auto& leader : leaders) least = std::min(least, leader.second.value());
+  std::erase_if(leaders, [&](const auto& leader) {
+    return leader.second.value() > least + negligible_share;
+  });
+  return leaders.at(0).first;
+}
+
+void Picker::choose(Region& rule) {
+  rule.picks.clear();
+  Positions left = rule.shapes;
+  while (std::any_of(left.begin(), left.end(),
+                     [&](std::size_t shape) { return !acceptable_->good(shape).empty(); })) {
+    const std::size_t leader = rule.picks.emplace_back(best_leader(left));
+    is_in_use_[leader] = true;
+    std::erase_if(left, [&](std::size_t shape) { return acceptable_->is_good(shape, leader); });
+  }
+}
+
+bool Picker::widens(const Positions& picks, std::size_t variant) const {
+  const std::vector<Expr>& given = matrix_->variants()[variant].require;
+  const auto follows = [&](const Expr& needed) {
+    return std::any_of(given.begin(), given.end(),
+                       [&](const Expr& one) { return implies(one, needed); });
+  };
+  return std::none_of(picks.begin(), picks.end(), [&](std::size_t earlier) {
+    const std::vector<Expr>& needed = matrix_->variants()[earlier].require;
+    return matrix_->family(earlier) == matrix_->family(variant) ||
+           std::all_of(needed.begin(), needed.end(), follows);
+  });
+}
+
+void Picker::add_fallbacks(Region& rule) {
+  const auto is_unconditional = [&](std::size_t pick) {
+    return matrix_->variants()[pick].require.empty();
+  };
+  if (std::any_of(rule.picks.begin(), rule.picks.end(), is_unconditional)) return;
+  std::vector<Mean> regrets(is_usable_.size());
+  std::vector<bool> is_eligible = is_usable_;
+  for (const std::size_t shape : rule.shapes) {
+    for (const auto& cell : matrix_->passed(shape))
+      regrets[cell.variant].add(regret(shape, cell.variant), matrix_->weight(shape));
+    for (const std::size_t variant : matrix_->failed(shape)) is_eligible[variant] = false;
+    if (pick_at(*matrix_, rule.picks, shape)) continue;
+    // Nothing is known to work here, and a fallback must not pretend otherwise.
+    for (std::size_t i = 0; i < is_eligible.size(); ++i)
+      is_eligible[i] = is_eligible[i] && !matrix_->allows(shape, i);
+  }
+  // Variants with equal requirements cover the same shapes, so only the best of them matters.
+  std::map<std::size_t, std::pair<double, std::size_t>> by_family;
+  for (std::size_t i = 0; i < is_eligible.size(); ++i) {
+    if (!is_eligible[i]) continue;
+    const bool is_known_here = regrets[i].count() > 0 && standing_[i] < worse_than_any_regret;
+    const double cost =
+        (is_known_here ? regrets[i].value() : worse_than_any_regret + standing_[i]) -
+        (is_in_use_[i] ? worth_of_reuse : 0);
+    auto& best = by_family.try_emplace(matrix_->family(i), cost, i).first->second;
+    if (cost < best.first - negligible_share) best = {cost, i};
+  }
+  std::set<std::pair<double, std::size_t>> ranked;
+  for (const auto& family : by_family) ranked.insert(family.second);
+  for (const auto& [cost, variant] : ranked) {
+    if (widens(rule.picks, variant)) is_in_use_[rule.picks.emplace_back(variant)] = true;
+  }
+}
+
+}  // namespace ksweep

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "dispatch/fit/partition.hpp"
+
+namespace ksweep {
+
+/// Differences in time below this share decide nothing, so that noise cannot flip a choice.
+inline constexpr double negligible_share = 0.005;
+
+/// Chooses each rule's picks, reusing variants where it can: each one is a kernel to compile.
+class Picker {
+ public:
+  /// Only `usable` variants become fallbacks. Those in `favoured` count as already in use.
+  Picker(const TimingMatrix& matrix, const AcceptablePicks& acceptable, std::vector<bool> usable,
+         const Positions& favoured);
+
+  /// The picks that serve the region's shapes.
+  void choose(Region& rule);
+
+  /// Adds, best first, variants that are valid where none before them is.
+  void add_fallbacks(Region& rule);
+
+ private:
+  double regret(std::size_t shape, std::size_t variant) const;
+  std::size_t best_leader(const Positions& shapes) const;
+  bool widens(const Positions& picks, std::size_t variant) const;
+
+  const TimingMatrix* matrix_;
+  const AcceptablePicks* acceptable_;
+  std::vector<bool> is_usable_;
+  std::vector<bool> is_in_use_;
+  std::vector<double> standing_;  // Mean regret over all shapes, and worse after any failure.
+};
+
+/// The first of `picks` that `require` allows at the shape.
+std::optional<std::size_t> pick_at(const TimingMatrix& matrix, const Positions& picks,
+                                   std::size_t shape);
+
+}  // namespace ksweep

@@ -1,0 +1,151 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/choices.hpp"
+#include "model/command_spec.hpp"
+#include "model/target_type.hpp"
+#include "support/files.hpp"
+
+// A kernel config, checked: every name resolves, every file exists.
+namespace ksweep {
+
+/// A value for every axis of a kernel, in the config's order.
+using Shape = Bindings;
+
+struct ScalarArgument {
+  ScalarType type;
+  Formula value;
+};
+
+/// A TMA descriptor. Its lists start with the dimension that is contiguous.
+struct TensorMapArgument {
+  std::size_t buffer = 0;
+  std::vector<Formula> size{};    ///< In the buffer's elements, like `stride` and `box`.
+  std::vector<Formula> stride{};  ///< Of every dimension but the first; none where it is dense.
+  std::vector<Formula> box{};
+  Formula swizzle{};  ///< In bytes, like `l2_promotion`.
+  Formula l2_promotion{};
+};
+
+/// A buffer's position in Kernel::buffers, a scalar, or a tensor map.
+using Member = std::variant<std::size_t, ScalarArgument, TensorMapArgument>;
+
+/// One of a function's parameters. Only a struct has several members.
+using Argument = std::vector<Member>;
+
+/// The text of an entry, cut where the value of a name is pasted in.
+using EntryPart = std::variant<std::string, Formula>;
+
+struct Launch {
+  Location where;
+  std::string entry_text;
+  std::vector<EntryPart> entry;
+  std::vector<Argument> arguments;
+  // CUDA only: up to three dimensions each.
+  std::vector<Formula> grid;
+  std::vector<Formula> block;
+  std::vector<Formula> cluster;
+  std::optional<Formula> shared_memory;
+};
+
+struct Macro {
+  std::string name;
+  Formula value;
+};
+
+/// Source code and how to launch it: an implementation, a reference or a generator.
+struct Program {
+  Location where;
+  fs::path source;
+  fs::path folder;  ///< Paths inside `flags` are relative to it.
+  Strings flags;
+  std::vector<fs::path> include_folders;
+  std::vector<Macro> macros;
+  std::vector<Launch> launches;
+  SourceKind kind = SourceKind::compiled;
+  bool reads_yields = false;
+};
+
+/// A step of `prepare`. It writes each of its yields to a buffer of that name.
+struct PrepareStep {
+  Program program;
+  std::vector<std::size_t> yields;  ///< Positions among the buffers.
+};
+
+/// What a config leaves out follows the element type.
+struct ToleranceSpec {
+  std::optional<double> rel;
+  std::optional<double> abs;
+  std::optional<double> nmse;
+};
+
+struct Fill {
+  Location where;
+  FillKind kind = FillKind::none;
+  std::vector<Formula> numbers;
+  fs::path file;
+  std::optional<Program> generator;
+};
+
+struct Buffer {
+  std::string name;
+  Formula type;
+  Formula size;
+  Role role = Role::in;
+  Fill fill;
+  ToleranceSpec tolerance;
+  std::optional<bool> reset;
+  std::optional<std::size_t>
+      mask;  ///< The position of a buffer whose zeros hide parts of this one.
+  bool is_yield = false;
+};
+
+struct Parameter {
+  std::string name;
+  std::vector<Value> values;
+};
+
+struct Implementation {
+  std::string name;
+  Program program;
+  std::vector<Parameter> parameters;
+  std::vector<Formula> requirements;
+  std::map<std::size_t, ToleranceSpec> own_tolerances;  ///< By buffer position.
+  CommandSpec command;  ///< For the command target, whose `program` only says where it stands.
+};
+
+struct Baseline {
+  std::size_t implementation = 0;
+  Bindings parameters;
+};
+
+struct Kernel {
+  Location where;
+  std::string name;
+  const TargetType* target = nullptr;  ///< Null for a recorded space, which runs nothing.
+  Bindings default_shape;
+  std::vector<Buffer> buffers;
+  Strings conditions;  ///< Axes that change only the input data.
+  Bindings layout;     ///< The parameters that buffers may read, with the values to prepare first.
+  std::vector<PrepareStep> prepare;
+  std::optional<Program> reference;
+  std::vector<Implementation> implementations;
+  CommandTiming timing;  ///< For the command target.
+  std::optional<Baseline> baseline;
+  std::optional<Formula> work_bytes;
+  std::optional<Formula> work_flops;
+  /// Sorted variant numbers, where a list and not `require` says what is allowed: a recorded space.
+  std::optional<std::vector<std::uint64_t>> only_variants;
+  std::string config_digest;  ///< Blind to comments and spacing.
+
+  bool runs_commands() const { return target->programs == ProgramKind::commands; }
+  bool runs_gpu_kernels() const { return target->programs == ProgramKind::gpu_kernels; }
+};
+
+}  // namespace ksweep

@@ -1,0 +1,102 @@
+#include "model/plan_buffers.hpp"
+
+#include <algorithm>
+
+#include "support/suggest.hpp"
+
+namespace ksweep {
+namespace {
+
+void plan_fill(const Fill& fill, const Scope& shape, BufferPlan& plan) {
+  const bool holds_floats = is_float(format_of(plan.type));
+  plan.fill = fill.kind;
+  if (plan.fill == FillKind::none && (plan.role == Role::in || plan.role == Role::inout)) {
+    plan.fill = holds_floats ? FillKind::normal : FillKind::uniform;
+  }
+  // 0 to 127 fits every integer type.
+  plan.fill_b = plan.fill == FillKind::uniform && !holds_floats ? 127 : 1;
+  if (fill.numbers.empty()) return;
+  plan.fill_a = fill.numbers[0].number(shape);
+  plan.fill_b = fill.numbers.size() > 1 ? fill.numbers[1].number(shape) : 0;
+  if (plan.fill == FillKind::uniform && plan.fill_b < plan.fill_a) {
+    fill.where.fail("the range from {} to {} is empty; put the lower bound first", plan.fill_a,
+                    plan.fill_b);
+  }
+}
+
+bool is_known(const Buffer& buffer, const Scope& shape) {
+  const auto& numbers = buffer.fill.numbers;
+  return buffer.size.is_known(shape) && buffer.type.is_known(shape) &&
+         std::all_of(numbers.begin(), numbers.end(),
+                     [&](const Formula& one) { return one.is_known(shape); });
+}
+
+// These buffers give a second launch different work, and the check for drift cannot see that:
+// filled scratch, and integers that are updated in place.
+bool resets_by_default(const BufferPlan& plan) {
+  if (plan.role == Role::scratch) return plan.fill != FillKind::none;
+  return plan.role == Role::inout && !is_float(format_of(plan.type));
+}
+
+}  // namespace
+
+ElementType element_type(const Formula& formula, const Scope& shape) {
+  const std::string name = to_token(formula.value(shape));
+  if (const auto type = enum_named<ElementType>(name)) return *type;
+  formula.fail(
+      shape, fmt::format("unknown type \"{}\"; {}", name, suggest(name, names_of<ElementType>())));
+}
+
+Tolerance with_spec(Tolerance base, const ToleranceSpec& spec) {
+  if (spec.nmse || spec.rel || spec.abs) base.per_element = spec.rel || spec.abs;
+  base.rel = spec.rel.value_or(base.rel);
+  base.abs = spec.abs.value_or(base.abs);
+  base.nmse = spec.nmse.value_or(base.nmse);
+  return base;
+}
+
+std::vector<BufferPlan> plan_buffers(const Kernel& kernel, const Scope& shape) {
+  std::vector<BufferPlan> plans;
+  const bool may_wait = !kernel.prepare.empty() || !kernel.layout.empty();
+  for (const Buffer& buffer : kernel.buffers) {
+    BufferPlan& plan = plans.emplace_back();
+    plan.name = buffer.name;
+    plan.role = buffer.role;
+    plan.is_yield = buffer.is_yield;
+    if (may_wait && !is_known(buffer, shape)) continue;
+    plan.type = element_type(buffer.type, shape);
+    const std::int64_t size = buffer.size.integer(shape);
+    if (size < 0) buffer.size.fail(shape, fmt::format("the size is {}; make it 0 or more", size));
+    plan.elements = size;
+    plan.tolerance = with_spec(default_tolerance(plan.type), buffer.tolerance);
+    plan_fill(buffer.fill, shape, plan);
+    plan.reset = buffer.reset.value_or(resets_by_default(plan));
+  }
+  return plans;
+}
+
+void plan_masks(const Kernel& kernel, const Scope& shape, std::vector<BufferPlan>& plans) {
+  for (std::size_t i = 0; i < plans.size(); ++i) {
+    const auto position = kernel.buffers[i].mask;
+    if (!position || plans[i].elements == 0) continue;
+    const BufferPlan& mask = plans[*position];
+    if (mask.type != ElementType::u8 || mask.elements == 0 ||
+        plans[i].elements % mask.elements != 0) {
+      kernel.buffers[*position].size.fail(
+          shape,
+          fmt::format("as the mask of \"{}\", it must be of type u8, with a size that divides {}",
+                      plans[i].name, plans[i].elements));
+    }
+    plans[i].mask = static_cast<int>(*position);
+  }
+}
+
+double total_bytes(const std::vector<BufferPlan>& buffers) {
+  double bytes = 0;
+  for (const BufferPlan& buffer : buffers) {
+    bytes += static_cast<double>(buffer.elements) * format_of(buffer.type).bits / 8;
+  }
+  return bytes;
+}
+
+}  // namespace ksweep

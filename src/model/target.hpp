@@ -1,0 +1,107 @@
+#pragma once
+
+#include <span>
+
+#include "model/build_counts.hpp"
+#include "model/candidate.hpp"
+#include "model/device_facts.hpp"
+#include "model/results.hpp"
+#include "support/time_ledger.hpp"
+
+namespace ksweep {
+
+struct Preparation {
+  std::optional<std::string> skipped{};  ///< Why the shape cannot run here.
+  Strings warnings{};
+  Bindings yields{};
+};
+
+struct Verdict {
+  Outcome outcome{};
+  std::vector<BuildRecord> builds{};
+  std::vector<Geometry> launches{};
+  std::optional<Estimate> recorded_time{};  ///< A variant that has one is never sampled.
+};
+
+struct SampleOrder {
+  const Candidate* candidate;
+  std::size_t count;
+};
+
+struct Samples {
+  Outcome outcome{};  ///< A variant can still crash or hang while it is timed.
+  std::vector<double> times_us{};
+  std::size_t voided = 0;
+};
+
+struct Observations {
+  Strings warnings{};
+  std::optional<Noise> noise{};
+};
+
+struct Counted {
+  std::vector<Counters> counters{};  ///< One per candidate, unless there is a problem.
+  std::string problem{};             ///< With its fix.
+};
+
+/// Where variants run. A variant's failure is an outcome, never an exception.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  virtual const DeviceFacts& facts() const = 0;
+
+  /// Complete once a shape was prepared.
+  virtual Environment environment() const = 0;
+
+  /// Changes with any source or header of the kernel.
+  virtual std::string source_digest(const Kernel& kernel) = 0;
+
+  /// Says what is coming, so that it is built while other work goes on. Throws InputError for an
+  /// expression that fails at this shape.
+  virtual void expect(const Kernel& kernel, const Shape& shape,
+                      std::span<const Candidate> candidates) = 0;
+
+  /// Makes the inputs and the expected outputs. Throws InputError when the reference fails.
+  virtual Preparation prepare(const Kernel& kernel, const Shape& shape) = 0;
+
+  /// One verdict per candidate, at the prepared shape.
+  virtual std::vector<Verdict> verify(std::span<const Candidate> candidates) = 0;
+
+  /// Times verified candidates, interleaved.
+  virtual std::vector<Samples> sample(std::span<const SampleOrder> orders) = 0;
+
+  /// Launches and checks one candidate at the prepared shape, for a tool that watches this process.
+  virtual Verdict launch_once(const Candidate& candidate) { return verify({&candidate, 1})[0]; }
+
+  /// What timing has brought to light since the last call.
+  virtual Observations take_observations() = 0;
+
+  /// How far its builds have come. Safe to call from any thread.
+  virtual BuildCounts build_counts() const { return {}; }
+  virtual Strings build_warnings() const { return {}; }
+
+  /// Where a sample costs far more than its time shows, the most that a variant should get. Else 0.
+  virtual std::size_t most_samples() const { return 0; }
+
+  /// Ends its processes, which would not outlive the thread that started them.
+  virtual void leave_thread() {}
+
+  /// For when all timing is over. This and `count` undo `prepare`. Nothing where the target has no
+  /// ceilings; throws MachineError where they cannot be measured now.
+  virtual std::optional<Ceilings> ceilings() { return std::nullopt; }
+
+  /// Reads hardware counters of candidates that have passed at this shape.
+  virtual Counted count(const Shape& /*shape*/, std::span<const Candidate> /*candidates*/,
+                        const Strings& /*words*/) {
+    return {.problem = "only the cuda target has them; leave --counters out"};
+  }
+};
+
+/// One more device of a sweep, which takes whole shapes from the same queue.
+struct DeviceSlot {
+  Target* target;
+  TimeLedger* ledger;
+};
+
+}  // namespace ksweep

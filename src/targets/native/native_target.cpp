@@ -1,0 +1,316 @@
+#include "targets/native/native_target.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "compile/cuda/cuda_compiler.hpp"
+#include "compile/host_compiler.hpp"
+#include "device/architectures.hpp"
+#include "device/cuda/cuda_device.hpp"
+#include "device/nvml/nvml_monitor.hpp"
+#include "results/import/npy.hpp"
+#include "stats/interleave.hpp"
+#include "support/digest.hpp"
+#include "targets/native/ceilings.hpp"
+
+namespace ksweep {
+namespace {
+
+// Bounds the work that is done again when one variant takes the worker down.
+constexpr std::size_t most_verified_at_once = 256;
+
+class WorkerMonitor : public GpuMonitor {
+ public:
+  explicit WorkerMonitor(Session& session) : session_(&session) {}
+
+  std::vector<GpuReading> take_readings() override {
+    return session_->call_without_shape({Request::Kind::readings}).readings;
+  }
+
+ private:
+  Session* session_;
+};
+
+}  // namespace
+
+NativeTarget::NativeTarget(DeviceKind kind, const TargetOptions& options, TimeLedger& ledger,
+                           const NativeTarget* sibling)
+    : kind_(kind),
+      options_(options),
+      ledger_(&ledger),
+      cache_(sibling != nullptr
+                 ? sibling->cache_
+                 : std::make_shared<CompileCache>(CompileCache::default_folder(),
+                                                  CompileCache::default_cap_bytes())),
+      session_(kind, options, ledger),
+      random_(options.seed) {
+  const auto phase = ledger.phase("starting the device");
+  const bool is_cuda = kind == DeviceKind::cuda;
+  if (sibling != nullptr) {
+    compiler_ = sibling->compiler_;
+    builder_ = sibling->builder_;
+  } else {
+    compiler_ =
+        is_cuda ? make_cuda_compiler(full_architecture_name(facts().arch)) : make_host_compiler();
+    builder_ = std::make_shared<Builder>(*compiler_, *cache_, options.compile_jobs);
+  }
+  input_sets_.emplace(options, *builder_, session_, ledger);
+  if (is_cuda) {
+    session_.set_support(builder_->request({cuda_support_source()}, {"ksweep::ksweep_tasks"}));
+    builder_->start();
+  }
+  if (kind == DeviceKind::scripted) ledger.simulate_clock();
+  if (kind != DeviceKind::host) watch_for_noise();
+}
+
+void NativeTarget::watch_for_noise() {
+  const auto keep_busy = [this] {
+    const auto warming = ledger_->phase("waiting for clocks");
+    session_.call_without_shape({Request::Kind::keep_busy});
+  };
+  const auto rest = [this] {
+    const auto resting = ledger_->phase("waiting for clocks");
+    if (kind_ == DeviceKind::cuda) std::this_thread::sleep_for(std::chrono::milliseconds(25));
+  };
+  noise_guard_.emplace(kind_ == DeviceKind::cuda ? make_nvml_monitor(session_.device().bus_id)
+                                                 : std::make_unique<WorkerMonitor>(session_),
+                       NoiseGuard::Actions{keep_busy, rest});
+}
+
+Environment NativeTarget::environment() const {
+  return {.target = kind_ == DeviceKind::cuda ? "cuda" : "host",
+          .device = session_.device().name,
+          .timer = name_of(options_.timer),
+          .cache = name_of(options_.cache),
+          .tick_us = session_.tick_us(),
+          .driver = session_.device().driver,
+          .compiler = compiler_->name(),
+          .facts = facts().bindings(),
+          .peak_gb_per_s = session_.device().peak_gb_per_s,
+          .peak_fp32_tflop_per_s = session_.device().peak_fp32_tflop_per_s};
+}
+
+std::string NativeTarget::source_digest(const Kernel& kernel) {
+  std::vector<const Program*> programs = trusted_programs(kernel, true);
+  for (const Implementation& one : kernel.implementations) programs.push_back(&one.program);
+  Digest digest;
+  for (const Program* program : programs)
+    digest.add(builder_->scan(source_of(*program)).user_digest);
+  for (const Buffer& buffer : kernel.buffers) {
+    if (buffer.fill.kind == FillKind::file) digest.add(digest_of(read_npy_file(buffer.fill.file)));
+  }
+  return digest.hex();
+}
+
+void NativeTarget::expect(const Kernel& kernel, const Shape& shape,
+                          std::span<const Candidate> candidates) {
+  input_sets_->expect(kernel, shape, candidates);
+}
+
+Preparation NativeTarget::prepare(const Kernel& kernel, const Shape& shape) {
+  if (options_.in_foreground) {
+    builder_->wait_until_idle();
+    // A kernel that hangs would never let this process look at a remembered signal.
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_DFL);
+  }
+  session_.use_for_counting(false);
+  verified_.clear();
+  input_sets_->begin(shape, options_.verify);
+  const InputSet& inputs = input_sets_->inputs_for(kernel, kernel.layout);
+  return {inputs.skipped, input_sets_->take_warnings(), inputs.yields};
+}
+
+void NativeTarget::verify_plans(std::vector<std::pair<const ProgramPlan*, Outcome*>> pending) {
+  while (!pending.empty()) {
+    Request request{Request::Kind::verify};
+    const std::size_t slot = pending[0].first->slot;
+    const auto other_layouts = std::stable_partition(
+        pending.begin(), pending.end(), [&](const auto& one) { return one.first->slot == slot; });
+    const auto count =
+        std::min<std::size_t>(other_layouts - pending.begin(), most_verified_at_once);
+    for (std::size_t i = 0; i < count; ++i) request.programs.push_back(*pending[i].first);
+    try {
+      const Reply reply = session_.call(std::move(request));
+      for (std::size_t i = 0; i < count; ++i) *pending[i].second = reply.outcomes[i];
+      pending.erase(pending.begin(), pending.begin() + static_cast<std::ptrdiff_t>(count));
+    } catch (const WorkerLost& lost) {
+      // The programs before the one that failed lost their verdicts with the worker. They move to
+      // the end of the queue, so that another failure does not make them run a third time.
+      const auto culprit = static_cast<std::ptrdiff_t>(std::min(lost.program_index, count - 1));
+      std::rotate(pending.begin(), pending.begin() + culprit + 1, pending.end());
+      *pending.back().second = lost.outcome;
+      pending.pop_back();
+    }
+  }
+}
+
+std::vector<Verdict> NativeTarget::verify(std::span<const Candidate> candidates) {
+  const auto phase = ledger_->phase("verifying");
+  std::vector<Draft> drafts;
+  std::vector<Draft*> waiting;
+  drafts.reserve(candidates.size());
+  for (const Candidate& candidate : candidates)
+    waiting.push_back(&drafts.emplace_back(input_sets_->draft(candidate)));
+  builder_->start();
+
+  // Whatever is built is verified while the rest compiles.
+  while (!waiting.empty()) {
+    input_sets_->complete(*waiting.front());
+    const auto unbuilt = std::stable_partition(
+        waiting.begin() + 1, waiting.end(), [](const Draft* draft) { return draft->is_built(); });
+    std::vector<std::pair<const ProgramPlan*, Outcome*>> built;
+    for (auto draft = waiting.begin(); draft != unbuilt; ++draft) {
+      if (draft != waiting.begin()) input_sets_->complete(**draft);
+      if ((*draft)->outcome.ok()) built.emplace_back(&(*draft)->plan, &(*draft)->outcome);
+    }
+    verify_plans(std::move(built));
+    waiting.erase(waiting.begin(), unbuilt);
+  }
+
+  std::vector<Verdict> verdicts;
+  for (std::size_t i = 0; i < drafts.size(); ++i) {
+    Verdict& verdict = verdicts.emplace_back(Verdict{drafts[i].outcome, drafts[i].builds});
+    for (BuildRecord& build : verdict.builds)
+      build.implementation = candidates[i].implementation->name;
+    if (!verdict.outcome.ok()) continue;
+    for (const LaunchPlan& launch : drafts[i].plan.launches) {
+      if (kind_ == DeviceKind::cuda && !launch.is_launcher)
+        verdict.launches.push_back(launch.geometry);
+    }
+    verified_[{candidates[i].kernel, candidates[i].id}] = std::move(drafts[i].plan);
+  }
+  return verdicts;
+}
+
+std::vector<double> NativeTarget::take_times(const Request& request) {
+  std::vector<double> times;
+  const auto take = [&] {
+    Reply reply = session_.call(request);
+    warnings_.insert(warnings_.end(), reply.warnings.begin(), reply.warnings.end());
+    times = std::move(reply.times_us);
+  };
+  noise_guard_ ? noise_guard_->guard(request.order.size(), take) : take();
+  return times;
+}
+
+Observations NativeTarget::take_observations() {
+  Observations seen{input_sets_->take_warnings()};
+  for (std::string& warning : std::exchange(warnings_, {}))
+    seen.warnings.push_back(std::move(warning));
+  if (noise_guard_) seen.noise = noise_guard_->take_record(seen.warnings);
+  return seen;
+}
+
+std::vector<Samples> NativeTarget::sample(std::span<const SampleOrder> orders) {
+  if (kind_ == DeviceKind::host) {
+    // Compilers would compete with the kernel for cores and cache.
+    const auto phase = ledger_->phase("waiting for the compiler");
+    builder_->wait_until_idle();
+  }
+  const auto phase = ledger_->phase("timing");
+  std::vector<Samples> samples(orders.size());
+  while (true) {
+    Request request{Request::Kind::sample};
+    std::vector<Samples*> owners;
+    std::vector<std::size_t> counts;
+    for (std::size_t i = 0; i < orders.size(); ++i) {
+      if (!samples[i].outcome.ok()) continue;
+      request.programs.push_back(
+          verified_.at({orders[i].candidate->kernel, orders[i].candidate->id}));
+      owners.push_back(&samples[i]);
+      counts.push_back(orders[i].count);
+    }
+    if (owners.empty()) return samples;
+    request.order = interleave(counts, random_);
+    try {
+      const std::vector<double> times = take_times(request);
+      for (std::size_t turn = 0; turn < times.size(); ++turn) {
+        Samples& owner = *owners[request.order[turn]];
+        if (times[turn] > 0) {
+          owner.times_us.push_back(times[turn]);
+          ledger_->advance(times[turn] / 1e6);
+        } else {
+          ++owner.voided;
+        }
+      }
+      return samples;
+    } catch (const WorkerLost& lost) {
+      owners.at(lost.program_index)->outcome = lost.outcome;
+    }
+  }
+}
+
+Verdict NativeTarget::launch_once(const Candidate& candidate) {
+  Draft draft = input_sets_->draft(candidate);
+  input_sets_->complete(draft);
+  Verdict verdict{draft.outcome, draft.builds};
+  if (!verdict.outcome.ok()) return verdict;
+  for (const LaunchPlan& launch : draft.plan.launches) verdict.launches.push_back(launch.geometry);
+  try {
+    verdict.outcome =
+        session_.call({.kind = Request::Kind::launch_once, .programs = {draft.plan}}).outcomes[0];
+  } catch (const WorkerLost& lost) {
+    verdict.outcome = lost.outcome;
+  }
+  return verdict;
+}
+
+std::optional<Ceilings> NativeTarget::ceilings() {
+  if (kind_ != DeviceKind::cuda) return std::nullopt;
+  const fs::path file = ceilings_file(cache_->root(), session_.device(), options_.timer);
+  if (const auto known = load_ceilings(file)) return known;
+  const auto phase = ledger_->phase("measuring the ceilings");
+  Ceilings measured;
+  CeilingProbes probes(*builder_, session_);
+  noise_guard_->guard(1, [&] { measured = probes.measure(); });
+  // A GPU that is shared or throttled now would spoil every later run's shares.
+  const auto noise = take_observations().noise;
+  if (!noise || (noise->other_processes == 0 && noise->throttled_samples == 0))
+    store_ceilings(file, measured);
+  return measured;
+}
+
+// Adds blocks per SM and waves, for the launch that has the most blocks.
+void NativeTarget::add_waves(const ProgramPlan& plan, Counters& counters) {
+  const auto blocks = [](const LaunchPlan& launch) {
+    const Dimensions& grid = launch.geometry.grid;
+    return static_cast<double>(grid[0]) * static_cast<double>(grid[1] * grid[2]);
+  };
+  const LaunchPlan& largest = *std::max_element(
+      plan.launches.begin(), plan.launches.end(),
+      [&](const LaunchPlan& a, const LaunchPlan& b) { return blocks(a) < blocks(b); });
+  if (largest.is_launcher) return;
+  Outcome ignored;
+  const auto resident = static_cast<double>(input_sets_->blocks_per_sm(largest, ignored));
+  if (resident == 0) return;
+  counters["blocks_per_sm"] = resident;
+  counters["waves"] = blocks(largest) / resident / static_cast<double>(facts().sm_count);
+}
+
+Counted NativeTarget::count(const Shape& shape, std::span<const Candidate> candidates,
+                            const Strings& words) {
+  if (kind_ == DeviceKind::host) return Target::count(shape, candidates, words);
+  const auto phase = ledger_->phase("counting");
+  session_.use_for_counting(true);
+  input_sets_->begin(shape, false);
+  Request request{.kind = Request::Kind::count, .counters = words};
+  for (const Candidate& candidate : candidates) {
+    Draft draft = input_sets_->draft(candidate);
+    input_sets_->complete(draft);
+    if (!draft.outcome.ok()) return {.problem = draft.outcome.detail};
+    request.programs.push_back(std::move(draft.plan));
+  }
+  try {
+    Reply reply = session_.call(request);
+    for (std::size_t i = 0; i < reply.counters.size(); ++i) {
+      if (reply.counters[i].contains("achieved_occupancy_pct"))
+        add_waves(request.programs[i], reply.counters[i]);
+    }
+    return {std::move(reply.counters), reply.skipped};
+  } catch (const WorkerLost& lost) {
+    return {.problem = "a variant failed under the profiler: " + lost.outcome.detail};
+  }
+}
+
+}  // namespace ksweep

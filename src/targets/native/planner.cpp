@@ -1,0 +1,228 @@
+#include "targets/native/planner.hpp"
+
+#include <algorithm>
+
+#include "model/program_formulas.hpp"
+#include "targets/native/plan_arguments.hpp"
+
+namespace ksweep {
+namespace {
+
+// Before `prepare` has run, what depends on its yields counts as 1.
+std::int64_t size_of(const Formula& formula, const Draft& draft) {
+  return draft.lacks_yields && !formula.is_known(draft.scope) ? 1 : formula.integer(draft.scope);
+}
+
+Dimensions dimensions(const std::vector<Formula>& formulas, const Draft& draft) {
+  Dimensions sizes = {1, 1, 1};
+  for (std::size_t i = 0; i < formulas.size(); ++i) sizes.at(i) = size_of(formulas[i], draft);
+  return sizes;
+}
+
+bool lacks_yields(const Kernel& kernel, const Program& program, const Scope& scope) {
+  if (!program.reads_yields) return false;
+  const Formulas formulas = all_formulas(program);
+  return std::any_of(kernel.buffers.begin(), kernel.buffers.end(), [&](const Buffer& yield) {
+    return yield.is_yield &&
+           scope.find(yield.name, std::hash<std::string>()(yield.name)) == nullptr &&
+           std::any_of(formulas.begin(), formulas.end(),
+                       [&](const Formula* formula) { return formula->reads(yield.name); });
+  });
+}
+
+// A program may choose its architecture in its flags. Machine code runs only within its major
+// version.
+Outcome check_own_architecture(const Strings& flags, std::int64_t device) {
+  for (const std::string& flag : flags) {
+    const auto at = flag.find("sm_");
+    if (at == std::string::npos ||
+        (!flag.starts_with("-arch") && !flag.starts_with("--gpu-architecture")))
+      continue;
+    const std::int64_t built = std::strtol(flag.c_str() + at + 3, nullptr, 10);
+    if (built == device || (!flag.ends_with('a') && built / 10 == device / 10 && built < device))
+      continue;
+    return {Status::excluded,
+            fmt::format("past a device limit: its flags build it for {}, not sm_{}",
+                        flag.substr(at), device)};
+  }
+  return {};
+}
+
+bool takes_tensor_map(const Launch& launch) {
+  for (const Argument& argument : launch.arguments) {
+    for (const Member& member : argument) {
+      if (std::holds_alternative<TensorMapArgument>(member)) return true;
+    }
+  }
+  return false;
+}
+
+bool needs_occupancy(const Launch& launch) {
+  return std::any_of(launch.grid.begin(), launch.grid.end(),
+                     [](const Formula& size) { return size.reads("blocks_per_sm"); });
+}
+
+Entry entry_of(const Launch& launch, const Scope& scope, bool is_called) {
+  Entry entry;
+  for (const EntryPart& part : launch.entry) {
+    const auto* name = std::get_if<Formula>(&part);
+    entry.name += name != nullptr ? to_token(name->value(scope)) : std::get<std::string>(part);
+  }
+  if (!is_called) return entry;
+  for (const Argument& argument : launch.arguments) {
+    const auto* scalar = std::get_if<ScalarArgument>(argument.data());
+    entry.argument_types.push_back(scalar != nullptr ? name_of(scalar->type) : "buffer");
+  }
+  return entry;
+}
+
+bool is_named_by_entry(const Program& program, const std::string& parameter) {
+  for (const Launch& launch : program.launches) {
+    for (const EntryPart& part : launch.entry) {
+      const auto* name = std::get_if<Formula>(&part);
+      if (name != nullptr && name->expr->name == parameter) return true;
+    }
+  }
+  return false;
+}
+
+Outcome check_sizes(std::string_view what, const Dimensions& sizes, const Dimensions& limits) {
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const auto size = [&] { return fmt::format("{} {} is {}", what, "xyz"[i], sizes.at(i)); };
+    if (sizes.at(i) < 1) return {Status::launch_error, fmt::format("an empty launch: {}", size())};
+    if (sizes.at(i) > limits.at(i)) {
+      return {Status::excluded,
+              fmt::format("past a device limit: {}, and the most is {}", size(), limits.at(i))};
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Source source_of(const Program& program) {
+  return {.file = program.source,
+          .folder = program.folder,
+          .flags = program.flags,
+          .include_folders = program.include_folders,
+          .kind = program.kind};
+}
+
+std::vector<const Program*> trusted_programs(const Kernel& kernel, bool with_reference) {
+  std::vector<const Program*> programs;
+  if (with_reference && kernel.reference) programs.push_back(&*kernel.reference);
+  for (const PrepareStep& step : kernel.prepare) programs.push_back(&step.program);
+  for (const Buffer& buffer : kernel.buffers) {
+    if (buffer.fill.generator) programs.push_back(&*buffer.fill.generator);
+  }
+  return programs;
+}
+
+bool Draft::is_built() const { return std::all_of(tickets.begin(), tickets.end(), is_ready); }
+
+Strings Planner::macros_for(const Program& program, const Scope& scope,
+                            const Bindings& parameters) {
+  Strings macros;
+  for (const auto& [name, value] : program.macros) {
+    macros.push_back(name + "=" + to_token(value.value(scope)));
+  }
+  const auto is_set = [&](const std::string& name) {
+    return std::any_of(program.macros.begin(), program.macros.end(),
+                       [&](const Macro& macro) { return macro.name == name; });
+  };
+  for (const auto& [name, value] : parameters) {
+    if (!is_named_by_entry(program, name) && !is_set(name) &&
+        builder_->scan(source_of(program)).may_mention(name)) {
+      macros.push_back(name + "=" + to_token(value));
+    }
+  }
+  return macros;
+}
+
+Outcome Planner::check_block(const Geometry& geometry, const Resources& used) const {
+  if (!device_.is_gpu()) return {};
+  Outcome outcome = check_sizes("block", geometry.block, device_.most_block);
+  if (outcome.ok()) outcome = check_sizes("cluster", geometry.cluster, device_.most_grid);
+  if (!outcome.ok()) return outcome;
+  if (geometry.shared_memory < 0) return {Status::launch_error, "shared_memory is negative"};
+  const auto limit = [&](std::int64_t needed, std::int64_t most, std::string_view what) {
+    if (!outcome.ok() || needed <= most) return;
+    outcome = {Status::excluded,
+               fmt::format("past a device limit: {} {}, and the most is {}", needed, what, most)};
+  };
+  const std::int64_t threads = geometry.block[0] * geometry.block[1] * geometry.block[2];
+  limit(threads, device_.most_threads_per_block, "threads in a block");
+  const auto& cluster = geometry.cluster;
+  limit(cluster[0] * cluster[1] * cluster[2], device_.facts.arch < 90 ? 1 : 16,
+        "blocks in a cluster");
+  limit(threads * used.registers, device_.most_registers_per_block, "registers in a block");
+  limit(geometry.shared_memory, device_.facts.max_smem - used.static_shared_bytes,
+        "bytes of dynamic shared memory in a block");
+  return outcome;
+}
+
+Outcome Planner::check_grid(const Geometry& geometry) const {
+  return device_.is_gpu() ? check_sizes("grid", geometry.grid, device_.most_grid) : Outcome();
+}
+
+Draft Planner::outline(const Kernel& kernel, const Program& program, const Scope& shape,
+                       const Bindings& parameters) const {
+  Draft draft{&program, shape, lacks_yields(kernel, program, shape)};
+  draft.scope.set_all(parameters);
+  if (device_.is_gpu()) draft.outcome = check_own_architecture(program.flags, device_.facts.arch);
+  for (const Launch& launch : program.launches) {
+    LaunchPlan& plan = draft.plan.launches.emplace_back();
+    plan.is_launcher = program.kind == SourceKind::launcher;
+    if (!draft.lacks_yields) plan_arguments(launch, kernel, draft.scope, plan);
+    Geometry& geometry = plan.geometry;
+    if (!needs_occupancy(launch)) geometry.grid = dimensions(launch.grid, draft);
+    geometry.block = dimensions(launch.block, draft);
+    geometry.cluster = dimensions(launch.cluster, draft);
+    if (launch.shared_memory) geometry.shared_memory = size_of(*launch.shared_memory, draft);
+    if (draft.outcome.ok()) draft.outcome = check_block(geometry, {});
+    if (draft.outcome.ok()) draft.outcome = check_grid(geometry);
+    if (draft.outcome.ok() && device_.facts.arch < 90 && takes_tensor_map(launch))
+      draft.outcome = {Status::excluded, "past a device limit: tensor maps need sm_90 or later"};
+  }
+  return draft;
+}
+
+Draft Planner::draft(const Kernel& kernel, const Program& program, const Scope& shape,
+                     const Bindings& parameters) {
+  Draft draft = outline(kernel, program, shape, parameters);
+  if (!draft.outcome.ok()) return draft;
+  const Scope& scope = draft.scope;
+  const Unit unit{source_of(program), macros_for(program, scope, parameters)};
+  for (const Launch& launch : program.launches) {
+    const Entry entry =
+        entry_of(launch, scope, !device_.is_gpu() || program.kind == SourceKind::launcher);
+    draft.tickets.push_back(builder_->request(unit, entry));
+    draft.builds.push_back({"", entry.name, unit.macros, std::nullopt});
+  }
+  return draft;
+}
+
+void Planner::complete(Draft& draft, const Occupancy& occupancy) {
+  for (std::size_t i = 0; i < draft.tickets.size() && draft.outcome.ok(); ++i) {
+    const Build& build = wait_for(draft.tickets[i]);
+    if (!build.module) {
+      draft.outcome = {Status::compile_error, build.error};
+      draft.builds.clear();
+      return;
+    }
+    draft.builds[i].resources = build.resources;
+    LaunchPlan& plan = draft.plan.launches[i];
+    plan.module = build.module->digest;
+    plan.symbol = build.symbol;
+    draft.outcome = check_block(plan.geometry, build.resources.value_or(Resources()));
+
+    const Launch& launch = draft.program->launches[i];
+    if (!draft.outcome.ok() || !needs_occupancy(launch)) continue;
+    draft.scope.set("blocks_per_sm", occupancy(plan, build, draft.outcome));
+    if (!draft.outcome.ok()) return;
+    plan.geometry.grid = dimensions(launch.grid, draft);
+    draft.outcome = check_grid(plan.geometry);
+  }
+}
+
+}  // namespace ksweep

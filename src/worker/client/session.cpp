@@ -1,0 +1,94 @@
+#include "worker/client/session.hpp"
+
+namespace ksweep {
+
+Session::Session(DeviceKind kind, const TargetOptions& options, TimeLedger& ledger)
+    : kind_(kind), options_(options), ledger_(&ledger) {
+  const auto phase = ledger.phase("starting the device");
+  worker_ = new_worker();
+  device_ = worker_->device();
+}
+
+std::unique_ptr<Worker> Session::new_worker() const {
+  // Events leave CUPTI to the counters, or to a profiler around this process.
+  const bool lends_cupti = options_.timer == Timer::cupti && (counts_ || options_.in_foreground);
+  const Timer timer = lends_cupti ? Timer::events : options_.timer;
+  return options_.in_foreground ? make_local_worker(kind_, timer)
+                                : make_worker_process(kind_, timer, options_.launch_limit_seconds,
+                                                      options_.environment);
+}
+
+Worker& Session::started_worker() {
+  if (worker_started_) return *worker_;
+  const auto phase = ledger_->phase("starting the device");
+  if (!worker_) worker_ = new_worker();
+  Request request{Request::Kind::start};
+  if (support_.valid()) {
+    const auto waiting = ledger_->phase("waiting for the compiler");
+    const Build& support = wait_for(support_);
+    if (!support.module) {
+      throw MachineError("NVRTC cannot build for this GPU; install a toolkit that supports it:\n{}",
+                         support.error);
+    }
+    request.modules = {*support.module};
+  }
+  const double tick_us = worker_->call(std::move(request), {}).tick_us;
+  if (!counts_) tick_us_ = tick_us;
+  worker_started_ = true;
+  return *worker_;
+}
+
+void Session::forget_worker() {
+  worker_.reset();
+  worker_started_ = false;
+  held_slots_ = 0;
+}
+
+void Session::use_for_counting(bool counts) {
+  if (std::exchange(counts_, counts) != counts) forget_worker();
+}
+
+Reply Session::call_without_shape(Request request) {
+  try {
+    return started_worker().call(std::move(request), modules_);
+  } catch (const WorkerLost&) {
+    forget_worker();
+    throw;
+  }
+}
+
+Reply Session::send_shape(std::size_t slot) {
+  const auto phase = ledger_->phase("inputs and reference");
+  Reply reply =
+      call_without_shape({.kind = Request::Kind::prepare, .shape = plans_[slot], .slot = slot});
+  held_slots_ = reply.skipped.empty() ? slot + 1 : slot;
+  return reply;
+}
+
+void Session::restore_shapes() {
+  while (held_slots_ < plans_.size()) {
+    std::string problem;
+    try {
+      problem = send_shape(held_slots_).skipped;
+    } catch (const WorkerLost& lost) {
+      problem = lost.outcome.detail;
+    }
+    if (!problem.empty()) throw MachineError("the shape cannot be set up again: {}", problem);
+  }
+}
+
+Reply Session::prepare(std::size_t slot, ShapePlan plan) {
+  plans_.resize(slot);
+  restore_shapes();
+  plans_.push_back(std::move(plan));
+  Reply reply = send_shape(slot);
+  plans_.resize(held_slots_);
+  return reply;
+}
+
+Reply Session::call(Request request) {
+  restore_shapes();
+  return call_without_shape(std::move(request));
+}
+
+}  // namespace ksweep

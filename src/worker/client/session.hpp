@@ -1,0 +1,56 @@
+#pragma once
+
+#include "compile/builder.hpp"
+#include "model/target_type.hpp"
+#include "support/time_ledger.hpp"
+#include "worker/client/worker.hpp"
+
+namespace ksweep {
+
+/// A worker with the shapes that it was given. When a variant takes the worker down, the next call
+/// finds a new one with the same shapes.
+class Session {
+ public:
+  /// Throws MachineError without the device.
+  Session(DeviceKind kind, const TargetOptions& options, TimeLedger& ledger);
+
+  const DeviceInfo& device() const { return device_; }
+  double tick_us() const { return tick_us_; }
+
+  /// ksweep's own kernels, which a GPU needs before anything else.
+  void set_support(BuildTicket support) { support_ = std::move(support); }
+  void add_module(const std::shared_ptr<const Module>& module) {
+    modules_[module->digest] = module;
+  }
+
+  /// Counters get a process of their own, which never times anything.
+  void use_for_counting(bool counts);
+
+  void forget_worker();
+
+  /// Takes the place of that slot's buffers, and drops later slots. These three throw WorkerLost.
+  Reply prepare(std::size_t slot, ShapePlan plan);
+  Reply call(Request request);
+  Reply call_without_shape(Request request);
+
+ private:
+  std::unique_ptr<Worker> new_worker() const;
+  Worker& started_worker();
+  Reply send_shape(std::size_t slot);
+  void restore_shapes();
+
+  DeviceKind kind_;
+  TargetOptions options_;
+  TimeLedger* ledger_;
+  bool counts_ = false;
+  std::unique_ptr<Worker> worker_;
+  bool worker_started_ = false;
+  DeviceInfo device_;
+  double tick_us_ = 0;
+  BuildTicket support_;
+  Modules modules_;
+  std::vector<ShapePlan> plans_;  // By slot.
+  std::size_t held_slots_ = 0;
+};
+
+}  // namespace ksweep
