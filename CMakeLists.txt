@@ -76,12 +76,12 @@ include(cmake/cuda.cmake)
 include(cmake/gbench.cmake)
 
 if(KSWEEP_UNITY)
-  build_together(ksweep_core measuring compile device targets trace tune worker)
-  build_together(ksweep_core numbers dispatch expr model search space stats support)
+  build_together(ksweep_core measuring compile device targets trace worker)
+  build_together(ksweep_core numbers device/host dispatch expr search space stats support tune)
   build_together(ksweep_core front check cli cluster init)
-  build_together(ksweep_core files compare config report results)
-  # These do little per variant or per sample, and compile a third faster this way.
-  foreach(unit front files)
+  build_together(ksweep_core files compare config dispatch/export model report results)
+  # These mostly wait for files and other processes, and compile a third faster this way.
+  foreach(unit measuring front files)
     set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/ksweep_core.dir/Unity/unity_${unit}_cxx.cxx
       PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
   endforeach()

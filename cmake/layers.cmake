@@ -50,7 +50,7 @@ function(add_layer name)
 endfunction()
 
 # Compiles a target's sources in the given folders as one unit, which reads the libraries' headers
-# once. So does clang-tidy.
+# once. So does clang-tidy. A later call can take a sub-folder for another unit.
 function(build_together target unit)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
