@@ -25,6 +25,12 @@ Flags DeviceFlags::flags() {
           switch_flag("--no-verify", no_verify, "Do not compare outputs with the reference")};
 }
 
+Flag DeviceFlags::sanitize_flag() {
+  return choice_flag(
+      "--sanitize", sanitize, names_of<Sanitize>(),
+      "Run compute-sanitizer on the certified variants (default: auto, where installed)");
+}
+
 TargetOptions DeviceFlags::options(const Sweep& sweep, std::uint64_t seed) const {
   const TargetType& target = *sweep.kernel.target;
   const CacheMode mode = enum_named<CacheMode>(cache).value_or(sweep.cache);
@@ -45,6 +51,7 @@ TargetOptions DeviceFlags::options(const Sweep& sweep, std::uint64_t seed) const
       .timer = asked.value_or(timers.empty() ? Timer::clock : timers.front()),
       .cache = mode,
       .verify = !no_verify,
+      .sanitize = enum_named<Sanitize>(sanitize).value_or(Sanitize::automatic),
       .seed = seed,
       .launch_limit_seconds = timeout_seconds > 0 ? timeout_seconds : target.usual_timeout_seconds,
       .compile_jobs = jobs > 0 ? jobs : usable_cores()};

@@ -13,8 +13,11 @@ struct DeviceFlags {
   double timeout_seconds = 0;
   unsigned jobs = 0;
   bool no_verify = false;
+  std::string sanitize;
 
   Flags flags();
+  /// For the commands that certify.
+  Flag sanitize_flag();
 
   /// Throws InputError for a timer or a cache mode that the sweep's target does not have.
   TargetOptions options(const Sweep& sweep, std::uint64_t seed) const;

@@ -182,7 +182,7 @@ Subcommand export_subcommand() {
                     "Hold this table's picks until they are clearly beaten"),
           text_flag("--namespace", given->space, "NAME", "cpp: default, the kernel's name"),
           switch_flag("--strict", given->strict,
-                      "Leave out implementations with a tolerance of their own"),
+                      "Leave out variants with a hazard or a tolerance of their own"),
           switch_flag("--allow-mixed", given->allow_mixed,
                       "Join results of different cache modes, timers or sources"),
           list_flag("--key", given->keys, "KEY=AXIS",

@@ -47,14 +47,23 @@ void ProgressDisplay::begin_shape(const Bindings& shape) {
   since_shape_.lap();
 }
 
-void ProgressDisplay::revisit_shape(const Bindings& shape) {
+void ProgressDisplay::show_afterwork(const std::string& text) {
   const std::lock_guard lock(mutex_);
-  afterwork_ = "trying other shapes' winners at " + describe(shape);
+  afterwork_ = text;
+}
+
+void ProgressDisplay::begin_certifying(const Bindings& shape) {
+  show_afterwork("certifying at " + describe(shape));
+}
+
+void ProgressDisplay::begin_sanitizing() { show_afterwork("running compute-sanitizer"); }
+
+void ProgressDisplay::revisit_shape(const Bindings& shape) {
+  show_afterwork("trying other shapes' winners at " + describe(shape));
 }
 
 void ProgressDisplay::begin_counting(const Bindings& shape) {
-  const std::lock_guard lock(mutex_);
-  afterwork_ = "reading counters at " + describe(shape);
+  show_afterwork("reading counters at " + describe(shape));
 }
 
 void ProgressDisplay::end_step(const Bindings& shape, const std::string& found) {

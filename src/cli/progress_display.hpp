@@ -23,9 +23,12 @@ class ProgressDisplay : public Progress {
   void begin_shape(const Bindings& shape) override;
   void end_step(const Bindings& shape, const std::string& found) override;
   void revisit_shape(const Bindings& shape) override;
+  void begin_certifying(const Bindings& shape) override;
+  void begin_sanitizing() override;
   void begin_counting(const Bindings& shape) override;
 
  private:
+  void show_afterwork(const std::string& text);
   bool awaits_first_builds(const BuildCounts& builds) const;
   void tick(const std::stop_token& stop);
   std::optional<double> seconds_left(const BuildCounts& builds) const;

@@ -95,7 +95,11 @@ std::string repeat_command(const Results& results, const FailureGroup& group,
   if (results.provenance.seed != 0)
     words.insert(words.end(), {"--seed", std::to_string(results.provenance.seed)});
   if (!results.verified) words.emplace_back("--no-verify");
-  words.insert(words.end(), {"--only", only_text(group.example_variant), "--once"});
+  words.insert(words.end(), {"--only", only_text(group.example_variant)});
+  // One launch shows neither what certification found nor what timing did.
+  const std::string& detail = group.example.detail;
+  if (!detail.starts_with(certification_word) && !detail.starts_with(while_timed_words))
+    words.emplace_back("--once");
   return shell_line(words);
 }
 
@@ -115,7 +119,8 @@ std::string failures(const Results& results, const Axes& axes, const std::string
     lines.resize(std::min(lines.size(), most_lines));
     for (const std::string& line : lines) text += "    " + shorten(line, 240) + "\n";
     text += "  in " + single_line(some_of(group.variants, 3)) + "\n";
-    if (!sweep_file.empty() && group.example.status != Status::excluded)
+    if (!sweep_file.empty() && group.example.status != Status::excluded &&
+        !group.example.detail.starts_with(failed_elsewhere_words))
       text += "  to repeat it: " + single_line(repeat_command(results, group, sweep_file)) + "\n";
   }
   if (groups.size() <= most_groups) return text;
@@ -139,6 +144,23 @@ std::string totals(const Results& results) {
                      join(parts));
 }
 
+std::string certified_line(const Results& results) {
+  std::map<std::string, std::size_t> launches;
+  for (const ShapeResult& shape : results.shapes) {
+    for (const VariantResult& variant : shape.variants) {
+      if (variant.certified == true) launches[key_of(variant.name)] += variant.checked_launches;
+    }
+  }
+  if (launches.empty()) return "";
+  std::size_t least = SIZE_MAX;
+  for (const auto& variant : launches) least = std::min(least, variant.second);
+  return fmt::format("Certified: {}, in {} or more checked launches each{}\n",
+                     count_of(launches.size(), "variant"), least,
+                     results.certification.value_or(CertificationSummary()).sanitizer == "ran"
+                         ? ", and under compute-sanitizer"
+                         : "");
+}
+
 std::string validation(const Results& results, const Axes& axes) {
   if (!results.validation) return "";
   const Validation& checked = *results.validation;
@@ -159,8 +181,8 @@ std::string validation(const Results& results, const Axes& axes) {
 std::string results_table(const Results& results, const std::string& sweep_file) {
   const Axes axes(results.shapes);
   return heading(results, axes) + winners(results, axes) + weighted_means(results) +
-         readings(results, axes) + totals(results) + failures(results, axes, sweep_file) +
-         validation(results, axes);
+         readings(results, axes) + totals(results) + certified_line(results) +
+         failures(results, axes, sweep_file) + validation(results, axes);
 }
 
 Strings grouped_warnings(const Results& results) {

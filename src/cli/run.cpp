@@ -87,6 +87,10 @@ ExitCode run_job(const RunFlags& flags, const std::vector<Job>& all, Job& job) {
   const TargetSet targets(sweep.kernel, flags.device.options(sweep, options.seed), ledger,
                           flags.devices);
   Target& target = targets.first();
+  if (flags.device.sanitize == "on" &&
+      target.certification().value_or(CertificationSummary()).sanitizer.empty())
+    print_note(
+        "warning: --sanitize on does nothing here: it is for the cuda target, without --no-verify");
   for (const Job& any : all) {
     if (any.sweep->kernel.target == sweep.kernel.target)
       refuse_unknown_metrics(*any.sweep, target.facts());
@@ -210,6 +214,7 @@ Flags run_flags(RunFlags& given) {
 
 Flags measuring_flags(RunFlags& given) {
   const Flags own = {
+      given.device.sanitize_flag(),
       number_flag("--time-limit", given.search.time_limit_seconds, 0.001, 1e9, "SECONDS",
                   "End each sweep after this long, with the best so far"),
       number_flag("--samples", given.search.samples, 3, 100'000, "N",

@@ -8,6 +8,7 @@ namespace {
 
 TuneOptions pinned_options(TuneOptions options, const Pin& pin, const Sweep& sweep,
                            const std::string& device) {
+  options.certifies_for_tables = false;
   if (!pin.is_set()) return options;
   // A search tries the watched variant first and the baseline next, so a budget of 1 times just the
   // pinned variant.

@@ -89,7 +89,13 @@ void CompileCache::trim() {
 }
 
 void CompileCache::write_file(const std::string& name, std::string_view contents) {
-  write_atomically(folder_ / name, contents, Durability::unsynced);
+  try {
+    fs::create_directories(folder_);
+    write_atomically(folder_ / name, contents, Durability::unsynced);
+  } catch (const std::runtime_error& error) {
+    write_failure_ = error.what();
+    return;
+  }
   bytes_since_trim_ += bytes_on_disk(contents.size());
   if (bytes_since_trim_ > cap_bytes_ / 8) trim();
 }
@@ -103,11 +109,18 @@ std::shared_ptr<const Module> CompileCache::find_module(const std::string& diges
              std::make_shared<const Module>(Module{digest, std::move(*image), may_pin_l2});
 }
 
-std::optional<Build> CompileCache::find(const std::string& key) {
+std::optional<std::string> CompileCache::find_record(const std::string& key) const {
   const auto stored = read_and_touch(folder_ / (key + ".entry"));
   if (!stored) return std::nullopt;
-  const std::string record = stored->substr(stored->find('\n') + 1);
+  std::string record = stored->substr(stored->find('\n') + 1);
   if (!stored->starts_with(checksum_line(key, record))) return std::nullopt;
+  return record;
+}
+
+std::optional<Build> CompileCache::find(const std::string& key) {
+  const auto found = find_record(key);
+  if (!found) return std::nullopt;
+  const std::string& record = *found;
   const std::string body = record.substr(record.find('\n') + 1);
   if (record.starts_with("error")) return Build{.error = body};
 
@@ -126,19 +139,18 @@ std::optional<Build> CompileCache::find(const std::string& key) {
   return build.module ? std::optional(build) : std::nullopt;
 }
 
-void CompileCache::store(const std::string& key, const Build& build) {
+void CompileCache::store_record(const std::string& key, const std::string& record) {
   const std::lock_guard lock(mutex_);
-  try {
-    fs::create_directories(folder_);
-    if (build.module && !modules_.contains(build.module->digest)) {
-      write_file(build.module->digest + ".module", build.module->image);
-      modules_[build.module->digest] = build.module;
-    }
-    const std::string record = encode(build);
-    write_file(key + ".entry", checksum_line(key, record) + record);
-  } catch (const std::runtime_error& error) {
-    write_failure_ = error.what();
+  write_file(key + ".entry", checksum_line(key, record) + record);
+}
+
+void CompileCache::store(const std::string& key, const Build& build) {
+  if (const auto& module = build.module) {
+    const std::lock_guard lock(mutex_);
+    if (modules_.try_emplace(module->digest, module).second)
+      write_file(module->digest + ".module", module->image);
   }
+  store_record(key, encode(build));
 }
 
 std::optional<std::string> CompileCache::write_failure() const {

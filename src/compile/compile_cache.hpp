@@ -33,6 +33,10 @@ class CompileCache {
   void store(const std::string& key, const Build& build);
   std::optional<std::string> write_failure() const;
 
+  /// Any other text that was costly to come by, such as a sanitizer's verdict on a build.
+  std::optional<std::string> find_record(const std::string& key) const;
+  void store_record(const std::string& key, const std::string& record);
+
  private:
   static constexpr std::uint64_t usual_cap_bytes = 2ULL << 30;
 

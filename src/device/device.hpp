@@ -45,6 +45,13 @@ class DeviceFault : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// How the capture of a launcher's stream ended.
+enum class Capture {
+  joined,
+  unjoined,  ///< It forked work to another stream, and never waited for that.
+  refused,   ///< It did something that cannot be captured, such as synchronising.
+};
+
 using Memory = std::unique_ptr<unsigned char, std::function<void(unsigned char*)>>;
 
 /// The CPU or a GPU, as the worker drives it. Work runs in the order given; only `download` and
@@ -85,6 +92,11 @@ class Device {
   /// Runs one program. `program_index` goes in the heartbeat, so that a crash or a hang is blamed
   /// on it. Throws LaunchFailure.
   virtual void run(std::size_t program_index, std::span<BoundLaunch> launches) = 0;
+  /// As `run`, with NaN in the memory that a kernel may read before it writes: shared memory on a
+  /// GPU, and the stack on the host.
+  virtual void run_on_poison(std::size_t program_index, std::span<BoundLaunch> launches) {
+    run(program_index, launches);
+  }
   /// As `run`, but timed as one sample.
   virtual void run_timed(std::size_t program_index, std::span<BoundLaunch> launches) = 0;
   /// One per sample since the last call, in µs; nothing for a void one.
@@ -100,6 +112,12 @@ class Device {
 
   /// As `run`, but as the only work that a profiler around this process is asked to look at.
   virtual void run_marked(std::span<BoundLaunch> launches) { run(0, launches); }
+
+  /// Calls a launcher while its stream is captured, so that only work outside that stream runs.
+  /// Waits for all of it.
+  virtual Capture capture(std::size_t /*program_index*/, std::span<BoundLaunch> /*launches*/) {
+    return Capture::joined;
+  }
 
   /// Leaves none of `memory` in the cache, and no dirty line.
   virtual void evict(std::span<const unsigned char> memory) = 0;

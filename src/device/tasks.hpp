@@ -11,6 +11,9 @@
 
 namespace ksweep {
 
+/// Tells ksweep's own GPU kernels from a user's in a profiler's records. No name has it by chance.
+constexpr const char* own_kernel_prefix = "ksweep_7c1f9a52_";
+
 enum class TaskKind : unsigned char {
   set,       ///< data = `pattern` in every byte
   copy,      ///< data = other
@@ -19,10 +22,12 @@ enum class TaskKind : unsigned char {
   uniform,   ///< from a up to b
   sequence,  ///< a + b * index
   blank,     ///< data = 0 in each run of `run_length` elements whose byte in other is 0
-  // The kinds below write a tally.
+  scale,     ///< data = a + b * (other - a)
+  // The kinds below add to a tally.
   expect_pattern,  ///< Counts bytes that differ from `pattern`, and mends them.
   expect_copy,     ///< Counts bytes that differ from other, and mends them.
   compare,         ///< Counts elements further from other than a + b * |other|.
+  spot_check,      ///< The same for one chunk in each `run_length`, from chunk `seed` on.
   census,          ///< Counts odd values; a is the absolute tolerance.
   checksum,
 };
@@ -32,6 +37,7 @@ struct Task {
   Format format{};
   unsigned char pattern = 0;
   bool sum_squares = false;
+  bool skips_zeros = false;  ///< In comparisons: where other is 0, a mask may hide the element.
   unsigned tally = 0;
   unsigned char* data = nullptr;  ///< Aligned to a chunk, like `other`.
   const unsigned char* other = nullptr;
@@ -48,6 +54,7 @@ enum Count : unsigned char {
   mismatches = 0,
   unwritten = 1,
   not_numbers = 2,
+  overflows = 3,
   non_finite = 0,
   negligible = 1,
   subnormals = 3,
@@ -73,7 +80,13 @@ struct alignas(16) Chunk {
 KSWEEP_PORTABLE Bits elements_per_chunk(Format format) { return 128U / format.bits; }
 
 KSWEEP_PORTABLE Bits chunk_count(const Task& task) {
-  return (task.end * task.format.bits + 127) / 128;
+  const Bits all = (task.end * task.format.bits + 127) / 128;
+  if (task.kind != TaskKind::spot_check) return all;
+  return (all + task.run_length - 1 - task.seed) / task.run_length;
+}
+
+KSWEEP_PORTABLE bool compares(TaskKind kind) {
+  return kind == TaskKind::compare || kind == TaskKind::spot_check;
 }
 
 KSWEEP_PORTABLE Bits element_of(Chunk chunk, Format format, int position) {
@@ -144,7 +157,11 @@ KSWEEP_PORTABLE void compare_element(const Task& task, Format format, Bits index
   } else if (got == expected) {
     return;  // The same infinity.
   }
+  if (task.skips_zeros && expected_bits == 0) return;
   note_mismatch(tally, index, got, expected);
+  // Next to the largest number, rounding alone can overflow.
+  if (!is_finite(got) && 2 * magnitude(expected) < decode(format, largest_finite(format)))
+    ++tally.counts[overflows];
   const bool poisoned = is_poison(format, got_bits, expected_bits);
   tally.counts[unwritten] += poisoned ? 1 : 0;
   tally.counts[not_numbers] += !poisoned && !(magnitude(got) >= 0) ? 1 : 0;
@@ -161,8 +178,8 @@ KSWEEP_PORTABLE void count_element(const Task& task, Format format, Bits bits, T
 }
 
 KSWEEP_PORTABLE bool reads_other(TaskKind kind) {
-  return kind == TaskKind::copy || kind == TaskKind::disguise || kind == TaskKind::expect_copy ||
-         kind == TaskKind::compare;
+  return kind == TaskKind::copy || kind == TaskKind::disguise || kind == TaskKind::scale ||
+         kind == TaskKind::expect_copy || compares(kind);
 }
 
 /// What `data` should hold, or is compared with.
@@ -180,7 +197,7 @@ KSWEEP_PORTABLE void run_elements(const Task& task, Format format, Bits chunk, i
   Chunk* const place = reinterpret_cast<Chunk*>(task.data) + chunk;
   const Bits start = chunk * elements_per_chunk(format);
   Chunk data = *place;
-  if (task.kind == TaskKind::compare) {
+  if (compares(task.kind)) {
     for (int i = from; i < to; ++i) {
       compare_element(task, format, start + i, element_of(data, format, i),
                       element_of(wanted, format, i), tally);
@@ -220,7 +237,23 @@ KSWEEP_PORTABLE void blank_chunk(const Task& task, Bits chunk) {
   *place = data;
 }
 
-KSWEEP_PORTABLE void run_chunk(const Task& task, Bits chunk, Tally& tally) {
+KSWEEP_PORTABLE void scale_chunk(const Task& task, Bits chunk) {
+  Chunk* const place = reinterpret_cast<Chunk*>(task.data) + chunk;
+  const Chunk other = wanted_chunk(task, chunk);
+  const Bits each = elements_per_chunk(task.format);
+  Chunk data = *place;
+  for (Bits i = 0; i < each && chunk * each + i < task.end; ++i) {
+    const Bits bits = element_of(other, task.format, static_cast<int>(i));
+    const double value = decode(task.format, bits);
+    set_element(data, task.format, static_cast<int>(i),
+                is_finite(value) ? encode(task.format, task.a + task.b * (value - task.a)) : bits);
+  }
+  *place = data;
+}
+
+/// `step` counts from 0 below the task's `chunk_count`.
+KSWEEP_PORTABLE void run_chunk(const Task& task, Bits step, Tally& tally) {
+  const Bits chunk = task.kind == TaskKind::spot_check ? task.seed + step * task.run_length : step;
   Chunk* const place = reinterpret_cast<Chunk*>(task.data) + chunk;
   if (task.kind == TaskKind::checksum) {
     const Chunk data = *place;
@@ -228,6 +261,7 @@ KSWEEP_PORTABLE void run_chunk(const Task& task, Bits chunk, Tally& tally) {
     return;
   }
   if (task.kind == TaskKind::blank) return blank_chunk(task, chunk);
+  if (task.kind == TaskKind::scale) return scale_chunk(task, chunk);
   const Chunk wanted = wanted_chunk(task, chunk);
   const Bits left_bits = task.end * task.format.bits - chunk * 128;
   const int from = chunk == 0 ? static_cast<int>(task.first) : 0;
@@ -236,8 +270,7 @@ KSWEEP_PORTABLE void run_chunk(const Task& task, Bits chunk, Tally& tally) {
     *place = wanted;
     return;
   }
-  const bool passes_if_equal =
-      task.kind == TaskKind::compare && !task.sum_squares && !is_float(task.format);
+  const bool passes_if_equal = compares(task.kind) && !task.sum_squares && !is_float(task.format);
   if (task.kind == TaskKind::expect_pattern || task.kind == TaskKind::expect_copy ||
       passes_if_equal) {
     const Chunk data = *place;

@@ -144,6 +144,9 @@ Strings finding_lines(const Findings& findings, const DeviceTable& device) {
     lines.emplace_back(
         "Some picks passed under a tolerance of their own; --strict leaves them out");
   }
+  if (!findings.hazards.empty())
+    lines.push_back("Picks with a hazard, which --strict leaves out: " +
+                    some_of(findings.hazards, 5));
   if (findings.changed_picks) {
     lines.push_back(fmt::format("The kept table's pick changed at {}",
                                 count_of(*findings.changed_picks, "shape")));

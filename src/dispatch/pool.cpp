@@ -75,6 +75,32 @@ std::size_t drop_repeats(std::vector<ShapeResult>& shapes) {
   return dropped;
 }
 
+void warn_of_checks(const ResultsFile& file, Strings& warnings) {
+  const Results& results = file.results;
+  // A command's buffers are its own, so no run of it can be certified.
+  if (results.verified && !results.certification && results.environment.target != "command") {
+    warnings.push_back(file.name +
+                       " holds no certified variants, so a pick has passed only one checked "
+                       "launch; run its sweep again");
+  }
+  std::set<std::string> seen;
+  for (const ShapeResult& shape : results.shapes) {
+    for (const std::string& text : shape.warnings) {
+      if (is_about_correctness(text) && seen.insert(text).second)
+        warnings.push_back(file.name + ": " + text);
+    }
+  }
+}
+
+// From here on, only `certified == false` keeps a variant out of a table.
+void mark_uncertified(std::vector<ShapeResult>& shapes) {
+  for (ShapeResult& shape : shapes) {
+    for (VariantResult& variant : shape.variants) {
+      if (variant.time && !variant.certified) variant.certified = false;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<std::size_t> varying_axes(const Pool& pool) {
@@ -101,6 +127,7 @@ Pool pool_results(std::vector<ResultsFile> files, bool allow_mixed) {
     check_alike(files[0], file, allow_mixed, pool.warnings);
     if (!file.results.verified)
       pool.warnings.push_back(file.name + " was not verified, so a pick may be wrong");
+    warn_of_checks(file, pool.warnings);
     if (!file.results.complete) pool.warnings.push_back(file.name + " is incomplete");
     if (file.results.shards && files.size() == 1)
       pool.warnings.push_back(file.name + " holds only some shards; `ksweep merge` joins them");
@@ -112,6 +139,7 @@ Pool pool_results(std::vector<ResultsFile> files, bool allow_mixed) {
   const Bindings axes = files[0].results.default_shape;
   for (auto& [name, results] : files) {
     std::vector<ShapeResult> shapes = std::exchange(results.shapes, {});
+    if (results.certification) mark_uncertified(shapes);
     if (pool.devices.empty() ||
         pool.devices.back().environment.device != results.environment.device) {
       pool.devices.push_back(results);

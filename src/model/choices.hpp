@@ -27,6 +27,13 @@ struct EnumNames<Timer> {
   static constexpr std::array names = {"cupti", "events", "clock"};
 };
 
+enum class Sanitize { automatic, on, off };
+
+template <>
+struct EnumNames<Sanitize> {
+  static constexpr std::array names = {"auto", "on", "off"};
+};
+
 enum class Role { in, out, inout, scratch };
 
 template <>

@@ -41,7 +41,8 @@ struct LaunchPlan {
 struct ProgramPlan {
   std::vector<LaunchPlan> launches{};
   std::vector<Tolerance> tolerances{};  ///< One per buffer, or none to use the buffers' own.
-  std::size_t slot = 0;  ///< Whose buffers it runs on: a worker holds one set per layout.
+  std::size_t slot = 0;        ///< Whose buffers it runs on: a worker holds one set per layout.
+  double certify_seconds = 0;  ///< As in CertifyOrder.
 };
 
 struct BufferPlan {
@@ -68,6 +69,8 @@ struct ShapePlan {
   std::uint64_t seed = 0;
   CacheMode cache = CacheMode::cold;
   std::vector<ProgramPlan> prepare{};
+  bool checks_samples = false;    ///< False under --no-verify.
+  bool trusts_reference = false;  ///< Then a NaN in its output is no failure.
 
   bool verifies() const { return !reference.launches.empty(); }
 

@@ -62,7 +62,10 @@ struct VariantResult {
   std::size_t voided_samples = 0;
   bool tied = false;  ///< Its interval overlaps the winner's.
   std::vector<BuildRecord> builds{};
-  Counters counters{};  ///< Under --counters-top.
+  Counters counters{};              ///< Under --counters-top.
+  std::optional<bool> certified{};  ///< Nothing where it was not put through certification.
+  bool has_hazard = false;
+  std::size_t checked_launches = 0;  ///< In certification.
 };
 
 /// Why a finalist takes as long as it does.
@@ -215,6 +218,10 @@ struct Shards {
   std::string shapes_digest{};
 };
 
+struct CertificationSummary {
+  std::string sanitizer{};  ///< "ran", "off" or "not installed"; empty where there can be none.
+};
+
 struct Results {
   std::string kernel;
   Bindings default_shape;
@@ -229,6 +236,7 @@ struct Results {
   std::optional<Shards> shards;
   Strings conditions;  ///< Axes that a table must not branch on.
   Strings layout;      ///< Parameters that the inputs must be laid out for.
+  std::optional<CertificationSummary> certification{};  ///< Nothing where none took place.
 };
 
 /// Results, with the name of their file for messages.

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <span>
+#include <string>
+#include <string_view>
 
 #include "support/enum_names.hpp"
 
@@ -19,6 +23,17 @@ inline bool is_misbehaviour(Status status) {
   return status == Status::wrong || status == Status::crash || status == Status::timeout;
 }
 
+// The first words of details and warnings, by which their readers know them.
+inline constexpr std::string_view certification_word = "certification";
+inline constexpr std::string_view while_timed_words = "while it was timed";
+inline constexpr std::string_view failed_elsewhere_words = "it failed certification at";
+inline constexpr std::string_view weak_check_words = "the check of";
+
+/// Whether a warning bears on a variant being right, and not on its time.
+inline bool is_about_correctness(std::string_view warning) {
+  return warning.starts_with(weak_check_words) || warning.starts_with(certification_word);
+}
+
 /// A status, and the reason for any but `ok`.
 struct Outcome {
   Status status = Status::ok;
@@ -26,5 +41,10 @@ struct Outcome {
 
   bool ok() const { return status == Status::ok; }
 };
+
+inline bool has_failure(std::span<const Outcome> outcomes) {
+  return std::any_of(outcomes.begin(), outcomes.end(),
+                     [](const Outcome& one) { return !one.ok(); });
+}
 
 }  // namespace ksweep

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "model/build_counts.hpp"
-#include "model/candidate.hpp"
+#include "model/certificate.hpp"
 #include "model/device_facts.hpp"
 #include "model/results.hpp"
 #include "support/time_ledger.hpp"
@@ -73,6 +73,22 @@ class Target {
 
   /// Launches and checks one candidate at the prepared shape, for a tool that watches this process.
   virtual Verdict launch_once(const Candidate& candidate) { return verify({&candidate, 1})[0]; }
+
+  /// Nothing where the target cannot see its variants' buffers, and so cannot certify them.
+  virtual std::optional<CertificationSummary> certification() const { return std::nullopt; }
+
+  /// One certificate per order, of candidates that have passed at this shape. It undoes `prepare`.
+  virtual std::vector<Certificate> certify(const Shape& /*shape*/,
+                                           std::span<const CertifyOrder> orders) {
+    return std::vector<Certificate>(orders.size());
+  }
+
+  /// One certificate for each of `orders`. If the sanitizer has to start, it also does some of
+  /// `spare`, so that a later run with other winners finds their verdicts cached.
+  virtual std::vector<Certificate> sanitize(std::span<const SanitizeOrder> orders,
+                                            std::span<const SanitizeOrder> /*spare*/) {
+    return std::vector<Certificate>(orders.size());
+  }
 
   /// What timing has brought to light since the last call.
   virtual Observations take_observations() = 0;

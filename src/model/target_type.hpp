@@ -20,11 +20,13 @@ struct TargetOptions {
   Timer timer = Timer::clock;
   CacheMode cache = CacheMode::cold;
   bool verify = true;
+  Sanitize sanitize = Sanitize::automatic;
   std::uint64_t seed = 0;
   double launch_limit_seconds = 10;
   unsigned compile_jobs = 1;
   bool in_foreground = false;  ///< Without a worker process, and so without a watchdog.
   Strings environment{};       ///< For the processes that use the device: it chooses the GPU.
+  Strings wrapper{};           ///< A tool to start those processes under, with its flags.
 };
 
 /// One value of a config's "target". Each is defined in its folder under targets/, and listed in

@@ -56,6 +56,9 @@ VariantResult read_variant(const Json& object) {
   if (known != Status::ok)
     variant.outcome = {known.value_or(Status::launch_error),
                        (known ? "" : status + ": ") + object.value("detail", "")};
+  variant.certified = optional_at<bool>(object, "certified");
+  variant.checked_launches = object.value("checked_launches", std::size_t{0});
+  variant.has_hazard = object.value("hazard", false);
   if (!variant.outcome.ok()) return variant;
   variant.time = read_time(object);
   variant.voided_samples = object.value("voided_samples", 0);
@@ -154,6 +157,9 @@ void read_head(const std::string& file, const Json& root, Results& results) {
     if (indexes.empty() || *indexes.rbegin() >= count || count > most_shards ||
         shapes > most_shards)
       throw std::invalid_argument("its numbers do not fit together");
+  });
+  at("certification", [&](const Json& value) {
+    results.certification = {optional_at<std::string>(value, "sanitizer").value_or("")};
   });
   at("conditions", [&](const Json& value) { value.get_to(results.conditions); });
   at("layout", [&](const Json& value) { value.get_to(results.layout); });

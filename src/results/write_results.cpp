@@ -129,6 +129,11 @@ class Writer {
                                   {"environment", json_of(results.environment)},
                                   {"search", json_of(results.search)},
                                   {"provenance", json_of(results.provenance)}});
+    if (const auto& done = results.certification) {
+      lines.push_back(
+          "\"certification\": " +
+          one_line({{"sanitizer", done->sanitizer.empty() ? Json() : Json(done->sanitizer)}}));
+    }
     if (const auto& part = results.shards) {
       lines.push_back("\"shards\": " + one_line({{"indexes", part->indexes},
                                                  {"count", part->count},
@@ -167,6 +172,9 @@ class Writer {
     if (variant.time) add_time(object, *variant.time);
     if (variant.voided_samples > 0) object["voided_samples"] = variant.voided_samples;
     if (variant.tied) object["tied"] = true;
+    if (variant.certified) object["certified"] = *variant.certified;
+    if (variant.checked_launches > 0) object["checked_launches"] = variant.checked_launches;
+    if (variant.has_hazard) object["hazard"] = true;
     for (const BuildRecord& build : variant.builds)
       object["builds"].push_back(build_position(build));
     add_counters(object, variant.counters);

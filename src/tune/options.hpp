@@ -28,7 +28,8 @@ struct TuneOptions {
   std::size_t fixed_samples = 0;  ///< When set, every variant gets exactly this many.
   std::uint64_t seed = 0;
   bool verify = true;
-  bool refine = false;  ///< Adds shapes until each change of winner is pinned down.
+  bool refine = false;               ///< Adds shapes until each change of winner is pinned down.
+  bool certifies_for_tables = true;  ///< Else only winners and the baseline are certified.
 
   /// A variant to time as precisely as the winner, such as a table's pick.
   std::function<std::optional<VariantName>(const Bindings& shape)> watched{};

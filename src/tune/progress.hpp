@@ -19,6 +19,8 @@ class Progress {
 
   /// A finished shape meets other shapes' winners.
   virtual void revisit_shape(const Bindings& /*shape*/) {}
+  virtual void begin_certifying(const Bindings& /*shape*/) {}
+  virtual void begin_sanitizing() {}
   virtual void begin_counting(const Bindings& /*shape*/) {}
 };
 

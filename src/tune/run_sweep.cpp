@@ -7,6 +7,7 @@
 #include "support/printable.hpp"
 #include "support/signals.hpp"
 #include "support/units.hpp"
+#include "tune/certification.hpp"
 #include "tune/crossovers.hpp"
 #include "tune/device_threads.hpp"
 #include "tune/runnable.hpp"
@@ -50,6 +51,7 @@ class Schedule {
     do {
       plan();
       visit_all();
+      certify();
     } while (options_->refine && add_crossovers());
     if (shapes_.size() > sweep_->shapes.size()) {
       std::sort(results_.shapes.begin(), results_.shapes.end(),
@@ -57,7 +59,6 @@ class Schedule {
                   return comes_before(a.shape, b.shape);
                 });
     }
-    for (ShapeResult& shape : results_.shapes) shape.weight = sweep_->weight_of(shape.shape);
     note_tick(*target_);
     return std::move(results_);
   }
@@ -127,6 +128,50 @@ class Schedule {
     for (int round = 0; options_->searches() && round < most_rounds_of_exchange; ++round) {
       if (!exchange_winners()) break;
     }
+  }
+
+  // Calls `step` for each shape, on the device that timed it.
+  void for_each_shape(const std::function<void(std::size_t shape, Lock&)>& step) {
+    std::vector<std::size_t> next(slots_.size());
+    slots_.run([&](std::size_t slot, Lock& lock) {
+      const std::size_t shape = next[slot]++;
+      if (shape < shapes_.size() && slot_of_[shape] == slot) step(shape, lock);
+      return shape < shapes_.size();
+    });
+  }
+
+  void certify() {
+    for (ShapeResult& shape : results_.shapes) shape.weight = sweep_->weight_of(shape.shape);
+    note_tick(*target_);
+    for (int number = 0; results_.certification; ++number) {
+      const auto phase = services_.ledger.phase("certifying");
+      replace_failed_winners();
+      CertificationRound round(results_, space_, target_->facts(), *options_, number);
+      for_each_shape([&](std::size_t shape, Lock& lock) {
+        throw_if_interrupted();
+        const std::vector<CertifyOrder> orders = round.orders_at(shape);
+        if (orders.empty()) return;
+        services_.progress.begin_certifying(shapes_[shape]);
+        Target& target = *slots_[slot_of_[shape]].target;
+        round.note(shape, orders,
+                   unlocked(lock, [&] { return target.certify(shapes_[shape], orders); }));
+      });
+      services_.progress.begin_sanitizing();
+      round.sanitize(*target_);
+      if (!round.finish()) return;
+    }
+  }
+
+  // Only failures go to the journal. A resumed run certifies the other variants again.
+  void replace_failed_winners() {
+    const std::vector<std::size_t> changed = spread_failures(results_);
+    if (changed.empty()) return;
+    for_each_shape([&](std::size_t shape, Lock& lock) {
+      if (!std::binary_search(changed.begin(), changed.end(), shape)) return;
+      ShapeResult& result = results_.shapes[shape];
+      if (!result.winner) unlocked(lock, [&] { tuner(shape).replace_winner(deadline_, result); });
+      save(shape);
+    });
   }
 
   bool add_crossovers() {
@@ -205,13 +250,10 @@ class Schedule {
   // left to try.
   bool exchange_winners() {
     bool has_tried = false;
-    std::vector<std::size_t> next(slots_.size());
-    slots_.run([&](std::size_t slot, Lock& lock) {
-      const std::size_t i = next[slot]++;
-      if (i == shapes_.size() || deadline_.has_passed()) return false;
-      if (slot_of_[i] != slot || results_.shapes[i].skipped ||
+    for_each_shape([&](std::size_t i, Lock& lock) {
+      if (deadline_.has_passed() || results_.shapes[i].skipped ||
           results_.shapes[i].variants.size() >= budget_)
-        return true;
+        return;
       ShapeResult result = results_.shapes[i];  // Other devices read the original meanwhile.
       services_.progress.revisit_shape(result.shape);
       const std::vector<VariantId> winners = related_winners(i);
@@ -222,7 +264,6 @@ class Schedule {
         save(i);
         has_tried = true;
       }
-      return true;
     });
     return has_tried;
   }

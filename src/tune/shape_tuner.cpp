@@ -193,26 +193,17 @@ ShapeResult ShapeTuner::search(std::span<const VariantId> seeds, std::size_t bud
   return result;
 }
 
-bool ShapeTuner::challenge(std::span<const VariantId> wanted, std::size_t most,
-                           const Deadline& deadline, ShapeResult& result) {
+bool ShapeTuner::rematch(std::vector<VariantId> entering, const Deadline& deadline,
+                         ShapeResult& result) {
+  ShapeResult again{*shape_};
+  if (!prepare(again)) return false;
   const auto id_of = [&](const VariantName& name) { return space_->find(name).value(); };
   std::map<VariantId, std::size_t> positions;
   for (std::size_t i = 0; i < result.variants.size(); ++i)
     positions[id_of(result.variants[i].name)] = i;
-  std::vector<VariantId> entering;
-  for (const VariantId id : wanted) {
-    if (entering.size() < most && constraints_.allows(id) &&
-        positions.try_emplace(id, positions.size()).second) {
-      entering.push_back(id);
-    }
-  }
-  ShapeResult rematch{*shape_};
-  if (entering.empty() || !prepare(rematch)) return false;
-  result.untried -= entering.size();
-  result.variants.resize(positions.size());
-  if (result.winner) entering.push_back(id_of(result.winner->name));
-  if (result.baseline && result.baseline->name != result.winner->name) {
-    entering.push_back(id_of(result.baseline->name));
+  for (const auto* finalist : {&result.winner, &result.baseline}) {
+    if (*finalist && std::count(entering.begin(), entering.end(), id_of((*finalist)->name)) == 0)
+      entering.push_back(id_of((*finalist)->name));
   }
 
   // Times from the first visit were not interleaved with these, so whichever of them looks faster
@@ -220,26 +211,63 @@ bool ShapeTuner::challenge(std::span<const VariantId> wanted, std::size_t most,
   Race race = new_race(deadline);
   while (!entering.empty()) {
     race.enter(candidates(entering));
-    race.conclude(space_->baseline(), rematch);
-    for (const VariantResult& variant : rematch.variants) {
-      result.variants[positions.at(id_of(variant.name))] = variant;
+    race.conclude(space_->baseline(), again);
+    for (VariantResult variant : again.variants) {
+      const auto [place, is_new] =
+          positions.try_emplace(id_of(variant.name), result.variants.size());
+      VariantResult& earlier =
+          is_new ? result.variants.emplace_back() : result.variants[place->second];
+      if (variant.time) {
+        variant.certified = earlier.certified;
+        variant.has_hazard = earlier.has_hazard;
+        variant.checked_launches = earlier.checked_launches;
+      }
+      earlier = std::move(variant);
     }
     const double leading_us =
-        rematch.winner ? result.variants[positions.at(id_of(rematch.winner->name))].time->median
-                       : std::numeric_limits<double>::infinity();
+        again.winner ? result.variants[positions.at(id_of(again.winner->name))].time->median
+                     : std::numeric_limits<double>::infinity();
     entering.clear();
     for (const VariantResult& variant : result.variants) {
       if (variant.time && variant.time->median < leading_us)
         entering.push_back(id_of(variant.name));
     }
   }
-  result.winner = rematch.winner;
-  result.baseline = rematch.baseline;
-  result.work_bytes = rematch.work_bytes;
-  result.work_flops = rematch.work_flops;
+  result.winner = again.winner;
+  result.baseline = again.baseline;
+  result.work_bytes = again.work_bytes;
+  result.work_flops = again.work_flops;
   result.mark_ties();
   note_observations(result);
   return true;
+}
+
+bool ShapeTuner::challenge(std::span<const VariantId> wanted, std::size_t most,
+                           const Deadline& deadline, ShapeResult& result) {
+  std::set<VariantId> tried;
+  for (const VariantResult& variant : result.variants)
+    tried.insert(space_->find(variant.name).value());
+  std::vector<VariantId> entering;
+  for (const VariantId id : wanted) {
+    if (entering.size() < most && constraints_.allows(id) && tried.insert(id).second)
+      entering.push_back(id);
+  }
+  if (entering.empty() || !rematch(entering, deadline, result)) return false;
+  result.untried -= entering.size();
+  return true;
+}
+
+void ShapeTuner::replace_winner(const Deadline& deadline, ShapeResult& result) {
+  // The race dropped them as soon as they could not beat the old winner, so their order is rough.
+  constexpr double near = 1.1;
+  const VariantResult* next = result.fastest();
+  if (next == nullptr) return result.mark_ties();
+  std::vector<VariantId> entering;
+  for (const VariantResult& variant : result.variants) {
+    if (variant.time && variant.time->median <= near * next->time->median)
+      entering.push_back(space_->find(variant.name).value());
+  }
+  rematch(entering, deadline, result);
 }
 
 }  // namespace ksweep

@@ -28,6 +28,9 @@ class ShapeTuner {
   bool challenge(std::span<const VariantId> wanted, std::size_t most, const Deadline& deadline,
                  ShapeResult& result);
 
+  /// For a shape whose winner has failed since: races the next best for its place.
+  void replace_winner(const Deadline& deadline, ShapeResult& result);
+
  private:
   std::vector<Candidate> candidates(std::span<const VariantId> ids) const;
   std::optional<VariantId> watched() const;
@@ -35,6 +38,8 @@ class ShapeTuner {
   Race new_race(const Deadline& deadline) const;
   void note_observations(ShapeResult& result);
   void list_excluded(ShapeResult& result);
+  /// Races `entering` and the shape's finalists. False when the shape cannot be prepared.
+  bool rematch(std::vector<VariantId> entering, const Deadline& deadline, ShapeResult& result);
 
   const Space* space_;
   const Shape* shape_;

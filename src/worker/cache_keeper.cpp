@@ -10,6 +10,15 @@ namespace {
 constexpr std::size_t least_sets = 4;
 constexpr std::size_t most_sets = 1024;
 
+bool is_given(const ProgramPlan& program, std::size_t buffer) {
+  const auto takes_it = [&](const auto& one) { return one.buffer == static_cast<int>(buffer); };
+  return std::any_of(
+      program.launches.begin(), program.launches.end(), [&](const LaunchPlan& launch) {
+        return std::any_of(launch.arguments.begin(), launch.arguments.end(), takes_it) ||
+               std::any_of(launch.tensor_maps.begin(), launch.tensor_maps.end(), takes_it);
+      });
+}
+
 bool has_drifted(const BufferPlan& buffer, const Tally& now, const Tally& allowed) {
   // Subnormals are normal in narrow formats, so only wider ones count them as drift. A value that
   // keeps shrinking ends as a subnormal or as zero.
@@ -28,7 +37,7 @@ CacheKeeper::CacheKeeper(Workspace& workspace)
     : workspace_(&workspace),
       device_(&workspace.device()),
       mode_(workspace.plan().cache),
-      rotation_layout_(workspace.buffers(), 0) {
+      rotation_layout_(workspace.buffers(), near_guard_bytes) {
   if (mode_ == CacheMode::steady) allocate_rotation();
   for (std::size_t i = 0; i < workspace.buffers().size(); ++i) {
     if (workspace.buffers()[i].reset) reset_.push_back(i);
@@ -43,7 +52,7 @@ void CacheKeeper::allocate_rotation() {
   sets_ = std::min(std::clamp<std::uint64_t>(2 * cache_bytes_ / one_set + 1, least_sets, most_sets),
                    available / 2 / one_set);
   if (sets_ > 0) rotation_ = device_->allocate(sets_ * one_set + 2 * guard_bytes);
-  stand_in_ = device_->allocate(cache_bytes_);
+  stand_in_ = device_->allocate(cache_bytes_ + sizeof(Tally));
   if (!rotation_ || !stand_in_) throw OutOfMemory(2 * one_set, available);
 }
 
@@ -51,6 +60,11 @@ void CacheKeeper::allocate_rotation() {
 // part cached at its next turn. So each lap starts with a flush, and then leaves as large a share
 // of the cache dirty as a long run of this kernel would.
 void CacheKeeper::start_lap() {
+  std::vector<Task> wipes;
+  for (std::size_t set = 0; set < sets_ && launch_ > 0; ++set) {
+    for (std::size_t i = 0; i < workspace_->buffers().size(); ++i) add_wipe(i, set_at(set), wipes);
+  }
+  device_->apply(wipes, nullptr);
   device_->evict(timed_memory());
   double written = 0;
   for (const BufferPlan& buffer : workspace_->buffers()) {
@@ -61,7 +75,9 @@ void CacheKeeper::start_lap() {
       static_cast<std::uint64_t>(share * cache_bytes_ / sizeof(Chunk)) * sizeof(Chunk);
   const Task read_rest{
       .kind = TaskKind::checksum, .data = stand_in_.get() + dirty, .end = cache_bytes_ - dirty};
-  device_->apply({{set_bytes(stand_in_.get(), dirty, 0), read_rest}}, workspace_->fresh_tallies(1));
+  // Nobody reads the sum, and the workspace's tallies are in use.
+  auto* const unused = reinterpret_cast<Tally*>(stand_in_.get() + cache_bytes_);
+  device_->apply({{set_bytes(stand_in_.get(), dirty, 0), read_rest}}, unused);
 }
 
 void CacheKeeper::watch_in_place_buffers() {
@@ -99,6 +115,7 @@ void CacheKeeper::begin_batch() {
     workspace_->restore_writable(workspace_->live());
     return;
   }
+  workspace_->lay_guards(set_at(0), near_guard_bytes);
   std::vector<Task> tasks;
   for (std::size_t i = 0; i < workspace_->buffers().size(); ++i) {
     tasks.push_back(workspace_->restore(i, set_at(0)));
@@ -117,11 +134,42 @@ BufferSet CacheKeeper::before_launch() {
   return set_at(launch_);
 }
 
+bool CacheKeeper::is_reset(std::size_t buffer) const {
+  return std::find(reset_.begin(), reset_.end(), buffer) != reset_.end();
+}
+
+// No variant may gain from what an earlier launch left in an output or in scratch.
+void CacheKeeper::add_wipe(std::size_t buffer, const BufferSet& set,
+                           std::vector<Task>& tasks) const {
+  const BufferPlan& plan = workspace_->buffers()[buffer];
+  if (workspace_->plan().checks_samples && plan.fill == FillKind::none && !is_reset(buffer))
+    tasks.push_back(set_bytes(set[buffer], plan.bytes(), 0xFF));
+}
+
+bool CacheKeeper::repeats_itself() const {
+  for (std::size_t i = 0; i < workspace_->buffers().size(); ++i) {
+    const BufferPlan& buffer = workspace_->buffers()[i];
+    const bool holds_state = buffer.role == Role::inout ||
+                             (buffer.role == Role::scratch && buffer.fill != FillKind::none);
+    if (holds_state && !is_reset(i)) return false;
+  }
+  return true;
+}
+
+std::vector<BufferSet> CacheKeeper::used_sets() const {
+  std::vector<BufferSet> sets;
+  for (std::size_t i = 0; i < std::min(launch_, sets_); ++i) sets.push_back(set_at(i));
+  return sets;
+}
+
 // After the launch, so that the next flush covers it.
-void CacheKeeper::after_launch() {
+void CacheKeeper::after_launch(const ProgramPlan& program) {
   std::vector<Task> tasks;
   for (const std::size_t buffer : reset_)
     tasks.push_back(workspace_->restore(buffer, set_at(launch_)));
+  for (std::size_t i = 0; i < workspace_->buffers().size() && !rotation_; ++i) {
+    if (is_given(program, i)) add_wipe(i, set_at(launch_), tasks);
+  }
   device_->apply(tasks, nullptr);
   ++launch_;
 }

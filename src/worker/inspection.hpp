@@ -4,22 +4,43 @@
 
 namespace ksweep {
 
-/// The byte that fills a buffer's guard zones.
-unsigned char guard_pattern(std::size_t buffer);
+/// How much of the buffers an inspection looks at.
+struct Extent {
+  enum class Outputs {
+    none,
+    written,  ///< A few places, only for whether they were written.
+    spots,    ///< A few places.
+    all,
+  };
+
+  std::uint64_t guards = guard_bytes;
+  bool inputs = true;
+  Outputs outputs = Outputs::all;
+  std::size_t turn = 0;  ///< Each turn looks at other places.
+};
 
 /// The checks that follow one program's run, and what their tallies mean. The checks also mend
 /// the guard zones and inputs, so the next program starts clean without a wait.
 class Inspection {
  public:
-  enum class Depth { guards, guards_and_inputs, everything };
-
-  /// `tolerances` as in ProgramPlan.
-  Inspection(const Workspace& workspace, Depth depth,
+  /// `tolerances` as in ProgramPlan. Without a reference, no output is looked at.
+  Inspection(const Workspace& workspace, const BufferSet& set, Extent extent,
              const std::vector<Tolerance>& tolerances = {});
 
-  /// Task i writes tally i.
-  const std::vector<Task>& tasks() const { return tasks_; }
+  /// No inspection of the workspace takes more tallies.
+  static std::size_t most_tallies(const Workspace& workspace) {
+    return 3 * workspace.buffers().size();
+  }
+
+  /// Queues the checks, which add to the tallies.
+  void run(Tally* tallies) const;
   Outcome judge(std::span<const Tally> tallies) const;
+
+  /// Both, with a wait between them.
+  Outcome run_and_judge() const;
+
+  /// The same for the guard zones and the inputs alone.
+  Outcome judge_stray_writes(std::span<const Tally> tallies) const;
 
  private:
   enum class Region { before, after, input, output };
@@ -30,7 +51,13 @@ class Inspection {
   };
 
   void add(const Check& check, Task task);
+  void add_output(std::size_t buffer, const Tolerance& tolerance);
+  std::optional<std::string> fault(const Check& check, const Tally& tally) const;
+  Outcome outcome(std::span<const Tally> tallies, bool with_outputs) const;
 
+  const Workspace* workspace_;
+  BufferSet set_;
+  Extent extent_;
   std::vector<Check> checks_;
   std::vector<Task> tasks_;
 };

@@ -25,10 +25,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMapPlan, buffer, type, size, stride_byt
                                    l2_promotion)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchPlan, module, symbol, geometry, arguments, tensor_maps,
                                    is_launcher)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramPlan, launches, tolerances, slot)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramPlan, launches, tolerances, slot, certify_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferPlan, name, type, role, elements, tolerance, reset, fill,
                                    fill_a, fill_b, contents, generator, mask, is_yield)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapePlan, buffers, reference, seed, cache, prepare)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapePlan, buffers, reference, seed, cache, prepare,
+                                   checks_samples, trusts_reference)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceFacts, sm_count, arch, max_smem, l2_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, driver, bus_id, facts, memory_bytes,
                                    visible_devices, most_threads_per_block,
@@ -36,10 +37,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, driver, bus_id, facts, memo
                                    peak_fp32_tflop_per_s)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuReading, sm_mhz, top_sm_mhz, memory_mhz, throttle_reasons,
                                    other_processes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, modules, shape, programs, order, counters, slot)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, modules, shape, programs, order, counters, slot,
+                                   probe)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, error, error_message, fault, culprit, device, tick_us,
                                    skipped, warnings, blocks_per_sm, outcomes, times_us, counters,
-                                   readings, yields)
+                                   readings, yields, launches)
 
 namespace {
 

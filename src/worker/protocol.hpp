@@ -5,6 +5,7 @@
 
 #include "device/devices.hpp"
 #include "support/error.hpp"
+#include "worker/probes.hpp"
 
 // Messages between ksweep and its worker. The worker speaks first, with its device's facts, and
 // then answers each request.
@@ -24,7 +25,9 @@ struct Request {
     keep_busy,
     count,
     launch_once,
-    readings
+    readings,
+    certify,
+    probe
   };
 
   Kind kind = Kind::start;
@@ -34,6 +37,7 @@ struct Request {
   std::vector<std::size_t> order{};
   Strings counters{};
   std::size_t slot = 0;  ///< For `prepare`, which drops that slot and those after it.
+  Probe probe = Probe::overflow;
 };
 
 struct Reply {
@@ -49,7 +53,8 @@ struct Reply {
   Strings warnings;
   std::int64_t blocks_per_sm = 0;
   std::vector<Outcome> outcomes;
-  std::vector<double> times_us;  ///< `void_sample` where there is no time.
+  std::vector<std::size_t> launches;  ///< By program: those that certification checked.
+  std::vector<double> times_us;       ///< `void_sample` where there is no time.
   std::vector<Counters> counters;
   std::vector<GpuReading> readings;
   std::vector<std::int64_t> yields;  ///< In the order of their buffers.

@@ -1,51 +1,136 @@
 #include "worker/sampler.hpp"
 
-#include <set>
+#include <fmt/format.h>
+#include <algorithm>
+#include <utility>
 
 #include "worker/verifier.hpp"
 
 namespace ksweep {
 
-void Sampler::launch(std::size_t program_index, bool is_timed) {
+void Sampler::add(LoadedProgram program, CacheKeeper& keeper) {
+  programs_.push_back({std::move(program), &keeper});
+  if (std::find(keepers_.begin(), keepers_.end(), &keeper) == keepers_.end())
+    keepers_.push_back(&keeper);
+  tallies_each_ = std::max(tallies_each_, Inspection::most_tallies(keeper.workspace()));
+}
+
+void Sampler::launch(std::size_t program_index, bool is_timed,
+                     const std::function<void(const BufferSet&)>& inspect) {
   auto& [program, keeper] = programs_[program_index];
+  const BufferSet set = keeper->before_launch();
   try {
-    const auto launches = program.on(keeper->before_launch());
+    const auto launches = program.on(set);
     is_timed ? device_->run_timed(program_index, launches) : device_->run(program_index, launches);
   } catch (const LaunchFailure& failure) {
     throw ProgramFailure(program_index, {Status::launch_error, failure.what()});
   }
-  keeper->after_launch();
+  if (inspect) inspect(set);
+  keeper->after_launch(program.plan());
 }
 
-std::optional<std::vector<std::optional<double>>> Sampler::time_batch(
-    std::span<const std::size_t> order) {
-  std::set<CacheKeeper*> keepers;
-  for (const Sampled& sampled : programs_) {
-    if (keepers.insert(sampled.keeper).second) sampled.keeper->begin_batch();
+Inspection Sampler::inspection(std::size_t program_index, const BufferSet& set,
+                               Extent extent) const {
+  const auto& [program, keeper] = programs_[program_index];
+  return {keeper->workspace(), set, extent, program.plan().tolerances};
+}
+
+Extent Sampler::extent_for(std::size_t program_index, bool is_careful) const {
+  const CacheKeeper& keeper = *programs_[program_index].keeper;
+  return {.guards = is_careful ? keeper.guard_size() : near_guard_bytes,
+          .inputs = is_careful,
+          .outputs = keeper.repeats_itself() ? Extent::Outputs::spots : Extent::Outputs::written};
+}
+
+Outcome Sampler::find_damage() const {
+  Outcome damage;
+  for (const CacheKeeper* keeper : keepers_) {
+    const Extent extent = {.guards = keeper->guard_size(), .outputs = Extent::Outputs::none};
+    Tally* const tallies = tallies_->fresh(tallies_each_);
+    std::optional<Inspection> last;
+    for (const BufferSet& set : keeper->used_sets())
+      last.emplace(keeper->workspace(), set, extent).run(tallies);
+    if (last && damage.ok()) damage = last->judge(tallies_->read());
   }
+  return damage;
+}
+
+Sampler::Batch Sampler::take_batch(std::span<const std::size_t> order, bool is_careful) {
+  const bool checks = keepers_[0]->workspace().plan().checks_samples;
+  for (CacheKeeper* keeper : keepers_) keeper->begin_batch();
+  // Each program adds to tallies of its own. One more set is for the last launch, whose outputs
+  // are compared whole.
+  Tally* const on_device =
+      checks ? tallies_->fresh((programs_.size() + 1) * tallies_each_) : nullptr;
+  std::vector<std::optional<Inspection>> inspections(programs_.size() + 1);
   const CacheKeeper* last = nullptr;
-  for (const std::size_t program_index : order) {
-    const CacheKeeper* keeper = programs_[program_index].keeper;
+  for (std::size_t turn = 0; turn < order.size(); ++turn) {
+    const std::size_t i = order[turn];
+    const CacheKeeper* keeper = programs_[i].keeper;
+    const auto inspect = [&](const BufferSet& set) {
+      if (!checks) return;
+      Extent extent = extent_for(i, is_careful);
+      extent.turn = turn;
+      inspections[i].emplace(inspection(i, set, extent)).run(on_device + i * tallies_each_);
+      if (turn + 1 < order.size() || inspections.back() || !keeper->repeats_itself()) return;
+      extent.outputs = Extent::Outputs::all;
+      inspections.back()
+          .emplace(inspection(i, set, extent))
+          .run(on_device + programs_.size() * tallies_each_);
+    };
     if (std::exchange(last, keeper) != keeper && keeper->mode() == CacheMode::warm)
-      launch(program_index, false);
-    launch(program_index, true);
+      launch(i, false, inspect);
+    launch(i, true, inspect);
   }
-  auto times = device_->collect_times();
-  bool has_drifted = false;
-  for (CacheKeeper* keeper : keepers) has_drifted |= keeper->found_drift();
-  return has_drifted ? std::nullopt : std::optional(std::move(times));
+
+  Batch batch{{device_->collect_times(), std::vector<Outcome>(programs_.size())}};
+  if (checks) {
+    const std::vector<Tally> tallies = tallies_->read();
+    batch.damage = find_damage();
+    for (std::size_t i = 0; i < inspections.size(); ++i) {
+      Outcome& outcome = batch.outcomes[i < programs_.size() ? i : order.back()];
+      if (!inspections[i] || !outcome.ok()) continue;
+      const auto own = std::span(tallies).subspan(i * tallies_each_);
+      // After one program changed an input, the wrong outputs of the others prove nothing.
+      outcome =
+          batch.damage.ok() ? inspections[i]->judge(own) : inspections[i]->judge_stray_writes(own);
+    }
+  }
+  for (CacheKeeper* keeper : keepers_) batch.has_drifted |= keeper->found_drift();
+  return batch;
 }
 
-std::vector<std::optional<double>> Sampler::sample(std::span<const std::size_t> order) {
-  std::vector<std::optional<double>> times;
-  while (!order.empty()) {
-    const auto batch = order.first(std::min(order.size(), Device::most_samples_at_once));
-    const auto batch_times = time_batch(batch);
-    if (!batch_times) continue;
-    times.insert(times.end(), batch_times->begin(), batch_times->end());
-    order = order.subspan(batch.size());
+Sampler::Taken Sampler::take_sound_batch(std::span<const std::size_t> order) {
+  constexpr int most_searches = 3;
+  Strings warnings;
+  for (int searches = 0;;) {
+    Batch batch = take_batch(order, false);
+    if (batch.has_drifted) continue;
+    if (!has_failure(batch.outcomes) && !batch.damage.ok()) {
+      const std::string damage = batch.damage.detail;
+      batch = take_batch(order, true);
+      if (!has_failure(batch.outcomes)) {
+        warnings.push_back(fmt::format(
+            "{} timed launches found that a variant {}, but not which: it did not happen again",
+            weak_check_words, damage.substr(0, damage.find(':'))));
+        if (++searches < most_searches) continue;
+      }
+    }
+    return {std::move(batch.times), std::move(batch.outcomes), std::move(warnings)};
   }
-  return times;
+}
+
+Sampler::Taken Sampler::sample(std::span<const std::size_t> order) {
+  Taken all{.outcomes = std::vector<Outcome>(programs_.size())};
+  while (!order.empty() && !has_failure(all.outcomes)) {
+    const auto part = order.first(std::min(order.size(), Device::most_samples_at_once));
+    const Taken batch = take_sound_batch(part);
+    all.times.insert(all.times.end(), batch.times.begin(), batch.times.end());
+    all.warnings.insert(all.warnings.end(), batch.warnings.begin(), batch.warnings.end());
+    all.outcomes = batch.outcomes;
+    order = order.subspan(part.size());
+  }
+  return all;
 }
 
 std::vector<Counters> Sampler::count(const Strings& words) {

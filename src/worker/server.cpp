@@ -1,11 +1,14 @@
 #include "worker/server.hpp"
 
 #include "support/stopwatch.hpp"
+#include "worker/certifier.hpp"
 
 namespace ksweep {
 
 Server::Server(DeviceKind kind, Timer timer, Heartbeat& heartbeat)
-    : device_(make_device(kind, heartbeat, timer)), loader_(*device_, heartbeat) {}
+    : device_(make_device(kind, heartbeat, timer)),
+      loader_(*device_, heartbeat),
+      tallies_(*device_) {}
 
 Reply Server::answer(Request request) {
   try {
@@ -50,6 +53,8 @@ void Server::dispatch(Request& request, Reply& reply) {
   if (request.kind == Kind::readings) reply.readings = device_->take_readings();
   if (request.kind == Kind::count) count(request, reply);
   if (request.kind == Kind::sample) sample(request, reply);
+  if (request.kind == Kind::certify) certify(request, reply);
+  if (request.kind == Kind::probe) probe(request, reply);
   if (request.kind != Kind::verify && request.kind != Kind::launch_once) return;
   Verifier& verifier = slots_.at(request.programs[0].slot).verifier;
   reply.outcomes = request.kind == Kind::verify
@@ -58,7 +63,7 @@ void Server::dispatch(Request& request, Reply& reply) {
 }
 
 Sampler Server::sampler_for(const Request& request) {
-  Sampler sampler(*device_);
+  Sampler sampler(*device_, tallies_);
   std::size_t program_index = 0;
   for (const ProgramPlan& program : request.programs)
     sampler.add(loader_.load(program_index++, program), slots_.at(program.slot).keeper);
@@ -66,11 +71,41 @@ Sampler Server::sampler_for(const Request& request) {
 }
 
 void Server::sample(const Request& request, Reply& reply) {
-  for (const auto& time : sampler_for(request).sample(request.order))
-    reply.times_us.push_back(time.value_or(void_sample));
+  Sampler::Taken taken = sampler_for(request).sample(request.order);
+  for (const auto& time : taken.times) reply.times_us.push_back(time.value_or(void_sample));
+  reply.warnings = std::move(taken.warnings);
+  bool were_masters_hit = false;
   for (auto& slot : slots_) {
+    were_masters_hit |= has_failure(taken.outcomes) && slot.second.verifier.mend_masters();
     for (std::string& warning : slot.second.keeper.take_warnings())
       reply.warnings.push_back(std::move(warning));
+  }
+  reply.outcomes = std::move(taken.outcomes);
+  // Then the failures may be of innocent programs, and each is judged again by itself.
+  for (std::size_t i = 0; i < request.programs.size() && were_masters_hit; ++i)
+    reply.outcomes[i] =
+        slots_.at(request.programs[i].slot).verifier.verify({&request.programs[i], 1}, i)[0];
+  reply.times_us.resize(request.order.size(), void_sample);
+}
+
+void Server::certify(const Request& request, Reply& reply) {
+  Slot& slot = slots_.at(request.programs[0].slot);
+  for (const Certificate& one :
+       Certifier(slot.workspace, loader_, slot.verifier).certify(request.programs)) {
+    reply.outcomes.push_back(one.outcome);
+    reply.launches.push_back(one.launches);
+  }
+}
+
+void Server::probe(const Request& request, Reply& reply) {
+  Slot& slot = slots_.at(request.programs[0].slot);
+  for (std::size_t i = 0; i < request.programs.size(); ++i) {
+    try {
+      LoadedProgram program = loader_.load(i, request.programs[i]);
+      reply.outcomes.push_back(run_probe(request.probe, slot.workspace, slot.verifier, i, program));
+    } catch (const LaunchFailure& failure) {
+      throw ProgramFailure(i, {Status::launch_error, failure.what()});
+    }
   }
 }
 
@@ -78,7 +113,7 @@ void Server::prepare(Request& request, Reply& reply) {
   slots_.erase(slots_.lower_bound(request.slot), slots_.end());
   try {
     const Slot& slot =
-        slots_.try_emplace(request.slot, *device_, loader_, std::move(request.shape)).first->second;
+        slots_.try_emplace(request.slot, *this, std::move(request.shape)).first->second;
     reply.warnings = slot.verifier.warnings();
     reply.yields = slot.workspace.read_yields();
   } catch (const OutOfMemory& shortage) {

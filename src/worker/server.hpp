@@ -19,8 +19,10 @@ class Server {
 
  private:
   struct Slot {
-    Slot(Device& device, Loader& loader, ShapePlan plan)
-        : workspace(device, std::move(plan)), verifier(workspace, loader), keeper(workspace) {}
+    Slot(Server& server, ShapePlan plan)
+        : workspace(*server.device_, server.tallies_, server.spare_, std::move(plan)),
+          verifier(workspace, server.loader_),
+          keeper(workspace) {}
 
     Workspace workspace;
     Verifier verifier;
@@ -36,9 +38,13 @@ class Server {
   Sampler sampler_for(const Request& request);
   void sample(const Request& request, Reply& reply);
   void count(const Request& request, Reply& reply);
+  void certify(const Request& request, Reply& reply);
+  void probe(const Request& request, Reply& reply);
 
   std::unique_ptr<Device> device_;
   Loader loader_;
+  Tallies tallies_;
+  SpareMemory spare_;
   std::map<std::size_t, Slot> slots_;
 };
 

@@ -1,19 +1,34 @@
 #include "worker/verifier.hpp"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 #include "worker/exact_buffers.hpp"
 
 namespace ksweep {
 namespace {
 
-using Depth = Inspection::Depth;
+constexpr Extent guards_alone = {.inputs = false, .outputs = Extent::Outputs::none};
 
 // From the name, so that adding or reordering buffers leaves the others' contents alone.
 Bits seed_for(const BufferPlan& buffer, Bits seed) {
   for (const char c : buffer.name) seed = scramble(seed, static_cast<unsigned char>(c));
   return seed;
 }
+
+void require_clean(Workspace& workspace, std::size_t program_index, const Extent& extent) {
+  const Outcome outcome = Inspection(workspace, workspace.live(), extent).run_and_judge();
+  if (!outcome.ok()) throw ProgramFailure(program_index, outcome);
+}
+
+Bits masked_elements(Workspace& workspace, const BufferPlan& buffer) {
+  if (buffer.mask < 0) return 0;
+  const BufferPlan& mask = workspace.buffers()[buffer.mask];
+  const Task census = element_task(TaskKind::census, mask, workspace.pristine()[buffer.mask]);
+  return workspace.tally({census})[0].counts[zeros] * (buffer.elements / mask.elements);
+}
+
+}  // namespace
 
 Task fill_task(const BufferPlan& buffer, unsigned char* data, Bits seed) {
   const TaskKind kind = buffer.fill == FillKind::normal    ? TaskKind::normal
@@ -28,31 +43,37 @@ Task fill_task(const BufferPlan& buffer, unsigned char* data, Bits seed) {
   return task;
 }
 
-void require_clean(Workspace& workspace, std::size_t program_index, Depth depth) {
-  const Inspection inspection(workspace, depth);
-  const Outcome outcome = inspection.judge(workspace.tally(inspection.tasks()));
-  if (!outcome.ok()) throw ProgramFailure(program_index, outcome);
-}
-
-Bits masked_elements(Workspace& workspace, const BufferPlan& buffer) {
-  if (buffer.mask < 0) return 0;
-  const BufferPlan& mask = workspace.buffers()[buffer.mask];
-  const Task census = element_task(TaskKind::census, mask, workspace.pristine()[buffer.mask]);
-  return workspace.tally({census})[0].counts[zeros] * (buffer.elements / mask.elements);
-}
-
-}  // namespace
-
 Verifier::Verifier(Workspace& workspace, Loader& loader)
     : workspace_(&workspace), loader_(&loader) {
   build_masters();
-  if (workspace.plan().verifies()) assess_expected_outputs();
+  if (workspace.plan().verifies() && !workspace.plan().trusts_reference) assess_expected_outputs();
 }
 
 void Verifier::build_masters() {
   fill_inputs();
-  if (workspace_->plan().verifies()) run_reference();
+  if (workspace_->plan().verifies()) {
+    run_reference();
+    if (!workspace_->plan().trusts_reference) require_sound_reference();
+  }
   master_checksum_ = workspace_->master_checksum();
+}
+
+bool Verifier::mend_masters() {
+  if (workspace_->master_checksum() == master_checksum_) return false;
+  build_masters();
+  return true;
+}
+
+void Verifier::start_from_outputs() {
+  std::vector<Task> copies;
+  for (std::size_t i = 0; i < workspace_->buffers().size(); ++i) {
+    const BufferPlan& buffer = workspace_->buffers()[i];
+    if (buffer.role == Role::inout && !buffer.reset)
+      copies.push_back(
+          copy_bytes(workspace_->pristine()[i], workspace_->live()[i], buffer.bytes()));
+  }
+  workspace_->device().apply(copies, nullptr);
+  run_reference();
 }
 
 void Verifier::run_trusted(std::size_t program_index, const ProgramPlan& program) {
@@ -69,19 +90,15 @@ void Verifier::fill_inputs() {
   Device& device = workspace_->device();
   const auto& buffers = workspace_->buffers();
   const BufferSet live = workspace_->live();
-  std::vector<Task> guards;
   std::vector<Task> fills;
   std::vector<Task> copies;
   for (std::size_t i = 0; i < buffers.size(); ++i) {
-    const std::uint64_t whole_chunks = buffers[i].bytes() / sizeof(Chunk) * sizeof(Chunk);
-    guards.push_back(set_bytes(live[i] - guard_bytes, guard_bytes, guard_pattern(i)));
-    guards.push_back(set_bytes(live[i] + whole_chunks, guard_bytes, guard_pattern(i)));
     fills.push_back(fill_task(buffers[i], live[i], workspace_->plan().seed));
     if (buffers[i].fill != FillKind::none) {
       copies.push_back(copy_bytes(workspace_->pristine()[i], live[i], buffers[i].bytes()));
     }
   }
-  device.apply(guards, nullptr);
+  workspace_->lay_guards(live, guard_bytes);
   device.apply(fills, nullptr);
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     if (!buffers[i].contents.empty()) device.upload(live[i], buffers[i].contents);
@@ -89,42 +106,45 @@ void Verifier::fill_inputs() {
   const std::vector<ProgramPlan>& steps = workspace_->plan().prepare;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     run_trusted(buffers.size() + 1 + i, steps[i]);
-    require_clean(*workspace_, buffers.size() + 1 + i, Depth::guards);
+    require_clean(*workspace_, buffers.size() + 1 + i, guards_alone);
   }
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     if (buffers[i].fill != FillKind::generator) continue;
     run_trusted(i, buffers[i].generator);
-    require_clean(*workspace_, i, Depth::guards);
+    require_clean(*workspace_, i, guards_alone);
   }
   device.apply(copies, nullptr);
 }
 
 void Verifier::run_reference() {
   const auto& buffers = workspace_->buffers();
-  const std::size_t program_index = buffers.size();
   workspace_->restore_writable(workspace_->live());
-  run_trusted(program_index, workspace_->plan().reference);
-  workspace_->blank_masked();
-
+  run_trusted(buffers.size(), workspace_->plan().reference);
+  workspace_->blank_masked(workspace_->live());
   std::vector<Task> copies;
-  bool poison_can_hide = false;
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     if (!is_checked_output(buffers[i].role)) continue;
     copies.push_back(
         copy_bytes(workspace_->expected()[i], workspace_->live()[i], buffers[i].bytes()));
-    poison_can_hide |= buffers[i].role == Role::out && !has_nan(format_of(buffers[i].type));
   }
   workspace_->device().apply(copies, nullptr);
+}
+
+void Verifier::require_sound_reference() {
+  const auto& buffers = workspace_->buffers();
+  const std::size_t program_index = buffers.size();
   // Compared with itself, an output fails only where it is NaN or still poisoned.
-  require_clean(*workspace_, program_index, Depth::everything);
-  if (poison_can_hide) {
-    // Integers have no NaN to mark them as unwritten. A second run from different starting contents
-    // shows those that the reference leaves alone.
-    workspace_->restore_writable(workspace_->live());
-    run_trusted(program_index, workspace_->plan().reference);
-    workspace_->blank_masked();
-    require_clean(*workspace_, program_index, Depth::everything);
-  }
+  require_clean(*workspace_, program_index, {});
+  const bool poison_can_hide =
+      std::any_of(buffers.begin(), buffers.end(), [](const BufferPlan& buffer) {
+        return buffer.role == Role::out && !has_nan(format_of(buffer.type));
+      });
+  if (!poison_can_hide) return;
+  // Integers have no NaN to mark them as unwritten. A second run from different starting contents
+  // shows those that the reference leaves alone.
+  workspace_->restore_writable(workspace_->live());
+  run_trusted(program_index, workspace_->plan().reference);
+  require_clean(*workspace_, program_index, {});
 }
 
 void Verifier::assess_expected_outputs() {
@@ -135,7 +155,7 @@ void Verifier::assess_expected_outputs() {
     if (!is_checked_output(buffer.role)) continue;
     const auto warn = [&](const std::string& finding) {
       warnings_.push_back(
-          fmt::format("the check of \"{}\" proves little: {}", buffer.name, finding));
+          fmt::format("{} \"{}\" proves little: {}", weak_check_words, buffer.name, finding));
     };
     if (buffer.elements == 0) {
       warn("it has no elements");
@@ -172,8 +192,7 @@ void Verifier::assess_expected_outputs() {
 }
 
 Inspection Verifier::inspection_for(const ProgramPlan& program) const {
-  return {*workspace_, workspace_->plan().verifies() ? Depth::everything : Depth::guards_and_inputs,
-          program.tolerances};
+  return {*workspace_, workspace_->live(), {}, program.tolerances};
 }
 
 Outcome Verifier::launch_once(const ProgramPlan& program) {
@@ -189,9 +208,7 @@ Outcome Verifier::launch_once(const ProgramPlan& program) {
   } catch (const LaunchFailure& failure) {
     return {Status::launch_error, failure.what()};
   }
-  workspace_->blank_masked();
-  const Inspection inspection = inspection_for(program);
-  return inspection.judge(workspace_->tally(inspection.tasks()));
+  return inspection_for(program).run_and_judge();
 }
 
 std::vector<Outcome> Verifier::run_and_inspect(std::span<const ProgramPlan> programs,
@@ -212,36 +229,32 @@ std::vector<Outcome> Verifier::run_and_inspect(std::span<const ProgramPlan> prog
     inspections.push_back(inspection_for(programs[i]));
   }
 
-  const std::size_t each = inspections[0].tasks().size();
-  Tally* const on_device = workspace_->fresh_tallies(each * programs.size());
+  const std::size_t each = Inspection::most_tallies(*workspace_);
+  Tally* const on_device = workspace_->tallies().fresh(each * programs.size());
   for (std::size_t i = 0; i < programs.size(); ++i) {
     if (!loaded[i]) continue;
     workspace_->restore_writable(workspace_->live());
     attempt(i, [&] { device.run(first_index + i, loaded[i]->on(workspace_->live())); });
-    workspace_->blank_masked();
-    device.apply(inspections[i].tasks(), on_device + i * each);
+    inspections[i].run(on_device + i * each);
   }
-  const std::vector<Tally> tallies = workspace_->read_tallies(each * programs.size());
+  const std::vector<Tally> tallies = workspace_->tallies().read();
   for (std::size_t i = 0; i < programs.size(); ++i) {
     attempt(i, [&] { outcomes[i] = inspections[i].judge(std::span(tallies).subspan(i * each)); });
   }
   return outcomes;
 }
 
-std::vector<Outcome> Verifier::verify(std::span<const ProgramPlan> programs) {
+std::vector<Outcome> Verifier::verify(std::span<const ProgramPlan> programs,
+                                      std::size_t first_index) {
   if (programs.empty()) return {};
-  std::vector<Outcome> outcomes = run_and_inspect(programs, 0);
-  if (workspace_->master_checksum() == master_checksum_) return outcomes;
+  std::vector<Outcome> outcomes = run_and_inspect(programs, first_index);
+  if (!mend_masters()) return outcomes;
 
   // A stray write has reached the stored inputs or expected outputs, so the later verdicts cannot
   // be trusted.
-  build_masters();
   for (std::size_t i = 0; i < programs.size(); ++i) {
-    outcomes[i] = run_and_inspect(programs.subspan(i, 1), i)[0];
-    if (workspace_->master_checksum() != master_checksum_) {
-      outcomes[i] = {Status::wrong, "wrote outside its buffers: far past their guard zones"};
-      build_masters();
-    }
+    outcomes[i] = run_and_inspect(programs.subspan(i, 1), first_index + i)[0];
+    if (mend_masters()) outcomes[i] = far_stray_write();
   }
   return outcomes;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "worker/inspection.hpp"
+#include "worker/loader.hpp"
 
 namespace ksweep {
 
@@ -16,6 +17,13 @@ class ProgramFailure : public std::runtime_error {
   Outcome outcome;
 };
 
+inline Outcome far_stray_write() {
+  return {Status::wrong, "wrote outside its buffers: far past their guard zones"};
+}
+
+/// Fills a buffer with random numbers or a sequence; any other with zeros.
+Task fill_task(const BufferPlan& buffer, unsigned char* data, Bits seed);
+
 /// Makes a shape's inputs and expected outputs, and judges programs by them.
 class Verifier {
  public:
@@ -25,18 +33,28 @@ class Verifier {
   /// Checks that would prove little.
   const Strings& warnings() const { return warnings_; }
 
-  /// Queues all programs with their checks, and waits once.
-  std::vector<Outcome> verify(std::span<const ProgramPlan> programs);
+  /// Queues all programs with their checks, and waits once. They are numbered from `first_index`.
+  std::vector<Outcome> verify(std::span<const ProgramPlan> programs, std::size_t first_index = 0);
 
   /// The same for one program, on a cold cache and marked for a profiler.
   Outcome launch_once(const ProgramPlan& program);
 
+  /// Makes the inputs and the expected outputs again.
+  void build_masters();
+
+  /// Does so if a stray write has reached them, and says whether one had.
+  bool mend_masters();
+
+  /// Makes what the in-place buffers hold now their starting contents, and runs the reference on
+  /// that. `build_masters` undoes it.
+  void start_from_outputs();
+
  private:
   Inspection inspection_for(const ProgramPlan& program) const;
-  void build_masters();
   void fill_inputs();
   void run_trusted(std::size_t program_index, const ProgramPlan& program);
   void run_reference();
+  void require_sound_reference();
   void assess_expected_outputs();
   std::vector<Outcome> run_and_inspect(std::span<const ProgramPlan> programs,
                                        std::size_t first_index);

@@ -1,7 +1,6 @@
 #include "worker/workspace.hpp"
 
-#include <bit>
-
+#include <utility>
 #include "support/error.hpp"
 #include "support/units.hpp"
 
@@ -12,6 +11,22 @@ bool has_contents(const BufferPlan& buffer) { return buffer.fill != FillKind::no
 bool is_checked(const BufferPlan& buffer) { return is_checked_output(buffer.role); }
 bool never(const BufferPlan& /*buffer*/) { return false; }
 
+// Keeps the buffers' alignment, and changes their place within a page.
+constexpr std::uint64_t shift_bytes = guard_bytes + 512;
+
+Memory take(SpareMemory& spare, std::uint64_t bytes) {
+  auto found = spare.extract(bytes);
+  return found ? std::move(found.mapped()) : nullptr;
+}
+
+unsigned char guard_pattern(GuardFill fill, std::size_t buffer, Role role) {
+  constexpr unsigned char not_a_number = 0xFF;
+  if (role == Role::in && fill == GuardFill::usual) return not_a_number;
+  if (role == Role::in) return fill == GuardFill::largest ? 0x7B : 0xFB;
+  // Different from buffer to buffer, so that an overrun which copies one zone to another shows.
+  return fill == GuardFill::usual ? 0x41 + buffer % 13 : not_a_number;
+}
+
 }  // namespace
 
 OutOfMemory::OutOfMemory(std::uint64_t needed, std::uint64_t available)
@@ -19,62 +34,68 @@ OutOfMemory::OutOfMemory(std::uint64_t needed, std::uint64_t available)
           fmt::format("it needs {} of memory, with the copies for verification, and {} is free",
                       format_bytes(needed), format_bytes(available))) {}
 
-std::span<BoundLaunch> LoadedProgram::on(const BufferSet& buffers) {
-  if (bound_to_ == buffers.base) return launches_;
-  for (BoundLaunch& launch : launches_) {
-    const LaunchPlan& plan = launch.plan();
-    for (std::size_t i = 0; i < plan.arguments.size(); ++i) {
-      const ArgumentPlan& argument = plan.arguments[i];
-      if (argument.bytes == tensor_map_bytes) {
-        const TensorMapPlan& map = plan.tensor_maps[argument.bits];
-        device_->encode_tensor_map(map, buffers[map.buffer], launch.member(i));
-        continue;
-      }
-      const std::uint64_t bits = argument.buffer < 0
-                                     ? argument.bits
-                                     : std::bit_cast<std::uint64_t>(buffers[argument.buffer]);
-      std::memcpy(launch.member(i), &bits, argument.bytes);
-    }
-  }
-  bound_to_ = buffers.base;
-  return launches_;
-}
-
-void Loader::add(Module module) {
-  const std::string digest = module.digest;
-  modules_[digest] = std::move(module);
-}
-
-void* Loader::find_function(std::size_t program_index, const LaunchPlan& launch) {
-  // Loading runs a host module's static initialisers, which can crash.
-  heartbeat_->store({.program_index = program_index});
-  return device_->find_function(modules_.at(launch.module), launch);
-}
-
-LoadedProgram Loader::load(std::size_t program_index, const ProgramPlan& plan) {
-  std::vector<BoundLaunch> launches;
-  for (const LaunchPlan& launch : plan.launches) {
-    launches.emplace_back(launch, find_function(program_index, launch));
-  }
-  return {*device_, std::move(launches)};
-}
-
-Workspace::Workspace(Device& device, ShapePlan plan)
+Workspace::Workspace(Device& device, Tallies& tallies, SpareMemory& spare, ShapePlan plan)
     : device_(&device),
+      tallies_(&tallies),
+      spare_(&spare),
       plan_(std::move(plan)),
       live_layout_(plan_.buffers, guard_bytes),
       pristine_layout_(plan_.buffers, 0, has_contents),
       expected_layout_(plan_.buffers, 0, plan_.verifies() ? is_checked : never) {
+  live_ = take(spare, live_bytes());
+  masters_ = take(spare, master_bytes());
+  if (live_ && masters_) return;
+  live_.reset();
+  masters_.reset();
+  spare.clear();
   // Room for code, stacks, tallies and profiler buffers.
   constexpr std::uint64_t reserve = 128 << 20;
-  const std::uint64_t master_bytes = pristine_layout_.bytes + expected_layout_.bytes;
-  const std::uint64_t needed = live_layout_.bytes + master_bytes + reserve;
+  const std::uint64_t needed = live_bytes() + master_bytes() + reserve;
   const std::uint64_t available = device.free_bytes();
   if (needed <= available) {
-    live_ = device.allocate(live_layout_.bytes + sizeof(Chunk));
-    masters_ = device.allocate(master_bytes + sizeof(Chunk));
+    live_ = device.allocate(live_bytes() + sizeof(Chunk));
+    masters_ = device.allocate(master_bytes() + sizeof(Chunk));
   }
   if (!live_ || !masters_) throw OutOfMemory(needed, available);
+}
+
+Workspace::~Workspace() {
+  spare_->emplace(live_bytes(), std::move(live_));
+  spare_->emplace(master_bytes(), std::move(masters_));
+}
+
+std::uint64_t Workspace::live_bytes() const { return live_layout_.bytes + shift_bytes; }
+
+std::array<Task, 2> Workspace::guards(std::size_t buffer, const BufferSet& set,
+                                      std::uint64_t bytes) const {
+  const BufferPlan& plan = plan_.buffers[buffer];
+  const unsigned char pattern = guard_pattern(guard_fill_, buffer, plan.role);
+  const std::uint64_t tail = plan.bytes() % sizeof(Chunk);
+  Task after = set_bytes(set[buffer] + plan.bytes() - tail, bytes, pattern);
+  after.first = tail;
+  return {set_bytes(set[buffer] - bytes, bytes, pattern), after};
+}
+
+void Workspace::lay_guards(const BufferSet& set, std::uint64_t bytes) const {
+  std::vector<Task> tasks;
+  for (std::size_t i = 0; i < plan_.buffers.size(); ++i) {
+    for (const Task& task : guards(i, set, bytes)) tasks.push_back(task);
+  }
+  device_->apply(tasks, nullptr);
+}
+
+void Workspace::set_guard_fill(GuardFill fill) {
+  if (std::exchange(guard_fill_, fill) != fill) lay_guards(live(), guard_bytes);
+}
+
+void Workspace::move() {
+  shift_ = shift_bytes - shift_;
+  lay_guards(live(), guard_bytes);
+  std::vector<Task> tasks;
+  for (std::size_t i = 0; i < plan_.buffers.size(); ++i) {
+    if (plan_.buffers[i].role == Role::in) tasks.push_back(restore(i, live()));
+  }
+  device_->apply(tasks, nullptr);
 }
 
 Task Workspace::restore(std::size_t buffer, const BufferSet& set) const {
@@ -96,12 +117,12 @@ void Workspace::restore_writable(const BufferSet& set) const {
   device_->apply(tasks, nullptr);
 }
 
-void Workspace::blank_masked() const {
+void Workspace::blank_masked(const BufferSet& set) const {
   std::vector<Task> tasks;
   for (std::size_t i = 0; i < plan_.buffers.size(); ++i) {
     const BufferPlan& buffer = plan_.buffers[i];
     if (buffer.mask < 0) continue;
-    Task& task = tasks.emplace_back(element_task(TaskKind::blank, buffer, live()[i]));
+    Task& task = tasks.emplace_back(element_task(TaskKind::blank, buffer, set[i]));
     task.other = pristine()[buffer.mask];
     task.run_length = buffer.elements / plan_.buffers[buffer.mask].elements;
   }
@@ -117,34 +138,8 @@ std::vector<std::int64_t> Workspace::read_yields() const {
   return yields;
 }
 
-Tally* Workspace::fresh_tallies(std::size_t count) {
-  if (count > tally_capacity_ || !tallies_) {
-    tally_capacity_ = std::max<std::size_t>(count, 4096);
-    tallies_ = device_->allocate(tally_capacity_ * sizeof(Tally) + sizeof(Chunk));
-    if (!tallies_) throw MachineError("the device's memory ran out; free some and run again");
-  }
-  device_->apply({{set_bytes(tallies_.get(), count * sizeof(Tally), 0)}}, nullptr);
-  return reinterpret_cast<Tally*>(tallies_.get());
-}
-
-std::vector<Tally> Workspace::read_tallies(std::size_t count) const {
-  // At least one is read, so that the call always waits for the device.
-  std::vector<Tally> tallies(std::max<std::size_t>(count, 1));
-  device_->download(tallies.data(), tallies_.get(), tallies.size() * sizeof(Tally));
-  tallies.resize(count);
-  return tallies;
-}
-
-std::vector<Tally> Workspace::tally(std::vector<Task> tasks) {
-  for (unsigned i = 0; i < tasks.size(); ++i) tasks[i].tally = i;
-  device_->apply(tasks, fresh_tallies(tasks.size()));
-  return read_tallies(tasks.size());
-}
-
-Bits Workspace::master_checksum() {
-  const Task task{.kind = TaskKind::checksum,
-                  .data = masters_.get(),
-                  .end = pristine_layout_.bytes + expected_layout_.bytes};
+Bits Workspace::master_checksum() const {
+  const Task task{.kind = TaskKind::checksum, .data = masters_.get(), .end = master_bytes()};
   return tally({task})[0].counts[checksum_value];
 }
 

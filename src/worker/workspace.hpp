@@ -3,46 +3,29 @@
 #include <map>
 
 #include "worker/buffer_set.hpp"
+#include "worker/tallies.hpp"
 
 namespace ksweep {
 
 inline constexpr std::uint64_t guard_bytes = 32 << 10;
 
+/// The part of a guard zone that is cheap enough to check after every launch.
+inline constexpr std::uint64_t near_guard_bytes = 512;
+
+/// What guard zones hold. No one value spoils every stray read and shows every stray write: a
+/// maximum ignores NaN, and NaN stays the same when it is added to.
+enum class GuardFill {
+  usual,     ///< NaN beside inputs, and ordinary numbers beside what is written.
+  largest,   ///< Huge numbers beside inputs, and NaN beside the rest.
+  smallest,  ///< The same, but negative.
+};
+
+/// The memory of dropped workspaces, by size. The next one that fits gets the same addresses.
+using SpareMemory = std::multimap<std::uint64_t, Memory>;
+
 class OutOfMemory : public std::runtime_error {
  public:
   OutOfMemory(std::uint64_t needed, std::uint64_t available);
-};
-
-/// A program with its functions looked up.
-class LoadedProgram {
- public:
-  LoadedProgram(Device& device, std::vector<BoundLaunch> launches)
-      : device_(&device), launches_(std::move(launches)) {}
-
-  /// Throws LaunchFailure.
-  std::span<BoundLaunch> on(const BufferSet& buffers);
-
- private:
-  Device* device_;
-  std::vector<BoundLaunch> launches_;
-  const unsigned char* bound_to_ = nullptr;
-};
-
-/// The modules that the worker was sent.
-class Loader {
- public:
-  Loader(Device& device, Heartbeat& heartbeat) : device_(&device), heartbeat_(&heartbeat) {}
-
-  void add(Module module);
-
-  /// The device must be idle. Throws LaunchFailure.
-  LoadedProgram load(std::size_t program_index, const ProgramPlan& plan);
-  void* find_function(std::size_t program_index, const LaunchPlan& launch);
-
- private:
-  Device* device_;
-  Heartbeat* heartbeat_;
-  std::map<std::string, Module> modules_;
 };
 
 /// One shape's memory: the guarded buffers that programs run on, their starting contents, and the
@@ -50,7 +33,8 @@ class Loader {
 class Workspace {
  public:
   /// Throws OutOfMemory.
-  Workspace(Device& device, ShapePlan plan);
+  Workspace(Device& device, Tallies& tallies, SpareMemory& spare, ShapePlan plan);
+  ~Workspace();
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
 
@@ -58,7 +42,7 @@ class Workspace {
   const ShapePlan& plan() const { return plan_; }
   const std::vector<BufferPlan>& buffers() const { return plan_.buffers; }
 
-  BufferSet live() const { return {live_.get(), &live_layout_}; }
+  BufferSet live() const { return {live_.get() + shift_, &live_layout_}; }
   BufferSet pristine() const { return {masters_.get(), &pristine_layout_}; }
   BufferSet expected() const {
     return {masters_.get() + pristine_layout_.bytes, &expected_layout_};
@@ -69,31 +53,40 @@ class Workspace {
   /// The same for every buffer that programs may write.
   void restore_writable(const BufferSet& set) const;
 
-  /// Zeroes what masks hide of the live outputs.
-  void blank_masked() const;
+  /// Tasks that fill `bytes` of the zones before and after a buffer.
+  std::array<Task, 2> guards(std::size_t buffer, const BufferSet& set, std::uint64_t bytes) const;
+  void lay_guards(const BufferSet& set, std::uint64_t bytes) const;
+  void set_guard_fill(GuardFill fill);
+
+  /// Moves the live buffers to other addresses, or back. Only the inputs keep their contents.
+  void move();
+
+  /// Zeroes what masks hide of the outputs.
+  void blank_masked(const BufferSet& set) const;
 
   std::vector<std::int64_t> read_yields() const;
 
-  /// Room for `count` zeroed tallies on the device, good until the next call.
-  Tally* fresh_tallies(std::size_t count);
-  std::vector<Tally> read_tallies(std::size_t count) const;
-
-  /// Runs tasks that write tallies, and waits for these.
-  std::vector<Tally> tally(std::vector<Task> tasks);
+  Tallies& tallies() const { return *tallies_; }
+  std::vector<Tally> tally(std::vector<Task> tasks) const { return tallies_->of(std::move(tasks)); }
 
   /// A checksum of the stored inputs and expected outputs, which a stray write could reach.
-  Bits master_checksum();
+  Bits master_checksum() const;
 
  private:
+  std::uint64_t live_bytes() const;
+  std::uint64_t master_bytes() const { return pristine_layout_.bytes + expected_layout_.bytes; }
+
   Device* device_;
+  Tallies* tallies_;
+  SpareMemory* spare_;
   ShapePlan plan_;
   Layout live_layout_;
   Layout pristine_layout_;
   Layout expected_layout_;
   Memory live_;
   Memory masters_;
-  Memory tallies_;
-  std::size_t tally_capacity_ = 0;
+  std::uint64_t shift_ = 0;
+  GuardFill guard_fill_ = GuardFill::usual;
 };
 
 }  // namespace ksweep

@@ -76,6 +76,7 @@ TEST_F(Release, ItsTableOpensWholeAndIsWhatItsResultsStillGive) {
   EXPECT_EQ(pick(256), "wide WIDTH=16");
   const Ran ran = box.ksweep({"export", "results.json", "--keep", "table.json", "-o", "out.json"});
   EXPECT_EQ(losses(stored("table.json"), ran.results), Json::array());
+  EXPECT_THAT(ran.output, HasSubstr("warning: results.json holds no certified variants"));
 }
 
 TEST_F(Release, ItsCallersWorkWithItsGeneratedCodeAndWithTodays) {

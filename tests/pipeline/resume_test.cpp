@@ -49,7 +49,11 @@ TEST_F(Resuming, KeepsFinishedShapesAfterAnySignal) {
     const Ran ran = box.run(sweep, {"--resume"});
     ASSERT_EQ(ran.code, 0) << ran.output;
     EXPECT_THAT(ran.output, AllOf(HasSubstr("[3/3]"), Not(HasSubstr("[2/3]"))));
-    EXPECT_EQ(ran.shape(1), Json::parse(second.substr(second.find('{')))["result"]);
+    Json kept = ran.shape(1);
+    for (Json& variant : kept["variants"]) {
+      EXPECT_EQ(variant.erase("certified") + variant.erase("checked_launches"), 2);
+    }
+    EXPECT_EQ(kept, Json::parse(second.substr(second.find('{')))["result"]);
     EXPECT_THAT(ran.statuses(2), ElementsAre("ok", "ok"));
     EXPECT_FALSE(fs::exists(box.path("out.json.journal")));
   }

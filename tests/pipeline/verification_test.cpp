@@ -119,7 +119,9 @@ TEST_P(Verification, FilesSequencesAndGeneratorsFillInputs) {
                          "y": {"type": "f32", "size": 3, "role": "out"}})"));
   sweep["kernel"]["buffers"]["made"]["fill"]["generator"] = {
       {"source", "kernel.cpp"}, {"launch", launch("generate", {"steps", "made", "i64(run.seed)"})}};
-  EXPECT_THAT(box.run(sweep, {"--seed", "9"}).statuses(), ElementsAre("ok"));
+  // The constants pass the first check, and fail only once the generator is given another seed.
+  EXPECT_THAT(box.run(sweep, {"--seed", "9"}).detail(0),
+              AllOf(HasSubstr("on the inputs of another seed"), HasSubstr("3 of 3 elements")));
 }
 
 TEST_P(Verification, LaunchesShareScratchThatStartsPoisoned) {

@@ -16,6 +16,7 @@ constexpr std::string_view host_prelude = R"(#include <chrono>
 #include <cmath>
 #include <cstdint>
 #define KERNEL void
+#define GLOBAL_DATA static
 inline void spend(int microseconds) {
   const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(microseconds);
   while (std::chrono::steady_clock::now() < end) {}
@@ -25,13 +26,15 @@ inline void spend(int microseconds) {
 constexpr std::string_view scripted_prelude = R"(#include <cmath>
 #include <cstdint>
 #define KERNEL void
+#define GLOBAL_DATA static
 extern "C" { __attribute__((visibility("default"))) double ksweep_spent_us = 0; }
 inline void spend(double microseconds) { ksweep_spent_us += microseconds; }
 )";
 
 std::string cuda_prelude() {
   return fmt::format(
-      "#include <cmath>\n#include <cstdint>\n#include \"{}\"\n#define KERNEL __global__ void\n",
+      "#include <cmath>\n#include <cstdint>\n#include \"{}\"\n#define KERNEL __global__ void\n"
+      "#define GLOBAL_DATA __device__\n",
       project_file("tests/data/cuda/spend.cuh").string());
 }
 
@@ -171,6 +174,8 @@ Ran Sandbox::ksweep(const Strings& arguments) const {
 Ran Sandbox::run_file(const fs::path& sweep, const Strings& flags) const {
   Strings arguments = {"run", sweep, "-o", "out.json"};
   arguments.insert(arguments.end(), flags.begin(), flags.end());
+  // It would add seconds to each run on a GPU. The tests that are about it ask for it.
+  if (!contains(flags, "--sanitize")) arguments.insert(arguments.end(), {"--sanitize", "off"});
   return ksweep(arguments);
 }
 

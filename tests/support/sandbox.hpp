@@ -79,7 +79,8 @@ class Sandbox {
 
 /// Runs a test on several devices, from one kernel source. The GPU's run skips where there is none.
 ///
-/// The source is written for one thread. `KERNEL` starts an entry, and `spend(us)` waits.
+/// The source is written for one thread. `KERNEL` starts an entry, `GLOBAL_DATA` a variable of the
+/// file, and `spend(us)` waits.
 class OnTargets : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override;

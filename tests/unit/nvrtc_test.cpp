@@ -39,7 +39,7 @@ class Nvrtc : public testing::Test {
 };
 
 TEST_F(Nvrtc, BuildsOurOwnKernelsWithoutSpills) {
-  const Build support = build(cuda_support_source(), "ksweep::ksweep_tasks");
+  const Build support = build(cuda_support_source(), "ksweep::ksweep_7c1f9a52_tasks");
   ASSERT_TRUE(support.module) << support.error;
   EXPECT_EQ(support.resources.value().spill_store_bytes, 0);
 }

@@ -2,6 +2,7 @@
 
 #include "device/cuda/gpu_timer.hpp"
 #include "device/cuda/l2_control.hpp"
+#include "device/cuda/side_streams.hpp"
 #include "device/cuda/tensor_map.hpp"
 #include "device/cupti/counters.hpp"
 #include "device/host_modules.hpp"
@@ -67,12 +68,21 @@ class CudaDevice : public Device {
   }
 
   void run(std::size_t program_index, std::span<BoundLaunch> launches) override {
+    run_untimed(program_index, launches, false);
+  }
+
+  void run_on_poison(std::size_t program_index, std::span<BoundLaunch> launches) override {
+    run_untimed(program_index, launches, true);
+  }
+
+  Capture capture(std::size_t program_index, std::span<BoundLaunch> launches) override {
     support_->post_beat(program_index, true);
-    // A launcher can crash or hang on the host, so the heartbeat must name it before it is called.
-    if (is_launcher(launches)) wait();
-    launch_all(launches);
-    if (is_launcher(launches)) gpu_.wait_for_all_streams();
+    wait();
+    const Capture ending = side_streams().capture([&](CUstream stream) {
+      for (BoundLaunch& launch : launches) call_launcher(launch, stream);
+    });
     support_->post_beat(program_index, false);
+    return ending;
   }
 
   void run_timed(std::size_t program_index, std::span<BoundLaunch> launches) override {
@@ -143,6 +153,23 @@ class CudaDevice : public Device {
     return launches[0].plan().is_launcher;
   }
 
+  const SideStreams& side_streams() {
+    return side_streams_ ? *side_streams_ : side_streams_.emplace(gpu_);
+  }
+
+  void run_untimed(std::size_t program_index, std::span<BoundLaunch> launches, bool on_poison) {
+    support_->post_beat(program_index, true);
+    for (BoundLaunch& launch : launches) {
+      if (on_poison) support_->poison_shared_memory();
+      // A launcher can crash or hang on the host, so the heartbeat must name it before it is
+      // called.
+      if (is_launcher(launches)) wait();
+      launch_all({&launch, 1});
+    }
+    if (is_launcher(launches)) gpu_.wait_for_all_streams();
+    support_->post_beat(program_index, false);
+  }
+
   void time_launcher(std::size_t program_index, std::span<BoundLaunch> launches) {
     support_->post_beat(program_index, true);
     wait();
@@ -153,7 +180,10 @@ class CudaDevice : public Device {
     const Bits ticket = ++samples_queued_;
     support_->begin_sample(program_index, ++samples_in_batch_, missed > 1 ? Bits{0} : ticket);
     timer_->begin_launcher_sample(gpu_.stream());
+    // CUPTI sees every stream, but events see only this one.
+    if (timer_kind_ == Timer::events) side_streams().fork();
     launch_all(launches);
+    if (timer_kind_ == Timer::events) side_streams().join();
     timer_->end_sample(gpu_.stream(), any_launches);
     std::atomic_ref(relay_->mailbox()->samples_queued).store(ticket);
     gpu_.wait_for_all_streams();
@@ -162,18 +192,17 @@ class CudaDevice : public Device {
     last_timed_ = program_index;
   }
 
-  void call_launcher(BoundLaunch& launch) {
+  int call_launcher(BoundLaunch& launch, CUstream stream) {
     using Launcher = int (*)(void**, CUstream);
-    const int status =
-        reinterpret_cast<Launcher>(launch.function())(launch.arguments().data(), gpu_.stream());
     l2_->suspect_pinned_lines();
-    if (status != 0) throw LaunchFailure(fmt::format("the launcher returned {}", status));
+    return reinterpret_cast<Launcher>(launch.function())(launch.arguments().data(), stream);
   }
 
   void launch_all(std::span<BoundLaunch> launches) {
     for (BoundLaunch& launch : launches) {
       if (launch.plan().is_launcher) {
-        call_launcher(launch);
+        if (const int status = call_launcher(launch, gpu_.stream()))
+          throw LaunchFailure(fmt::format("the launcher returned {}", status));
         continue;
       }
       auto* function = static_cast<CUfunction>(launch.function());
@@ -194,6 +223,7 @@ class CudaDevice : public Device {
   std::optional<HeartbeatRelay> relay_;
   std::optional<L2Control> l2_;
   std::optional<SupportKernels> support_;
+  std::optional<SideStreams> side_streams_;
   Bits samples_queued_ = 0;
   std::int64_t samples_in_batch_ = 0;
   std::size_t last_timed_ = Beat::nobody;

@@ -33,6 +33,10 @@ struct Driver {
   KSWEEP_IMPORT(cuCtxResetPersistingL2Cache);
   KSWEEP_IMPORT(cuStreamCreate);
   KSWEEP_IMPORT(cuStreamSynchronize);
+  KSWEEP_IMPORT(cuStreamWaitEvent);
+  KSWEEP_IMPORT(cuStreamBeginCapture);
+  KSWEEP_IMPORT(cuStreamEndCapture);
+  KSWEEP_IMPORT(cuGraphDestroy);
   KSWEEP_IMPORT(cuMemGetInfo);
   KSWEEP_IMPORT(cuMemAlloc);
   KSWEEP_IMPORT(cuMemFree);

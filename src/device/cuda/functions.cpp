@@ -54,6 +54,13 @@ void Functions::check_arguments(CUfunction function, const LaunchPlan& launch) c
   }
 }
 
+void Functions::allow_shared_memory(CUfunction function, std::int64_t bytes) const {
+  constexpr auto limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+  if (bytes <= attribute(function, limit)) return;
+  driver_->check_variant(driver_->cuFuncSetAttribute(function, limit, static_cast<int>(bytes)),
+                         "raising shared memory");
+}
+
 CUfunction Functions::find_for(const Module& module, const LaunchPlan& launch) {
   CUfunction function = find(module, launch.symbol);
   check_arguments(function, launch);
@@ -64,16 +71,12 @@ CUfunction Functions::find_for(const Module& module, const LaunchPlan& launch) {
         "the block has {} threads, but the kernel's launch bounds or registers allow {}",
         block[0] * block[1] * block[2], most_threads));
   }
-  const auto grant = [&](CUfunction_attribute which, std::int64_t value, std::string_view doing) {
-    driver_->check_variant(driver_->cuFuncSetAttribute(function, which, static_cast<int>(value)),
-                           doing);
-  };
-  if (shared_memory > attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)) {
-    grant(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_memory, "raising shared memory");
-  }
+  allow_shared_memory(function, shared_memory);
   constexpr std::int64_t portable_cluster = 8;
   if (cluster[0] * cluster[1] * cluster[2] > portable_cluster) {
-    grant(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1, "allowing a large cluster");
+    driver_->check_variant(driver_->cuFuncSetAttribute(
+                               function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+                           "allowing a large cluster");
   }
   return function;
 }

@@ -19,6 +19,7 @@ class Functions {
   CUfunction find_for(const Module& module, const LaunchPlan& launch);
 
   bool may_pin_l2(CUfunction function) const { return pinning_.contains(function); }
+  void allow_shared_memory(CUfunction function, std::int64_t bytes) const;
 
   void launch(CUfunction function, const Geometry& geometry, void** arguments,
               CUstream stream) const;

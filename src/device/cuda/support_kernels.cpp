@@ -13,11 +13,18 @@ SupportKernels::SupportKernels(const Gpu& gpu, Functions& functions, HeartbeatRe
     : gpu_(&gpu),
       functions_(&functions),
       relay_(&relay),
-      tasks_(functions.find(module, "ksweep_tasks")),
-      read_(functions.find(module, "ksweep_read")),
-      post_(functions.find(module, "ksweep_post")),
-      begin_sample_(functions.find(module, "ksweep_begin_sample")),
-      measure_tick_(functions.find(module, "ksweep_measure_tick")) {}
+      tasks_(find_own(module, "tasks")),
+      read_(find_own(module, "read")),
+      post_(find_own(module, "post")),
+      begin_sample_(find_own(module, "begin_sample")),
+      measure_tick_(find_own(module, "measure_tick")),
+      poison_shared_(find_own(module, "poison_shared")) {
+  functions.allow_shared_memory(poison_shared_, gpu.facts().max_smem);
+}
+
+CUfunction SupportKernels::find_own(const Module& module, const std::string& name) const {
+  return functions_->find(module, own_kernel_prefix + name);
+}
 
 template <typename... Arguments>
 void SupportKernels::launch(CUfunction kernel, std::int64_t blocks, std::int64_t threads,
@@ -55,6 +62,16 @@ void SupportKernels::begin_sample(std::size_t program_index, std::int64_t number
 
 void SupportKernels::read_zeros(unsigned char* zeros, std::uint64_t bytes) {
   launch(read_, gpu_->facts().sm_count * 4, 512, zeros, Bits{bytes / sizeof(Chunk)});
+}
+
+void SupportKernels::poison_shared_memory() {
+  const DeviceFacts& facts = gpu_->facts();
+  auto words = static_cast<unsigned>(facts.max_smem / 4);
+  std::array<void*, 1> arguments = {&words};
+  functions_->launch(
+      poison_shared_,
+      {.grid = {facts.sm_count, 1, 1}, .block = {1024, 1, 1}, .shared_memory = facts.max_smem},
+      arguments.data(), gpu_->stream());
 }
 
 double SupportKernels::measure_tick_us() {

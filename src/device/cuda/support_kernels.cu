@@ -1,5 +1,5 @@
 // ksweep's own kernels. The build puts elements.hpp, tasks.hpp and support_launch.hpp ahead of this
-// text, and NVRTC compiles it for the card at hand.
+// text, and NVRTC compiles it for the card at hand. Their names start with `own_kernel_prefix`.
 
 namespace ksweep {
 
@@ -21,7 +21,7 @@ __device__ Bits now_ns() {
 }
 
 extern "C" __global__ void __launch_bounds__(task_threads, 3)
-    ksweep_tasks(const __grid_constant__ TaskList list, Tally* tallies) {
+    ksweep_7c1f9a52_tasks(const __grid_constant__ TaskList list, Tally* tallies) {
   unsigned position = 0;
   while (blockIdx.x >= list.first_block[position + 1]) ++position;
   const Task& task = list.tasks[position];
@@ -54,7 +54,7 @@ extern "C" __global__ void __launch_bounds__(task_threads, 3)
 }
 
 // Reading leaves clean lines, so the timed kernel pays for no write-back.
-extern "C" __global__ void ksweep_read(uint4* zeros, Bits count) {
+extern "C" __global__ void ksweep_7c1f9a52_read(uint4* zeros, Bits count) {
   unsigned seen = 0;
 #pragma unroll 4
   for (Bits i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
@@ -64,15 +64,22 @@ extern "C" __global__ void ksweep_read(uint4* zeros, Bits count) {
   if (seen != 0) zeros->x = 0;  // Never true; it keeps the loads.
 }
 
-extern "C" __global__ void ksweep_post(volatile Mailbox* mailbox, Bits beat) {
+extern "C" __global__ void ksweep_7c1f9a52_post(volatile Mailbox* mailbox, Bits beat) {
   mailbox->beat = beat;
+}
+
+// Each block takes all of an SM's shared memory, and leaves NaN in it.
+extern "C" __global__ void ksweep_7c1f9a52_poison_shared(unsigned words) {
+  extern __shared__ unsigned shared[];
+  for (unsigned i = threadIdx.x; i < words; i += blockDim.x)
+    static_cast<volatile unsigned*>(shared)[i] = ~0U;
 }
 
 // Marks the start of a sample. It is launched with the sample's number + 1 threads, so the number
 // can be read from its profiler record. With `wait_for`, it holds the stream until the host has
 // queued the whole sample.
-extern "C" __global__ void ksweep_begin_sample(volatile Mailbox* mailbox, Bits beat,
-                                               Bits wait_for) {
+extern "C" __global__ void ksweep_7c1f9a52_begin_sample(volatile Mailbox* mailbox, Bits beat,
+                                                        Bits wait_for) {
   if (threadIdx.x != 0) return;
   constexpr Bits patience_ns = 20'000'000;
   const Bits start = now_ns();
@@ -85,7 +92,7 @@ extern "C" __global__ void ksweep_begin_sample(volatile Mailbox* mailbox, Bits b
   mailbox->beat = beat;
 }
 
-extern "C" __global__ void ksweep_measure_tick(Mailbox* mailbox) {
+extern "C" __global__ void ksweep_7c1f9a52_measure_tick(Mailbox* mailbox) {
   Bits least = ~0ULL;
   for (int attempt = 0; attempt < 16; ++attempt) {
     const Bits start = now_ns();

@@ -18,11 +18,14 @@ class SupportKernels {
   void begin_sample(std::size_t program_index, std::int64_t number, Bits ticket);
 
   void read_zeros(unsigned char* zeros, std::uint64_t bytes);
+  void poison_shared_memory();
 
   /// Waits for the GPU.
   double measure_tick_us();
 
  private:
+  CUfunction find_own(const Module& module, const std::string& name) const;
+
   template <typename... Arguments>
   void launch(CUfunction kernel, std::int64_t blocks, std::int64_t threads, Arguments... arguments);
 
@@ -34,6 +37,7 @@ class SupportKernels {
   CUfunction post_;
   CUfunction begin_sample_;
   CUfunction measure_tick_;
+  CUfunction poison_shared_;
 };
 
 }  // namespace ksweep

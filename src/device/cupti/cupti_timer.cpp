@@ -7,6 +7,7 @@
 #include "device/cuda/gpu_timer.hpp"
 #include "device/cupti/activity.hpp"
 #include "device/kernel_records.hpp"
+#include "device/tasks.hpp"
 #include "support/error.hpp"
 
 namespace ksweep {
@@ -20,9 +21,9 @@ SharedLibrary load_cupti() {
 KernelRecord record_of(const KernelActivity& activity) {
   using Origin = KernelRecord::Origin;
   const std::string_view name = activity.name == nullptr ? "" : activity.name;
-  const Origin origin = name == "ksweep_begin_sample" ? Origin::sample_marker
-                        : name.starts_with("ksweep_") ? Origin::housekeeping
-                                                      : Origin::variant;
+  const Origin origin = !name.starts_with(own_kernel_prefix) ? Origin::variant
+                        : name.ends_with("begin_sample")     ? Origin::sample_marker
+                                                             : Origin::housekeeping;
   return {origin, activity.correlationId, activity.start, activity.end,
           static_cast<std::size_t>(activity.blockX - 1)};
 }

@@ -7,6 +7,7 @@
 #include <cpuid.h>
 #endif
 
+#include <array>
 #include <cfenv>
 #include <chrono>
 #include <cstring>
@@ -61,6 +62,37 @@ bool flush_lines([[maybe_unused]] std::span<const unsigned char> memory) {
 #endif
 }
 
+// By value, so that the compiler knows that no store can change the task.
+Tally run_task(const Task task) {
+  Tally tally;
+  if (task.kind == TaskKind::set) {
+    std::memset(task.data + task.first, task.pattern, task.end - task.first);
+  } else if (task.kind == TaskKind::copy) {
+    std::memcpy(task.data, task.other, task.end);
+  } else {
+    const Bits chunks = chunk_count(task);
+    for (Bits chunk = 0; chunk < chunks; ++chunk) run_chunk(task, chunk, tally);
+  }
+  return tally;
+}
+
+void add_to(Tally& total, const Tally& more) {
+  for (int i = 0; i < count_slots; ++i) total.counts[i] += more.counts[i];
+  total.squared_error += more.squared_error;
+  total.squared_expected += more.squared_expected;
+  if (total.example != 0) return;
+  total.example = more.example;
+  total.got = more.got;
+  total.expected = more.expected;
+}
+
+// The next function called has its local variables here.
+__attribute__((noinline)) void poison_stack() {
+  std::array<unsigned char, 64 << 10> locals;  // NOLINT(*-member-init): filled on the next line.
+  locals.fill(0xFF);
+  asm volatile("" : : "r"(locals.data()) : "memory");
+}
+
 class HostDevice : public Device {
  public:
   explicit HostDevice(Heartbeat& heartbeat) : heartbeat_(&heartbeat) {
@@ -93,12 +125,9 @@ class HostDevice : public Device {
   }
 
   void apply(std::span<const Task> tasks, Tally* tallies) override {
-    for (const Task& given : tasks) {
-      const Task task = given;  // A copy, which the compiler knows that no store can change.
-      Tally tally;
-      const Bits chunks = chunk_count(task);
-      for (Bits chunk = 0; chunk < chunks; ++chunk) run_chunk(task, chunk, tally);
-      if (task.kind >= TaskKind::expect_pattern) tallies[task.tally] = tally;
+    for (const Task& task : tasks) {
+      const Tally tally = run_task(task);
+      if (task.kind >= TaskKind::expect_pattern) add_to(tallies[task.tally], tally);
       post(heartbeat_->load().program_index, false);
     }
   }
@@ -115,6 +144,10 @@ class HostDevice : public Device {
 
   void run(std::size_t program_index, std::span<BoundLaunch> launches) override {
     call(program_index, launches);
+  }
+
+  void run_on_poison(std::size_t program_index, std::span<BoundLaunch> launches) override {
+    call(program_index, launches, true);
   }
 
   void run_timed(std::size_t program_index, std::span<BoundLaunch> launches) override {
@@ -151,13 +184,16 @@ class HostDevice : public Device {
     return spare_.data();
   }
 
-  double call(std::size_t program_index, std::span<BoundLaunch> launches) {
+  double call(std::size_t program_index, std::span<BoundLaunch> launches, bool on_poison = false) {
     std::vector<std::vector<void*>> arguments;
     for (BoundLaunch& launch : launches) arguments.push_back(launch.arguments());
     post(program_index, true);
     const auto start = Clock::now();
     for (std::size_t i = 0; i < launches.size(); ++i) {
-      reinterpret_cast<HostFunction>(launches[i].function())(arguments[i].data());
+      const auto function = reinterpret_cast<HostFunction>(launches[i].function());
+      void** const values = arguments[i].data();
+      if (on_poison) poison_stack();
+      function(values);
     }
     const auto end = Clock::now();
     post(program_index, false);

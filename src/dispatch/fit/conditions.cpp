@@ -31,9 +31,13 @@ void fold_into(ShapeResult& joined, const ShapeResult& other,
     if (twin.empty() && variant.time) continue;
     if (!twin.empty() && (variant.time || is_misbehaviour(twin.mapped()->outcome.status))) {
       variant.outcome = twin.mapped()->outcome;
-      if (!variant.outcome.ok()) variant.time.reset();
+      if (!variant.outcome.ok()) {
+        variant.time.reset();
+        variant.certified = twin.mapped()->certified;
+      }
     }
     if (variant.time) {
+      if (twin.mapped()->certified == false) variant.certified = false;
       const Estimate time = scaled(*twin.mapped()->time, scale);
       if (time.median > variant.time->median) variant.time = time;
     }

@@ -12,16 +12,26 @@
 namespace ksweep {
 namespace {
 
-std::set<std::string> misbehaving_anywhere(const Pool& pool) {
-  std::set<std::string> keys;
+// Variants, by `key_of`, that are in doubt for what they did on any device at any shape.
+struct Doubts {
+  std::set<std::string> misbehaved;
+  std::set<std::string> failed_certification;
+  std::set<std::string> hazards;
+};
+
+Doubts doubts_in(const Pool& pool) {
+  Doubts doubts;
   for (const Results& device : pool.devices) {
     for (const ShapeResult& shape : device.shapes) {
       for (const VariantResult& variant : shape.variants) {
-        if (is_misbehaviour(variant.outcome.status)) keys.insert(key_of(variant.name));
+        if (variant.has_hazard) doubts.hazards.insert(key_of(variant.name));
+        if (!is_misbehaviour(variant.outcome.status)) continue;
+        doubts.misbehaved.insert(key_of(variant.name));
+        if (variant.certified == false) doubts.failed_certification.insert(key_of(variant.name));
       }
     }
   }
-  return keys;
+  return doubts;
 }
 
 bool reads_any(const TableVariant& variant, const Strings& axes) {
@@ -121,13 +131,16 @@ std::size_t count_changes(const DeviceTable& earlier, const DeviceTable& table) 
   });
 }
 
-DeviceTable fit_device(const Results& results, const FitOptions& options,
-                       const std::set<std::string>& suspect_keys, Findings& findings) {
+DeviceTable fit_device(const Results& results, const FitOptions& options, const Doubts& doubts,
+                       Findings& findings) {
   const std::set<std::string> left_out = left_out_implementations(results, options.strict);
   const TimingMatrix matrix(results, [&](const TableVariant& variant) {
-    const bool is_suspect = suspect_keys.contains(key_of(variant.name));
+    const std::string key = key_of(variant.name);
+    const bool is_suspect = doubts.misbehaved.contains(key);
     if (is_suspect) findings.suspects.push_back(variant.name);
+    if (doubts.failed_certification.contains(key)) return false;
     const bool is_left_out = left_out.contains(variant.name.implementation) ||
+                             (options.strict && doubts.hazards.contains(key)) ||
                              reads_any(variant, options.unchecked_axes);
     findings.left_out += is_left_out ? 1 : 0;
     return !is_left_out && (options.exact_rules || !is_suspect);
@@ -135,7 +148,7 @@ DeviceTable fit_device(const Results& results, const FitOptions& options,
   RuleLimits limits{.max_regret = options.max_regret,
                     .is_usable = std::vector<bool>(matrix.variants().size(), true)};
   for (const TableVariant& variant : matrix.variants())
-    limits.is_suspect.push_back(suspect_keys.contains(key_of(variant.name)));
+    limits.is_suspect.push_back(doubts.misbehaved.contains(key_of(variant.name)));
   if (options.keep != nullptr) limits.keep = options.keep->find(results.environment.device);
 
   RuleSet rules = fit_checking_gaps(matrix, limits);
@@ -146,6 +159,10 @@ DeviceTable fit_device(const Results& results, const FitOptions& options,
   find_best_single(matrix, rules, limits.is_suspect, findings);
   findings.never_win = never_winning(matrix, left_out);
   DeviceTable table = device_table(matrix, std::move(rules));
+  for (const TableVariant& variant : table.variants) {
+    if (doubts.hazards.contains(key_of(variant.name)))
+      findings.hazards.push_back(variant.name.text());
+  }
   if (limits.keep != nullptr) findings.changed_picks = count_changes(*limits.keep, table);
   return table;
 }
@@ -158,11 +175,11 @@ Fitted fit_table(const Pool& pool, const FitOptions& options) {
                 {}};
   fitted.table.conditions = first.conditions;
   fitted.table.layout = first.layout;
-  const std::set<std::string> suspect_keys = misbehaving_anywhere(pool);
+  const Doubts doubts = doubts_in(pool);
   for (const Results& results : pool.devices) {
     fitted.table.verified = fitted.table.verified && results.verified;
     fitted.table.devices.push_back(
-        fit_device(results, options, suspect_keys, fitted.findings.emplace_back()));
+        fit_device(results, options, doubts, fitted.findings.emplace_back()));
   }
   return fitted;
 }

@@ -8,7 +8,7 @@ namespace ksweep {
 struct FitOptions {
   double max_regret = 0.02;
   std::optional<std::size_t> max_variants{};  ///< Per device.
-  bool strict = false;          ///< Leaves out implementations with their own tolerance.
+  bool strict = false;  ///< Leaves out hazards, and implementations with their own tolerance.
   const Table* keep = nullptr;  ///< Its axes must be the pool's, in order.
 
   // For engines that take the nearest measured shape, and know nothing of rules.
@@ -25,6 +25,7 @@ struct Findings {
   std::vector<VariantName> suspects{};  ///< Passed here, and were wrong, crashed or hung anywhere.
   std::size_t left_out = 0;             ///< By `strict` or `unchecked_axes`.
   std::optional<std::size_t> changed_picks{};  ///< Against `keep`.
+  Strings hazards{};                           ///< The picks that have one.
 };
 
 struct Fitted {

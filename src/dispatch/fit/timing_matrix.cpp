@@ -43,6 +43,8 @@ TableVariant table_variant(const VariantName& name, const std::vector<Expr>& req
   return variant;
 }
 
+bool may_be_picked(const VariantResult& result) { return result.time && result.certified != false; }
+
 // Most shapes list the same variants in the same order, which saves looking them up.
 const VariantResult* same_as_before(const Results& results, std::size_t shape,
                                     std::size_t position) {
@@ -59,7 +61,7 @@ std::vector<VariantName> passed_somewhere(const Results& results) {
     const std::vector<VariantResult>& variants = results.shapes[shape].variants;
     for (std::size_t i = 0; i < variants.size(); ++i) {
       const VariantResult* before = same_as_before(results, shape, i);
-      if (variants[i].time && (before == nullptr || !before->time))
+      if (may_be_picked(variants[i]) && (before == nullptr || !may_be_picked(*before)))
         by_key.try_emplace(key_of(variants[i].name), &variants[i].name);
     }
   }
@@ -155,7 +157,8 @@ void TimingMatrix::add_row(const ShapeResult& shape,
     const auto variant = found[i];
     if (!variant || !allows(at, *variant)) continue;
     const VariantResult& result = shape.variants[i];
-    result.time ? row.push_back({*variant, &result}) : failures.push_back(*variant);
+    if (may_be_picked(result)) row.push_back({*variant, &result});
+    if (!result.time) failures.push_back(*variant);
   }
   std::stable_sort(row.begin(), row.end(),
                    [](const Cell& a, const Cell& b) { return a.variant < b.variant; });

@@ -7,7 +7,8 @@
 
 namespace ksweep {
 
-/// One device's results by shape and variant, with what `require` says at each.
+/// One device's results by shape and variant, with what `require` says at each. Where a variant
+/// was not certified, it counts as untried.
 class TimingMatrix {
  public:
   struct Cell {

@@ -26,6 +26,11 @@ const Program& trusted_program(const Kernel& kernel, std::size_t program_index) 
 
 }  // namespace
 
+bool is_plain_normal(const Buffer& buffer, const BufferPlan& plan) {
+  return plan.fill == FillKind::normal && buffer.fill.numbers.empty() &&
+         is_float(format_of(plan.type));
+}
+
 std::optional<std::string> InputSets::too_big(const std::vector<BufferPlan>& buffers) const {
   const double bytes = total_bytes(buffers);
   const std::uint64_t memory = session_->device().memory_bytes;
@@ -45,9 +50,9 @@ void InputSets::expect(const Kernel& kernel, const Shape& shape,
   builder_->start();
 }
 
-void InputSets::begin(const Shape& shape, bool with_reference) {
+void InputSets::begin(const Shape& shape, const InputOptions& inputs) {
   shape_ = shape;
-  with_reference_ = with_reference;
+  inputs_ = inputs;
   input_sets_.clear();
 }
 
@@ -95,16 +100,18 @@ ProgramPlan InputSets::plan_trusted(const Program& program, const InputSet& inpu
 // Without `is_whole`, only the buffers that the first `steps` use are allocated.
 ShapePlan InputSets::plan_inputs(InputSet& inputs, std::size_t steps, bool is_whole) {
   const Kernel& kernel = *inputs.kernel;
-  ShapePlan plan = {plan_buffers(kernel, inputs.scope),
-                    {},
-                    options_.seed,
-                    is_whole ? options_.cache : CacheMode::cold};
+  ShapePlan plan = {.buffers = plan_buffers(kernel, inputs.scope),
+                    .seed = inputs_.seed,
+                    .cache = is_whole ? inputs_.cache : CacheMode::cold,
+                    .checks_samples = options_.verify,
+                    .trusts_reference = inputs_.scale != 1};
   std::vector<bool> is_used(plan.buffers.size(), is_whole);
   for (std::size_t i = 0; i < steps; ++i)
     for_each_buffer(kernel.prepare[i].program, [&](std::size_t buffer) { is_used[buffer] = true; });
   for (std::size_t i = 0; i < plan.buffers.size(); ++i) {
     BufferPlan& buffer = plan.buffers[i];
     if (!is_used[i] && !buffer.is_yield) buffer.elements = 0;
+    if (is_plain_normal(kernel.buffers[i], buffer)) buffer.fill_b = inputs_.scale;
     // Generators run after the steps.
     if (!is_whole && buffer.fill == FillKind::generator) buffer.fill = FillKind::zeros;
   }
@@ -154,7 +161,7 @@ void InputSets::set_up(InputSet& inputs) {
   find_yields(inputs);
   if (inputs.skipped) return;
   ShapePlan plan = plan_inputs(inputs, kernel.prepare.size(), true);
-  if (with_reference_ && kernel.reference && !inputs.skipped) {
+  if (inputs_.with_reference && kernel.reference && !inputs.skipped) {
     plan.reference = plan_trusted(*kernel.reference, inputs);
     plan_masks(kernel, inputs.scope, plan.buffers);
   }
@@ -178,7 +185,7 @@ const InputSet& InputSets::inputs_for(const Kernel& kernel, const Bindings& para
     held += inputs.skipped ? 0 : 1;
   }
   InputSet inputs{&kernel, layout,
-                  program_scope(kernel, shape_, session_->device().facts, options_.seed), held};
+                  program_scope(kernel, shape_, session_->device().facts, inputs_.seed), held};
   inputs.scope.set_all(layout);
   set_up(inputs);
   return input_sets_.emplace_back(std::move(inputs));

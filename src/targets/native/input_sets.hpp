@@ -19,6 +19,17 @@ struct InputSet {
   std::optional<std::string> skipped{};  ///< Why it does not fit.
 };
 
+/// How a shape's inputs are made, and what they are for.
+struct InputOptions {
+  std::uint64_t seed = 0;
+  bool with_reference = true;
+  CacheMode cache = CacheMode::cold;
+  double scale = 1;  ///< The deviation of fills that are the plain `normal`.
+};
+
+/// Whether its fill is `normal` with no numbers, by name or by default.
+bool is_plain_normal(const Buffer& buffer, const BufferPlan& plan);
+
 /// Sets up one shape, in each layout that is asked for, and plans programs on it.
 class InputSets {
  public:
@@ -33,7 +44,7 @@ class InputSets {
   void expect(const Kernel& kernel, const Shape& shape, std::span<const Candidate> candidates);
 
   /// Forgets the last shape's input sets.
-  void begin(const Shape& shape, bool with_reference);
+  void begin(const Shape& shape, const InputOptions& inputs);
 
   /// The inputs for a variant's parameters, set up at its first use. Throws InputError when the
   /// reference, a generator or a step of `prepare` fails.
@@ -62,7 +73,7 @@ class InputSets {
   TimeLedger* ledger_;
   Planner planner_;
   Shape shape_;
-  bool with_reference_ = true;
+  InputOptions inputs_;
   std::deque<InputSet> input_sets_;
   Strings warnings_;
 };

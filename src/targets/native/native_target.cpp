@@ -13,12 +13,15 @@
 #include "stats/interleave.hpp"
 #include "support/digest.hpp"
 #include "targets/native/ceilings.hpp"
+#include "targets/native/certify.hpp"
+#include "targets/native/run_programs.hpp"
+#include "targets/native/sanitizer.hpp"
 
 namespace ksweep {
 namespace {
 
-// Bounds the work that is done again when one variant takes the worker down.
-constexpr std::size_t most_verified_at_once = 256;
+// A CPU takes longer over everything, the checks included.
+constexpr double host_time_factor = 10;
 
 class WorkerMonitor : public GpuMonitor {
  public:
@@ -47,6 +50,12 @@ NativeTarget::NativeTarget(DeviceKind kind, const TargetOptions& options, TimeLe
       random_(options.seed) {
   const auto phase = ledger.phase("starting the device");
   const bool is_cuda = kind == DeviceKind::cuda;
+  if (can_be_sanitized() && options.sanitize != Sanitize::off) sanitizer_ = find_sanitizer();
+  if (can_be_sanitized() && options.sanitize == Sanitize::on && sanitizer_.empty()) {
+    throw MachineError(
+        "--sanitize on: compute-sanitizer is not installed; install it with the CUDA toolkit, or "
+        "put it on the PATH");
+  }
   if (sibling != nullptr) {
     compiler_ = sibling->compiler_;
     builder_ = sibling->builder_;
@@ -57,7 +66,8 @@ NativeTarget::NativeTarget(DeviceKind kind, const TargetOptions& options, TimeLe
   }
   input_sets_.emplace(options, *builder_, session_, ledger);
   if (is_cuda) {
-    session_.set_support(builder_->request({cuda_support_source()}, {"ksweep::ksweep_tasks"}));
+    session_.set_support(
+        builder_->request({cuda_support_source()}, {"ksweep::ksweep_7c1f9a52_tasks"}));
     builder_->start();
   }
   if (kind == DeviceKind::scripted) ledger.simulate_clock();
@@ -116,33 +126,9 @@ Preparation NativeTarget::prepare(const Kernel& kernel, const Shape& shape) {
   }
   session_.use_for_counting(false);
   verified_.clear();
-  input_sets_->begin(shape, options_.verify);
+  input_sets_->begin(shape, {options_.seed, options_.verify, options_.cache});
   const InputSet& inputs = input_sets_->inputs_for(kernel, kernel.layout);
   return {inputs.skipped, input_sets_->take_warnings(), inputs.yields};
-}
-
-void NativeTarget::verify_plans(std::vector<std::pair<const ProgramPlan*, Outcome*>> pending) {
-  while (!pending.empty()) {
-    Request request{Request::Kind::verify};
-    const std::size_t slot = pending[0].first->slot;
-    const auto other_layouts = std::stable_partition(
-        pending.begin(), pending.end(), [&](const auto& one) { return one.first->slot == slot; });
-    const auto count =
-        std::min<std::size_t>(other_layouts - pending.begin(), most_verified_at_once);
-    for (std::size_t i = 0; i < count; ++i) request.programs.push_back(*pending[i].first);
-    try {
-      const Reply reply = session_.call(std::move(request));
-      for (std::size_t i = 0; i < count; ++i) *pending[i].second = reply.outcomes[i];
-      pending.erase(pending.begin(), pending.begin() + static_cast<std::ptrdiff_t>(count));
-    } catch (const WorkerLost& lost) {
-      // The programs before the one that failed lost their verdicts with the worker. They move to
-      // the end of the queue, so that another failure does not make them run a third time.
-      const auto culprit = static_cast<std::ptrdiff_t>(std::min(lost.program_index, count - 1));
-      std::rotate(pending.begin(), pending.begin() + culprit + 1, pending.end());
-      *pending.back().second = lost.outcome;
-      pending.pop_back();
-    }
-  }
 }
 
 std::vector<Verdict> NativeTarget::verify(std::span<const Candidate> candidates) {
@@ -159,12 +145,12 @@ std::vector<Verdict> NativeTarget::verify(std::span<const Candidate> candidates)
     input_sets_->complete(*waiting.front());
     const auto unbuilt = std::stable_partition(
         waiting.begin() + 1, waiting.end(), [](const Draft* draft) { return draft->is_built(); });
-    std::vector<std::pair<const ProgramPlan*, Outcome*>> built;
+    std::vector<PendingProgram> built;
     for (auto draft = waiting.begin(); draft != unbuilt; ++draft) {
       if (draft != waiting.begin()) input_sets_->complete(**draft);
-      if ((*draft)->outcome.ok()) built.emplace_back(&(*draft)->plan, &(*draft)->outcome);
+      if ((*draft)->outcome.ok()) built.push_back({&(*draft)->plan, &(*draft)->outcome});
     }
-    verify_plans(std::move(built));
+    run_programs(session_, {Request::Kind::verify}, std::move(built));
     waiting.erase(waiting.begin(), unbuilt);
   }
 
@@ -183,15 +169,16 @@ std::vector<Verdict> NativeTarget::verify(std::span<const Candidate> candidates)
   return verdicts;
 }
 
-std::vector<double> NativeTarget::take_times(const Request& request) {
-  std::vector<double> times;
+Reply NativeTarget::take_times(const Request& request) {
+  Reply reply;
   const auto take = [&] {
-    Reply reply = session_.call(request);
+    // A retake after throttling must not hide a failure.
+    if (has_failure(reply.outcomes)) return;
+    reply = session_.call(request);
     warnings_.insert(warnings_.end(), reply.warnings.begin(), reply.warnings.end());
-    times = std::move(reply.times_us);
   };
   noise_guard_ ? noise_guard_->guard(request.order.size(), take) : take();
-  return times;
+  return reply;
 }
 
 Observations NativeTarget::take_observations() {
@@ -224,7 +211,14 @@ std::vector<Samples> NativeTarget::sample(std::span<const SampleOrder> orders) {
     if (owners.empty()) return samples;
     request.order = interleave(counts, random_);
     try {
-      const std::vector<double> times = take_times(request);
+      const Reply reply = take_times(request);
+      for (std::size_t i = 0; i < owners.size(); ++i) {
+        const auto& [status, detail] = reply.outcomes[i];
+        if (status != Status::ok)
+          owners[i]->outcome = {status, fmt::format("{}: {}", while_timed_words, detail)};
+      }
+      if (has_failure(reply.outcomes)) continue;
+      const std::vector<double>& times = reply.times_us;
       for (std::size_t turn = 0; turn < times.size(); ++turn) {
         Samples& owner = *owners[request.order[turn]];
         if (times[turn] > 0) {
@@ -254,6 +248,37 @@ Verdict NativeTarget::launch_once(const Candidate& candidate) {
     verdict.outcome = lost.outcome;
   }
   return verdict;
+}
+
+// Tests put a stand-in for the tool around the scripted device.
+bool NativeTarget::can_be_sanitized() const {
+  return options_.verify && (kind_ == DeviceKind::cuda ||
+                             (kind_ == DeviceKind::scripted && options_.sanitize == Sanitize::on));
+}
+
+std::optional<CertificationSummary> NativeTarget::certification() const {
+  if (!options_.verify) return std::nullopt;
+  if (!can_be_sanitized()) return CertificationSummary();
+  return CertificationSummary{options_.sanitize == Sanitize::off ? "off"
+                              : sanitizer_.empty()               ? "not installed"
+                                                                 : "ran"};
+}
+
+std::vector<Certificate> NativeTarget::certify(const Shape& shape,
+                                               std::span<const CertifyOrder> orders) {
+  const auto phase = ledger_->phase("certifying");
+  verified_.clear();
+  std::vector<CertifyOrder> own(orders.begin(), orders.end());
+  for (CertifyOrder& order : own) {
+    if (kind_ != DeviceKind::cuda && !order.is_thorough) order.seconds *= host_time_factor;
+  }
+  return certify_programs(*input_sets_, session_, shape, options_.seed, own);
+}
+
+std::vector<Certificate> NativeTarget::sanitize(std::span<const SanitizeOrder> orders,
+                                                std::span<const SanitizeOrder> spare) {
+  const auto phase = ledger_->phase("sanitizing");
+  return Sanitizer(sanitizer_, kind_, options_, *builder_, *cache_, session_).run(orders, spare);
 }
 
 std::optional<Ceilings> NativeTarget::ceilings() {
@@ -293,7 +318,7 @@ Counted NativeTarget::count(const Shape& shape, std::span<const Candidate> candi
   if (kind_ == DeviceKind::host) return Target::count(shape, candidates, words);
   const auto phase = ledger_->phase("counting");
   session_.use_for_counting(true);
-  input_sets_->begin(shape, false);
+  input_sets_->begin(shape, {options_.seed, false, options_.cache});
   Request request{.kind = Request::Kind::count, .counters = words};
   for (const Candidate& candidate : candidates) {
     Draft draft = input_sets_->draft(candidate);

@@ -37,6 +37,12 @@ class NativeTarget : public Target {
 
   Verdict launch_once(const Candidate& candidate) override;
 
+  std::optional<CertificationSummary> certification() const override;
+  std::vector<Certificate> certify(const Shape& shape,
+                                   std::span<const CertifyOrder> orders) override;
+  std::vector<Certificate> sanitize(std::span<const SanitizeOrder> orders,
+                                    std::span<const SanitizeOrder> spare) override;
+
   Builder& builder() { return *builder_; }
   Session& session() { return session_; }
 
@@ -44,9 +50,9 @@ class NativeTarget : public Target {
   using PlanKey = std::pair<const Kernel*, VariantId>;
 
   void watch_for_noise();
-  void verify_plans(std::vector<std::pair<const ProgramPlan*, Outcome*>> pending);
+  bool can_be_sanitized() const;
   void add_waves(const ProgramPlan& plan, Counters& counters);
-  std::vector<double> take_times(const Request& request);
+  Reply take_times(const Request& request);
 
   DeviceKind kind_;
   TargetOptions options_;
@@ -58,6 +64,7 @@ class NativeTarget : public Target {
   std::optional<InputSets> input_sets_;
   std::mt19937_64 random_;
   Strings warnings_;
+  fs::path sanitizer_;                       // Empty where it is not to run, or not installed.
   std::optional<NoiseGuard> noise_guard_;    // Not on the host.
   std::map<PlanKey, ProgramPlan> verified_;  // At the prepared shape.
 };

@@ -7,7 +7,7 @@
 
 namespace ksweep {
 
-inline constexpr const char* flush_kernel_name = "ksweep_flush_l2";
+inline constexpr const char* flush_kernel_name = "ksweep_7c1f9a52_flush_l2";
 
 /// Reads twice the size of L2, which leaves it full of clean lines. It is PTX, which the driver
 /// compiles for any GPU.
@@ -33,7 +33,7 @@ class L2Flush {
 .version 6.0
 .target sm_50
 .address_size 64
-.visible .entry ksweep_flush_l2(.param .u64 zeros) {
+.visible .entry ksweep_7c1f9a52_flush_l2(.param .u64 zeros) {
   .reg .u32 block, thread, a, b, c, d;
   .reg .u64 address;
   .reg .pred is_set;

@@ -1,6 +1,17 @@
 #include "worker/client/session.hpp"
 
+#include <elf.h>
+
 namespace ksweep {
+namespace {
+
+bool is_cubin(std::string_view image) {
+  Elf64_Ehdr header = {};
+  image.copy(reinterpret_cast<char*>(&header), sizeof header);
+  return image.starts_with(ELFMAG) && header.e_machine == EM_CUDA;
+}
+
+}  // namespace
 
 Session::Session(DeviceKind kind, const TargetOptions& options, TimeLedger& ledger)
     : kind_(kind), options_(options), ledger_(&ledger) {
@@ -12,10 +23,10 @@ Session::Session(DeviceKind kind, const TargetOptions& options, TimeLedger& ledg
 std::unique_ptr<Worker> Session::new_worker() const {
   // Events leave CUPTI to the counters, or to a profiler around this process.
   const bool lends_cupti = options_.timer == Timer::cupti && (counts_ || options_.in_foreground);
-  const Timer timer = lends_cupti ? Timer::events : options_.timer;
-  return options_.in_foreground ? make_local_worker(kind_, timer)
-                                : make_worker_process(kind_, timer, options_.launch_limit_seconds,
-                                                      options_.environment);
+  TargetOptions options = options_;
+  if (lends_cupti) options.timer = Timer::events;
+  return options.in_foreground ? make_local_worker(kind_, options.timer)
+                               : make_worker_process(kind_, options);
 }
 
 Worker& Session::started_worker() {
@@ -36,6 +47,16 @@ Worker& Session::started_worker() {
   if (!counts_) tick_us_ = tick_us;
   worker_started_ = true;
   return *worker_;
+}
+
+std::string Session::copy_of_module(const std::string& digest, const std::string& owner) {
+  const Module& module = *modules_.at(digest);
+  // A cubin keeps its variables in sections of this name. Most have none.
+  if (is_cubin(module.image) && module.image.find(".nv.global") == std::string::npos) return digest;
+  const std::string name = digest + "/" + owner;
+  if (!modules_.contains(name))
+    modules_[name] = std::make_shared<const Module>(Module{name, module.image, module.may_pin_l2});
+  return name;
 }
 
 void Session::forget_worker() {

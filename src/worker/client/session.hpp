@@ -19,9 +19,14 @@ class Session {
 
   /// ksweep's own kernels, which a GPU needs before anything else.
   void set_support(BuildTicket support) { support_ = std::move(support); }
+  const BuildTicket& support() const { return support_; }
   void add_module(const std::shared_ptr<const Module>& module) {
     modules_[module->digest] = module;
   }
+
+  /// Has the worker load the module once more, under a name that ends in `owner`, so that this copy
+  /// has static and `__device__` data of its own. Returns the name.
+  std::string copy_of_module(const std::string& digest, const std::string& owner);
 
   /// Counters get a process of their own, which never times anything.
   void use_for_counting(bool counts);

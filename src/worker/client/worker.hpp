@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "model/target_type.hpp"
 #include "worker/protocol.hpp"
 
 namespace ksweep {
@@ -33,9 +34,7 @@ class Worker {
 
 /// A process of its own, under a watchdog. Returns once the device is known; its context is still
 /// starting. Throws MachineError.
-std::unique_ptr<Worker> make_worker_process(DeviceKind kind, Timer timer,
-                                            double launch_limit_seconds,
-                                            const Strings& environment = {});
+std::unique_ptr<Worker> make_worker_process(DeviceKind kind, const TargetOptions& options);
 
 /// In this process and with no limit, where a debugger or a profiler sees it.
 std::unique_ptr<Worker> make_local_worker(DeviceKind kind, Timer timer);

@@ -27,8 +27,7 @@ const ProgramPlan& program_of(const Request& request, std::size_t program_index)
 
 class WorkerProcess : public Worker {
  public:
-  WorkerProcess(DeviceKind kind, Timer timer, double launch_limit_seconds,
-                const Strings& environment);
+  WorkerProcess(DeviceKind kind, const TargetOptions& options);
 
   const DeviceInfo& device() const override { return device_; }
 
@@ -46,9 +45,8 @@ class WorkerProcess : public Worker {
   DeviceInfo device_;
 };
 
-WorkerProcess::WorkerProcess(DeviceKind kind, Timer timer, double launch_limit_seconds,
-                             const Strings& environment)
-    : launch_limit_seconds_(launch_limit_seconds),
+WorkerProcess::WorkerProcess(DeviceKind kind, const TargetOptions& options)
+    : launch_limit_seconds_(options.launch_limit_seconds),
       output_(memory_file()),
       heartbeat_file_(memory_file(std::string(sizeof(Heartbeat), '\0'))),
       heartbeat_(map_heartbeat(heartbeat_file_.get())) {
@@ -61,9 +59,12 @@ WorkerProcess::WorkerProcess(DeviceKind kind, Timer timer, double launch_limit_s
   socket_ = Descriptor(ends[0]);
   {
     const Descriptor far_end(ends[1]);
-    child_.emplace(
-        Command{{own_executable, worker_command, name_of(kind), name_of(timer)}, {}, environment},
-        output_.get(), std::vector{far_end.get(), heartbeat_file_.get()});
+    Strings words = options.wrapper;
+    // In a wrapper's process, the link would lead to the wrapper.
+    words.push_back(words.empty() ? own_executable : fs::read_symlink(own_executable).string());
+    words.insert(words.end(), {worker_command, name_of(kind), name_of(options.timer)});
+    child_.emplace(Command{words, {}, options.environment}, output_.get(),
+                   std::vector{far_end.get(), heartbeat_file_.get()});
   }
   device_ = await_reply({}).device;
 }
@@ -132,14 +133,13 @@ void WorkerProcess::report_loss(std::size_t program_index, Outcome outcome) {
 
 }  // namespace
 
-std::unique_ptr<Worker> make_worker_process(DeviceKind kind, Timer timer,
-                                            double launch_limit_seconds,
-                                            const Strings& environment) {
-  return std::make_unique<WorkerProcess>(kind, timer, launch_limit_seconds, environment);
+std::unique_ptr<Worker> make_worker_process(DeviceKind kind, const TargetOptions& options) {
+  return std::make_unique<WorkerProcess>(kind, options);
 }
 
 DeviceInfo query_gpu(const Strings& environment) {
-  return make_worker_process(DeviceKind::cuda, Timer::events, 1, environment)->device();
+  return make_worker_process(DeviceKind::cuda, {.timer = Timer::events, .environment = environment})
+      ->device();
 }
 
 }  // namespace ksweep
