@@ -4,14 +4,16 @@
 #include <cmath>
 
 #include "stats/estimate.hpp"
+#include "stats/tick.hpp"
 
 namespace ksweep {
 
 inline double regret_of(double time, double best) { return time / best - 1; }
 
-/// A share of a time never means less than two ticks of the timer.
+/// A share of a time never means less than two ticks of the timer, or 64 ns if that is less: two
+/// coarse ticks would excuse any pick for a short kernel.
 inline bool is_within(double time, double best, double share, double tick_us) {
-  return time - best <= std::max(share * best, 2 * tick_us) * (1 + 1e-9);
+  return time - best <= std::max(share * best, 2 * std::min(tick_us, fine_tick_us)) * (1 + 1e-9);
 }
 
 /// Within that share of the best, or a tie: both fully sampled, and their difference inside its own

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "stats/student.hpp"
+#include "stats/tick.hpp"
 
 namespace ksweep {
 namespace {
@@ -70,11 +71,22 @@ double mean_half_width(std::span<const double> samples) {
   return student_quantile(0.05, samples.size() - 1) * std::sqrt(squares / (n - 1) / n);
 }
 
+double typical_time(const std::vector<double>& samples, double tick) {
+  const double middle = median(samples);
+  return is_coarse(tick, middle) ? mean_of_ticks(samples, tick).mean : middle;
+}
+
 Estimate estimate_median(std::vector<double> samples, double tick) {
   if (samples.size() < 2) throw std::invalid_argument("an interval needs two samples");
   std::sort(samples.begin(), samples.end());
   Estimate estimate{.median = median_of_sorted(samples), .samples = samples.size()};
-  if (samples.size() >= least_for_ranks) {
+  const double resolution = resolution_us(tick, estimate.median);
+  if (is_coarse(tick, estimate.median)) {
+    const auto [mean, error, averaged] = mean_of_ticks(samples, tick);
+    const double half_width =
+        student_quantile(0.05, std::max<std::size_t>(averaged - 1, 1)) * error;
+    estimate = {mean, mean - half_width, mean + half_width, samples.size()};
+  } else if (samples.size() >= least_for_ranks) {
     const std::size_t outside = ranks_outside_interval(samples.size());
     estimate.low = samples[outside];
     estimate.high = samples[samples.size() - 1 - outside];
@@ -83,8 +95,8 @@ Estimate estimate_median(std::vector<double> samples, double tick) {
     estimate.low = estimate.median / factor;
     estimate.high = estimate.median * factor;
   }
-  estimate.low = std::max(0.0, std::min(estimate.low, estimate.median - tick / 2));
-  estimate.high = std::max(estimate.high, estimate.median + tick / 2);
+  estimate.low = std::max(0.0, std::min(estimate.low, estimate.median - resolution / 2));
+  estimate.high = std::max(estimate.high, estimate.median + resolution / 2);
   return estimate;
 }
 

@@ -28,8 +28,11 @@ double relative_spread(std::span<const double> samples);
 /// Half the width of the 95% interval of the mean of two or more samples.
 double mean_half_width(std::span<const double> samples);
 
-/// From two or more positive samples of a timer that counts in steps of `tick`. The interval is
-/// never narrower than one tick.
+/// The median, or the mean where the timer's tick is too coarse for one (stats/tick.hpp).
+double typical_time(const std::vector<double>& samples, double tick);
+
+/// The typical time of two or more positive samples of a timer that counts in steps of `tick`. The
+/// interval is never narrower than the timer's resolution.
 Estimate estimate_median(std::vector<double> samples, double tick);
 
 }  // namespace ksweep

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "stats/estimate.hpp"
+#include "stats/tick.hpp"
 
 namespace ksweep {
 namespace {
@@ -13,39 +14,44 @@ constexpr std::size_t opening_samples = 3;
 constexpr std::size_t least_for_own_spread = 8;
 constexpr std::size_t least_full_samples = 25;
 constexpr std::size_t most_samples = 256;
+// Enough to average a tick of 1 µs down to an interval of ±32 ns.
+constexpr std::size_t most_coarse_samples = 1024;
 
-// A variant leaves the race once it cannot be faster than the leader by this share, or by a tick.
+// A variant leaves the race once it cannot be faster than the leader by this share, or by the
+// timer's resolution.
 constexpr double indifference = 0.005;
 constexpr double standard_errors = 3;
 constexpr double full_precision = 0.0025;
 
 // A variant gets 0.1 s of launches; a slow one up to 2 s, so as to reach a dozen.
-std::size_t samples_allowed(double time_us) {
+std::size_t samples_allowed(double time_us, double tick_us) {
   const double affordable = std::max(1e5 / time_us, std::min(12.0, 2e6 / time_us));
-  return static_cast<std::size_t>(std::clamp<double>(affordable, least_samples, most_samples));
+  const std::size_t most = is_coarse(tick_us, time_us) ? most_coarse_samples : most_samples;
+  return static_cast<std::size_t>(std::clamp<double>(affordable, least_samples, most));
 }
 
 // Doubles the count, from at least `floor` and to at most what is allowed.
-std::size_t more_for(const Times& times, std::size_t floor) {
+std::size_t more_for(const Times& times, std::size_t floor, double tick_us) {
   const std::size_t goal =
-      std::min(std::max(2 * times.size(), floor), samples_allowed(median(times)));
+      std::min(std::max(2 * times.size(), floor), samples_allowed(median(times), tick_us));
   return goal - std::min(goal, times.size());
 }
 
-std::size_t opening_wanted(const Times& times) {
+std::size_t opening_wanted(const Times& times, double tick_us) {
   if (times.size() < least_samples) return least_samples - times.size();
-  const std::size_t goal = std::min(opening_samples, samples_allowed(median(times)));
+  const std::size_t goal = std::min(opening_samples, samples_allowed(median(times), tick_us));
   return goal - std::min(goal, times.size());
 }
 
 std::size_t full_wanted(const Times& times, const StoppingRules& rules) {
   if (rules.fixed_samples > 0)
     return rules.fixed_samples - std::min(rules.fixed_samples, times.size());
-  if (times.size() < least_samples) return opening_wanted(times);
+  if (times.size() < least_samples) return opening_wanted(times, rules.tick_us);
   const Estimate estimate = estimate_median(times, rules.tick_us);
-  const double narrow = 2 * std::max(full_precision * estimate.median, rules.tick_us);
+  const double narrow =
+      2 * std::max(full_precision * estimate.median, resolution_us(rules.tick_us, median(times)));
   if (times.size() >= least_full_samples && estimate.high - estimate.low <= narrow) return 0;
-  return more_for(times, least_full_samples);
+  return more_for(times, least_full_samples, rules.tick_us);
 }
 
 // A few samples say little of their own spread, so they borrow that of the variants near the lead.
@@ -58,6 +64,8 @@ double shared_spread(std::span<const Times* const> variants, double leading_us) 
 }
 
 double standard_error(const Times& times, double shared, double tick_us) {
+  if (times.size() >= least_for_own_spread && is_coarse(tick_us, median(times)))
+    return mean_of_ticks(times, tick_us).standard_error;
   constexpr double median_over_mean_error = 1.25;
   double spread = relative_spread(times);
   if (times.size() < least_for_own_spread) spread = std::max(spread, shared);
@@ -73,11 +81,11 @@ bool ties_by_vagueness(const Times& times, double leading_us, double tick_us) {
 }
 
 std::vector<std::size_t> race_wanted(std::span<const Times* const> variants, double tick_us) {
-  const std::size_t leader = fastest(variants);
-  const double leading_us = median(*variants[leader]);
+  const std::size_t leader = fastest(variants, tick_us);
+  const double leading_us = typical_time(*variants[leader], tick_us);
   const double shared = shared_spread(variants, leading_us);
   const double leader_error = standard_error(*variants[leader], shared, tick_us);
-  const double slack = std::max(indifference * leading_us, tick_us);
+  const double slack = std::max(indifference * leading_us, resolution_us(tick_us, leading_us));
 
   std::vector<std::size_t> wanted(variants.size());
   bool is_contested = false;
@@ -87,15 +95,16 @@ std::vector<std::size_t> race_wanted(std::span<const Times* const> variants, dou
     // With few samples the minimum is used: disturbances only add time, and two disturbed samples
     // of three would make the median look slow.
     const bool is_young = times.size() < least_for_own_spread;
-    const double centre = is_young ? *std::min_element(times.begin(), times.end()) : median(times);
+    const double centre =
+        is_young ? *std::min_element(times.begin(), times.end()) : typical_time(times, tick_us);
     const double error = std::hypot(standard_error(times, shared, tick_us), leader_error);
     const bool cannot_win = centre - standard_errors * error >= leading_us - slack;
     if (cannot_win && !(is_young && ties_by_vagueness(times, leading_us, tick_us))) continue;
     is_contested = true;
-    wanted[i] = more_for(times, least_for_own_spread);
+    wanted[i] = more_for(times, least_for_own_spread, tick_us);
   }
   if (is_contested || variants[leader]->size() < least_for_own_spread) {
-    wanted[leader] = more_for(*variants[leader], least_for_own_spread);
+    wanted[leader] = more_for(*variants[leader], least_for_own_spread, tick_us);
   }
   return wanted;
 }
@@ -105,7 +114,7 @@ std::vector<std::size_t> uncapped_wanted(std::span<const Times* const> variants,
   std::vector<std::size_t> wanted;
   for (const Times* times : variants) {
     wanted.push_back(sampling == Sampling::full ? full_wanted(*times, rules)
-                                                : opening_wanted(*times));
+                                                : opening_wanted(*times, rules.tick_us));
   }
   const bool is_open =
       std::any_of(wanted.begin(), wanted.end(), [](std::size_t n) { return n > 0; });
@@ -115,9 +124,10 @@ std::vector<std::size_t> uncapped_wanted(std::span<const Times* const> variants,
 
 }  // namespace
 
-std::size_t fastest(std::span<const Times* const> variants) {
+std::size_t fastest(std::span<const Times* const> variants, double tick_us) {
   std::vector<std::pair<double, double>> ranks;
-  for (const Times* times : variants) ranks.emplace_back(median(*times), middle_mean(*times));
+  for (const Times* times : variants)
+    ranks.emplace_back(typical_time(*times, tick_us), middle_mean(*times));
   return std::min_element(ranks.begin(), ranks.end()) - ranks.begin();
 }
 

@@ -25,7 +25,7 @@ struct StoppingRules {
 std::vector<std::size_t> samples_wanted(std::span<const Times* const> variants, Sampling sampling,
                                         const StoppingRules& rules);
 
-/// The position of the least median.
-std::size_t fastest(std::span<const Times* const> variants);
+/// The position of the least typical time.
+std::size_t fastest(std::span<const Times* const> variants, double tick_us = 0);
 
 }  // namespace ksweep
