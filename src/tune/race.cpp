@@ -43,7 +43,7 @@ Entrant* Race::find(std::optional<VariantId> id) {
 
 Entrant* Race::leader() {
   const std::vector<Entrant*> valid = valid_entrants();
-  return valid.empty() ? nullptr : valid[fastest(times_of(valid))];
+  return valid.empty() ? nullptr : valid[fastest(times_of(valid), rules_.tick_us)];
 }
 
 void Race::sample(std::vector<Entrant*> entrants, Sampling sampling, const Deadline& deadline) {
