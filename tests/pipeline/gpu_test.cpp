@@ -92,6 +92,19 @@ TEST_P(GpuOnly, ClocksAreRecordedAndASecondUserIsNoticed) {
   EXPECT_THAT(shared.output, HasSubstr("the GPU is shared"));
 }
 
+TEST_P(GpuOnly, SamplesFallOnTheTickThatWasFound) {
+  for (const char* timer : {"cupti", "events"}) {
+    const Ran ran = box.run(sweep_of(writes_n, one_integer), {"--timer", timer, "--samples", "50"});
+    ASSERT_EQ(ran.code, 0) << ran.output;
+    const double tick_us = ran.results["environment"]["tick_us"];
+    if (ran.results["environment"]["facts"]["device.arch"] == 90) EXPECT_EQ(tick_us, 0.032);
+    int on_a_tick = 0;
+    for (const double sample : ran.shape()["winner"]["samples_us"])
+      on_a_tick += std::abs(std::remainder(sample, tick_us)) < 0.003 ? 1 : 0;
+    EXPECT_GE(on_a_tick, 30) << timer;
+  }
+}
+
 TEST_P(GpuOnly, ABudgetSearchesPartOfTheDecodeSpace) {
   const Ran ran = box.run_file(project_file("sweeps/gdn_decode.json"),
                                {"--budget", "24", "--shape", "batch=1,8,64"});

@@ -24,7 +24,8 @@ class CudaDevice : public Device {
   }
 
   double start(const Module& support) override {
-    return support_.emplace(gpu_, functions_, *relay_, support).measure_tick_us();
+    support_.emplace(gpu_, functions_, *relay_, support);
+    return measure_tick_us(*timer_, gpu_, *support_);
   }
 
   std::uint64_t free_bytes() override { return gpu_.free_bytes(); }

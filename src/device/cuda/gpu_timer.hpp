@@ -9,6 +9,9 @@
 
 namespace ksweep {
 
+class Gpu;
+class SupportKernels;
+
 class GpuTimer {
  public:
   virtual ~GpuTimer() = default;
@@ -30,5 +33,9 @@ std::unique_ptr<GpuTimer> make_cupti_timer();
 
 /// From CUDA events, which add a few microseconds to every sample.
 std::unique_ptr<GpuTimer> make_event_timer(const Driver& driver);
+
+/// The step in which that timer counts. It need not be %globaltimer's, which before Hopper is 1 µs
+/// unless a profiler speeds it up. Throws MachineError when the timer gives no readings.
+double measure_tick_us(GpuTimer& timer, const Gpu& gpu, SupportKernels& support);
 
 }  // namespace ksweep

@@ -17,7 +17,7 @@ SupportKernels::SupportKernels(const Gpu& gpu, Functions& functions, HeartbeatRe
       read_(functions.find(module, "ksweep_read")),
       post_(functions.find(module, "ksweep_post")),
       begin_sample_(functions.find(module, "ksweep_begin_sample")),
-      measure_tick_(functions.find(module, "ksweep_measure_tick")) {}
+      spin_(functions.find(module, "probe_spin")) {}
 
 template <typename... Arguments>
 void SupportKernels::launch(CUfunction kernel, std::int64_t blocks, std::int64_t threads,
@@ -57,10 +57,6 @@ void SupportKernels::read_zeros(unsigned char* zeros, std::uint64_t bytes) {
   launch(read_, gpu_->facts().sm_count * 4, 512, zeros, Bits{bytes / sizeof(Chunk)});
 }
 
-double SupportKernels::measure_tick_us() {
-  launch(measure_tick_, 1, 1, relay_->mailbox());
-  gpu_->wait();
-  return static_cast<double>(relay_->mailbox()->tick_ns) / 1e3;
-}
+void SupportKernels::spin(std::int64_t cycles) { launch(spin_, 1, 1, cycles); }
 
 }  // namespace ksweep

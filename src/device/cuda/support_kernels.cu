@@ -85,15 +85,10 @@ extern "C" __global__ void ksweep_begin_sample(volatile Mailbox* mailbox, Bits b
   mailbox->beat = beat;
 }
 
-extern "C" __global__ void ksweep_measure_tick(Mailbox* mailbox) {
-  Bits least = ~0ULL;
-  for (int attempt = 0; attempt < 16; ++attempt) {
-    const Bits start = now_ns();
-    Bits end = start;
-    while (end == start) end = now_ns();
-    least = min(least, end - start);
+// It is timed as a variant is, so its name lacks the prefix of ksweep's housekeeping.
+extern "C" __global__ void probe_spin(long long cycles) {
+  for (const long long start = clock64(); clock64() - start < cycles;) {
   }
-  mailbox->tick_ns = least;
 }
 
 }  // namespace ksweep

@@ -19,8 +19,8 @@ class SupportKernels {
 
   void read_zeros(unsigned char* zeros, std::uint64_t bytes);
 
-  /// Waits for the GPU.
-  double measure_tick_us();
+  /// A kernel that lasts this many cycles longer than an empty one.
+  void spin(std::int64_t cycles);
 
  private:
   template <typename... Arguments>
@@ -33,7 +33,7 @@ class SupportKernels {
   CUfunction read_;
   CUfunction post_;
   CUfunction begin_sample_;
-  CUfunction measure_tick_;
+  CUfunction spin_;
 };
 
 }  // namespace ksweep

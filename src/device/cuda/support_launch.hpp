@@ -23,7 +23,6 @@ struct TaskList {
 struct Mailbox {
   Bits beat;
   Bits samples_queued;
-  Bits tick_ns;
   unsigned char gave_up_waiting[mailbox_samples];
 };
 
