@@ -19,15 +19,24 @@ bool sets_option(const Strings& flags, std::string_view short_name, std::string_
   });
 }
 
+// Which toolkit to install for an architecture that the one at hand cannot build for.
+const char* toolkit_for(int architecture) {
+  if (architecture < 75) return "CUDA 12";
+  if (architecture == 100 || architecture == 120) return "CUDA 12.8 or later";
+  if (architecture == 103 || architecture == 121) return "CUDA 12.9 or later";
+  return architecture == 110 ? "CUDA 13.0 or later" : "a toolkit that lists it";
+}
+
 class NvrtcCompiler : public Compiler {
  public:
   explicit NvrtcCompiler(std::string architecture) : architecture_(std::move(architecture)) {
     const Nvrtc nvrtc;
     nvrtc.nvrtcVersion(&major_, &minor_);
-    const fs::path library = nvrtc.library.path();
+    path_ = nvrtc.library.path();
+    require_architecture(nvrtc);
     // The version number leaves out the patch level; the file's name and size tell patches apart.
-    library_ = fmt::format("{} {}", library.filename().string(), fs::file_size(library));
-    headers_ = {toolkit_include_folders(library), standard_headers()};
+    library_ = fmt::format("{} {}", path_.filename().string(), fs::file_size(path_));
+    headers_ = {toolkit_include_folders(path_, major_), standard_headers()};
   }
 
   std::string name() const override { return fmt::format("NVRTC {}.{}", major_, minor_); }
@@ -53,6 +62,20 @@ class NvrtcCompiler : public Compiler {
   }
 
  private:
+  // Otherwise every variant would fail to compile, as if its source were at fault.
+  void require_architecture(const Nvrtc& nvrtc) const {
+    int count = 0;
+    nvrtc.nvrtcGetNumSupportedArchs(&count);
+    std::vector<int> supported(count);
+    nvrtc.nvrtcGetSupportedArchs(supported.data());
+    const int wanted = std::stoi(architecture_.substr(3));
+    const bool lacks_families = architecture_.ends_with('f') && major_ * 100 + minor_ < 1209;
+    if (!lacks_families && std::count(supported.begin(), supported.end(), wanted) > 0) return;
+    throw MachineError("NVRTC {}.{} ({}) cannot build for {}, only for sm_{}; set CUDA_HOME to {}",
+                       major_, minor_, path_.string(), architecture_, fmt::join(supported, ", sm_"),
+                       lacks_families ? "CUDA 12.9 or later" : toolkit_for(wanted));
+  }
+
   Strings default_options(const Strings& flags) const {
     Strings options = {"--device-as-default-execution-space", "--ptxas-options=-v"};
     if (!sets_option(flags, "-arch", "--gpu-architecture")) {
@@ -66,7 +89,7 @@ class NvrtcCompiler : public Compiler {
 
   NvrtcJob job_for(const Unit& unit, const std::vector<Entry>& entries) const {
     const Source& source = unit.source;
-    NvrtcJob job{fs::absolute(source.file), source.text, default_options(source.flags), {}};
+    NvrtcJob job{fs::absolute(source.file), source.text, default_options(source.flags), {}, path_};
     if (job.text.empty()) job.text = decode_text(try_read_file(source.file).value_or(""));
     for (const fs::path& folder : source.include_folders) {
       job.options.push_back("-I" + fs::absolute(folder).string());
@@ -81,6 +104,7 @@ class NvrtcCompiler : public Compiler {
   std::string architecture_;
   int major_ = 0;
   int minor_ = 0;
+  fs::path path_;
   std::string library_;
   SystemHeaders headers_;
 };

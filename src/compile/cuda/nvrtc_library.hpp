@@ -11,6 +11,8 @@ struct Nvrtc {
       "nvrtc", "NVRTC is missing; install the CUDA toolkit, or set CUDA_HOME to its folder");
 
   KSWEEP_IMPORT(nvrtcVersion);
+  KSWEEP_IMPORT(nvrtcGetNumSupportedArchs);
+  KSWEEP_IMPORT(nvrtcGetSupportedArchs);
   KSWEEP_IMPORT(nvrtcGetErrorString);
   KSWEEP_IMPORT(nvrtcCreateProgram);
   KSWEEP_IMPORT(nvrtcAddNameExpression);

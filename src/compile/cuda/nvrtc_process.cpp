@@ -10,7 +10,7 @@
 
 namespace ksweep {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NvrtcJob, file, text, options, entries)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NvrtcJob, file, text, options, entries, library)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NvrtcProduct, cubin, log, symbols, may_pin_l2)
 
 namespace {
@@ -34,7 +34,8 @@ std::vector<const char*> c_strings(const Strings& strings) {
 
 class Compilation {
  public:
-  explicit Compilation(const NvrtcJob& job) {
+  explicit Compilation(const NvrtcJob& job)
+      : nvrtc_{SharedLibrary(job.library, {}, "NVRTC cannot be loaded")} {
     load_builtins();
     Strings names;
     Strings texts;

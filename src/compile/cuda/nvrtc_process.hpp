@@ -13,6 +13,7 @@ struct NvrtcJob {
   std::string text;
   Strings options;
   Strings entries;
+  std::string library;  ///< The path of the NVRTC that the cache key names.
 
   void save(const fs::path& folder) const;
   static NvrtcJob load(const fs::path& folder);

@@ -1,5 +1,6 @@
 #include "device/cuda/driver.hpp"
 
+#include "compile/cuda/toolkit.hpp"
 #include "device/device.hpp"
 #include "support/error.hpp"
 
@@ -15,6 +16,20 @@ bool breaks_context(CUresult result) {
 }
 
 }  // namespace
+
+SharedLibrary load_recent_driver() {
+  SharedLibrary library = load_driver_library(
+      "CUDA sweeps need an NVIDIA GPU, but no driver is installed; install one (a container needs "
+      "--gpus all), or use `ksweep check` or a sweep whose target is \"host\"");
+  // The toolkit's stub of the driver gives no version, and cuInit says what it is.
+  int version = 0;
+  if (KSWEEP_FUNCTION(cuDriverGetVersion)(&version) == CUDA_SUCCESS && version < 12040) {
+    throw MachineError(
+        "the driver supports CUDA {}.{}, and ksweep needs 12.4; upgrade it to 550 or later",
+        version / 1000, version % 1000 / 10);
+  }
+  return library;
+}
 
 std::string Driver::describe(CUresult result) const {
   const char* name = nullptr;

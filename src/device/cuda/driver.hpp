@@ -8,13 +8,12 @@
 
 namespace ksweep {
 
+/// Throws MachineError where there is no driver for CUDA 12.4 or later.
+SharedLibrary load_recent_driver();
+
 /// The CUDA driver, loaded at run time. Throws MachineError where there is none.
 struct Driver {
-  SharedLibrary library{
-      "libcuda.so.1",
-      {"/usr/local/nvidia/lib64", "/usr/lib/wsl/lib"},
-      "CUDA sweeps need an NVIDIA GPU, but no driver is installed; install one (a container needs "
-      "--gpus all), or use `ksweep check` or a sweep whose target is \"host\""};
+  SharedLibrary library = load_recent_driver();
 
   KSWEEP_IMPORT(cuInit);
   KSWEEP_IMPORT(cuDriverGetVersion);
@@ -51,7 +50,9 @@ struct Driver {
   KSWEEP_IMPORT(cuTensorMapEncodeTiled);
   KSWEEP_IMPORT(cuEventCreate);
   KSWEEP_IMPORT(cuEventRecord);
-  KSWEEP_IMPORT(cuEventElapsedTime);
+  // CUDA 13's header names a second version of this call, which drivers before 12.8 lack.
+  decltype(&::cuEventElapsedTime) elapsed_time =
+      library.function<decltype(::cuEventElapsedTime)>("cuEventElapsedTime");
 
   std::string describe(CUresult result) const;
 

@@ -15,7 +15,7 @@ class EventTimer : public GpuTimer {
     std::vector<std::optional<double>> times;
     for (std::size_t i = 0; i + 1 < used_; i += 2) {
       float milliseconds = 0;
-      driver_->check(driver_->cuEventElapsedTime(&milliseconds, events_[i], events_[i + 1]),
+      driver_->check(driver_->elapsed_time(&milliseconds, events_[i], events_[i + 1]),
                      "reading an event");
       times.push_back(milliseconds > 0 ? std::optional(milliseconds * 1e3) : std::nullopt);
     }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "compile/cuda/toolkit.hpp"
+#include "device/host/machine.hpp"
 #include "support/error.hpp"
 
 namespace ksweep {
@@ -17,10 +19,6 @@ Gpu::Gpu() {
         driver_.describe(result));
   }
   driver_.check(driver_.cuDriverGetVersion(&driver_version_), "reading the driver's version");
-  if (driver_version_ / 1000 < CUDA_VERSION / 1000) {
-    throw MachineError("the driver supports CUDA {}, but ksweep was built for {}; upgrade it",
-                       driver_version_ / 1000, CUDA_VERSION / 1000);
-  }
 }
 
 std::int64_t Gpu::attribute(CUdevice_attribute which) const {
@@ -70,6 +68,7 @@ DeviceInfo Gpu::info() const {
 }
 
 void Gpu::open() {
+  require_driver_for("nvrtc");
   facts_ = info().facts;
   CUcontext context = nullptr;
   if (const CUresult result = driver_.cuDevicePrimaryCtxRetain(&context, device_)) {
@@ -85,7 +84,10 @@ std::uint64_t Gpu::free_bytes() {
   std::size_t free = 0;
   std::size_t total = 0;
   driver_.check(driver_.cuMemGetInfo(&free, &total), "reading free memory");
-  return free;
+  if (attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED) == 0) return free;
+  // This GPU uses the CPU's memory, and the driver counts the page cache as taken, though the
+  // kernel gives it up on demand.
+  return std::max<std::uint64_t>(free, std::min<std::uint64_t>(available_memory_bytes(), total));
 }
 
 Memory Gpu::allocate(std::uint64_t bytes) {

@@ -11,6 +11,7 @@
 // else of ksweep, so this is a header alone.
 namespace ksweep {
 
+// Later versions of a record add fields only at its end, so these read any CUPTI of CUDA 12 or 13.
 #if CUDA_VERSION >= 13000
 using KernelActivity = CUpti_ActivityKernel10;
 using CopyActivity = CUpti_ActivityMemcpy6;

@@ -13,6 +13,7 @@ namespace ksweep {
 namespace {
 
 SharedLibrary load_cupti() {
+  require_driver_for("cupti");
   return load_toolkit_library(
       "cupti", "CUPTI is missing; install it with the CUDA toolkit, or pass --timer events");
 }

@@ -47,7 +47,31 @@ std::vector<SetMember> set_members() {
   return members;
 }
 
+const char* fix_for_missing_metrics(CUptiResult result) {
+  if (result != CUPTI_ERROR_NOT_INITIALIZED && result != CUPTI_ERROR_UNKNOWN)
+    return "set CUDA_HOME to a toolkit that supports the chip";
+  return "it needs its own libnvperf_host.so beside it, and some releases after 13.0 need a driver";
+}
+
 }  // namespace
+
+SharedLibrary load_cupti_for_counters() {
+  SharedLibrary cupti =
+      load_toolkit_library("cupti", "counters need CUPTI; install it with the CUDA toolkit");
+  if (cupti.find("cuptiProfilerHostInitialize") == nullptr) {
+    throw MachineError(
+        "counters need the CUPTI of CUDA 12.6 or later, and {} is older; set CUDA_HOME to a newer "
+        "toolkit",
+        cupti.path().string());
+  }
+  // CUPTI opens these by their names alone, and would find another toolkit's or none. One that is
+  // loaded already comes first.
+  for (const char* name : {"libnvperf_host.so", "libnvperf_target.so"}) {
+    const fs::path beside = cupti.path().parent_path() / name;
+    if (fs::exists(beside)) const SharedLibrary preloaded(beside, {}, "CUPTI is damaged");
+  }
+  return cupti;
+}
 
 void CuptiHost::check(CUptiResult result, std::string_view doing) const {
   if (result == CUPTI_SUCCESS) return;
@@ -64,12 +88,14 @@ void CuptiHost::check(CUptiResult result, std::string_view doing) const {
 
 MetricCatalogue::MetricCatalogue(const std::string& chip, const std::uint8_t* availability)
     : chip_(chip) {
-  auto start = KSWEEP_CUPTI_PARAMETERS(CUpti_Profiler_Host_Initialize_Params);
+  auto start = KSWEEP_CUPTI_PARAMETERS_UP_TO(CUpti_Profiler_Host_Initialize_Params, pHostObject);
   start.profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER;
   start.pChipName = chip.c_str();
   start.pCounterAvailabilityImage = availability;
-  if (cupti_.cuptiProfilerHostInitialize(&start) != CUPTI_SUCCESS)
-    throw MachineError("this CUPTI has no metrics for the chip {}; upgrade the CUDA toolkit", chip);
+  if (const CUptiResult result = cupti_.cuptiProfilerHostInitialize(&start)) {
+    throw MachineError("{} gives no metrics for the chip {}; {}", cupti_.library.path().string(),
+                       chip, fix_for_missing_metrics(result));
+  }
   host_ = start.pHostObject;
   for (const auto type :
        {CUPTI_METRIC_TYPE_COUNTER, CUPTI_METRIC_TYPE_RATIO, CUPTI_METRIC_TYPE_THROUGHPUT}) {
@@ -93,7 +119,8 @@ MetricCatalogue::~MetricCatalogue() {
 std::vector<MetricDescription> MetricCatalogue::descriptions() const {
   std::vector<MetricDescription> all;
   for (const auto& [name, type] : types_) {
-    auto query = KSWEEP_CUPTI_PARAMETERS(CUpti_Profiler_Host_GetMetricProperties_Params);
+    auto query =
+        KSWEEP_CUPTI_PARAMETERS_UP_TO(CUpti_Profiler_Host_GetMetricProperties_Params, metricType);
     query.pHostObject = host_;
     query.pMetricName = name.c_str();
     const bool is_known = cupti_.cuptiProfilerHostGetMetricProperties(&query) == CUPTI_SUCCESS;

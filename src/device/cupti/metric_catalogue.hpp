@@ -19,9 +19,15 @@ Parameters with_size(std::size_t size) {
 /// Every structure of CUPTI's profiler starts with its size, which leaves out padding at its end.
 #define KSWEEP_CUPTI_PARAMETERS(Type) with_size<Type>(Type##_STRUCT_SIZE)
 
+/// For one that grew after CUDA 12.6. Every CUPTI takes its first size, and only later ones more.
+#define KSWEEP_CUPTI_PARAMETERS_UP_TO(Type, field) \
+  with_size<Type>(CUPTI_PROFILER_STRUCT_SIZE(Type, field))
+
+/// With the libraries that hold its metrics. Throws MachineError.
+SharedLibrary load_cupti_for_counters();
+
 struct CuptiHost {
-  SharedLibrary library =
-      load_toolkit_library("cupti", "counters need CUPTI; install it with the CUDA toolkit");
+  SharedLibrary library = load_cupti_for_counters();
 
   KSWEEP_IMPORT(cuptiGetResultString);
   KSWEEP_IMPORT(cuptiProfilerHostInitialize);

@@ -46,7 +46,8 @@ class CuptiRangeProfiler : public RangeProfiler {
     cupti_.check(cupti_.cuptiProfilerInitialize(&start), "starting its profiler");
     auto chip = KSWEEP_CUPTI_PARAMETERS(CUpti_Device_GetChipName_Params);
     cupti_.check(cupti_.cuptiDeviceGetChipName(&chip), "naming the chip");
-    auto enable = KSWEEP_CUPTI_PARAMETERS(CUpti_RangeProfiler_Enable_Params);
+    auto enable =
+        KSWEEP_CUPTI_PARAMETERS_UP_TO(CUpti_RangeProfiler_Enable_Params, pRangeProfilerObject);
     const Driver driver;
     driver.check(driver.cuCtxGetCurrent(&enable.ctx), "finding the context");
 
@@ -101,7 +102,8 @@ class CuptiRangeProfiler : public RangeProfiler {
   }
 
   std::vector<std::uint8_t> availability(CUcontext context) const {
-    auto query = KSWEEP_CUPTI_PARAMETERS(CUpti_Profiler_GetCounterAvailability_Params);
+    auto query = KSWEEP_CUPTI_PARAMETERS_UP_TO(CUpti_Profiler_GetCounterAvailability_Params,
+                                               pCounterAvailabilityImage);
     query.ctx = context;
     cupti_.check(cupti_.cuptiProfilerGetCounterAvailability(&query), "finding the counters");
     std::vector<std::uint8_t> image(query.counterAvailabilityImageSize);
@@ -157,6 +159,7 @@ class CuptiRangeProfiler : public RangeProfiler {
 }  // namespace
 
 std::unique_ptr<RangeProfiler> make_range_profiler(const Strings& words) {
+  require_driver_for("cupti");
   return std::make_unique<CuptiRangeProfiler>(words);
 }
 

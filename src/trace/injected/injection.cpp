@@ -51,8 +51,8 @@ class Tracer {
 
   void start() {
     // One copy serves the process: its own, if it has loaded one.
-    void* cupti = dlopen(("libcupti.so." + std::to_string(CUDA_VERSION / 1000)).c_str(),
-                         RTLD_LAZY | RTLD_NOLOAD);
+    void* cupti = dlopen("libcupti.so.13", RTLD_LAZY | RTLD_NOLOAD);
+    if (cupti == nullptr) cupti = dlopen("libcupti.so.12", RTLD_LAZY | RTLD_NOLOAD);
     if (cupti == nullptr) cupti = dlopen(std::getenv(trace_variables::cupti), RTLD_LAZY);
     if (cupti == nullptr || dlsym(cupti, "cuptiSubscribe") == nullptr)
       return append("problem CUPTI cannot be loaded\n");
