@@ -5,7 +5,11 @@
 namespace ksweep {
 
 Noise Noise::joined(Noise later) const {
-  later.least_sm_mhz = std::min(later.least_sm_mhz, least_sm_mhz);
+  std::erase_if(later.unknown, [&](const std::string& key) { return !unknown.contains(key); });
+  if (later.least_sm_mhz == 0 || (least_sm_mhz > 0 && least_sm_mhz < later.least_sm_mhz))
+    later.least_sm_mhz = least_sm_mhz;
+  if (later.memory_mhz == 0) later.memory_mhz = memory_mhz;
+  later.graphics_processes = std::max(later.graphics_processes, graphics_processes);
   later.most_sm_mhz = std::max(later.most_sm_mhz, most_sm_mhz);
   later.throttle_reasons.insert(throttle_reasons.begin(), throttle_reasons.end());
   later.redone_samples += redone_samples;

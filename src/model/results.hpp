@@ -90,8 +90,10 @@ struct Noise {
   std::set<std::string> throttle_reasons{};
   std::size_t redone_samples = 0;
   std::size_t throttled_samples = 0;  ///< Kept, since redoing them did not help.
-  unsigned other_processes = 0;
+  unsigned other_processes = 0;       ///< Those that only compute.
   double warm_up_seconds = 0;
+  unsigned graphics_processes = 0;
+  std::set<std::string> unknown{};  ///< The results' keys of what the GPU never reported.
 
   /// Both spans of time as one.
   Noise joined(Noise later) const;
@@ -134,7 +136,7 @@ struct Ceilings {
   double read_gb_per_s = 0;
   double read_write_gb_per_s = 0;
   double fp32_tflop_per_s = 0;
-  double matrix_tflop_per_s = 0;  ///< Of bf16; 0 without such tensor cores.
+  double matrix_tflop_per_s = 0;  ///< Of bf16; 0 where no probe reaches their peak.
   double empty_kernel_us = 0;
 };
 

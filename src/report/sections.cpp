@@ -169,10 +169,17 @@ void add_provenance(Document& document, const Results& results) {
     if (shape.noise) noise = noise ? noise->joined(*shape.noise) : shape.noise;
   }
   if (noise) {
+    const auto or_unknown = [&](const char* key, const std::string& text) {
+      return noise->unknown.contains(key) ? "unknown" : text;
+    };
     rows.push_back(
-        {"clocks", fmt::format("SM {} to {} MHz, memory {} MHz; {} throttled", noise->least_sm_mhz,
-                               noise->most_sm_mhz, noise->memory_mhz,
-                               count_of(noise->throttled_samples, "sample"))});
+        {"clocks", fmt::format("SM {}, memory {}; {}",
+                               or_unknown("sm_mhz", fmt::format("{} to {} MHz", noise->least_sm_mhz,
+                                                                noise->most_sm_mhz)),
+                               or_unknown("memory_mhz", fmt::format("{} MHz", noise->memory_mhz)),
+                               noise->unknown.contains("throttle_reasons")
+                                   ? "throttling unknown"
+                                   : count_of(noise->throttled_samples, "sample") + " throttled")});
   }
   std::erase_if(rows, [](const Strings& row) { return row[1].empty(); });
   document.heading("Provenance");

@@ -65,10 +65,25 @@ VariantResult read_variant(const Json& object) {
 }
 
 Noise read_noise(const Json& object) {
-  return {object.at("sm_mhz").at(0),    object.at("sm_mhz").at(1),
-          object.at("memory_mhz"),      object.at("throttle_reasons"),
-          object.at("redone_samples"),  object.at("throttled_samples"),
-          object.at("other_processes"), object.at("warm_up_seconds")};
+  Noise noise{.redone_samples = object.at("redone_samples"),
+              .throttled_samples = object.at("throttled_samples"),
+              .warm_up_seconds = object.at("warm_up_seconds"),
+              .graphics_processes = object.value("graphics_processes", 0U)};
+  const auto read = [&](const char* key, auto& figure) {
+    if (object.at(key).is_null()) {
+      noise.unknown.insert(key);
+    } else {
+      object.at(key).get_to(figure);
+    }
+  };
+  std::array<unsigned, 2> sm_mhz{};
+  read("sm_mhz", sm_mhz);
+  noise.least_sm_mhz = sm_mhz[0];
+  noise.most_sm_mhz = sm_mhz[1];
+  read("memory_mhz", noise.memory_mhz);
+  read("throttle_reasons", noise.throttle_reasons);
+  read("other_processes", noise.other_processes);
+  return noise;
 }
 
 ShapeResult read_shape(const Json& object) {

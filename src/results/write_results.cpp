@@ -62,13 +62,16 @@ Json json_of(const Validation& validation) {
 }
 
 Json json_of(const Noise& noise) {
-  return {{"sm_mhz", {noise.least_sm_mhz, noise.most_sm_mhz}},
-          {"memory_mhz", noise.memory_mhz},
-          {"throttle_reasons", noise.throttle_reasons},
-          {"redone_samples", noise.redone_samples},
-          {"throttled_samples", noise.throttled_samples},
-          {"other_processes", noise.other_processes},
-          {"warm_up_seconds", rounded(noise.warm_up_seconds, 3)}};
+  Json object = {{"sm_mhz", {noise.least_sm_mhz, noise.most_sm_mhz}},
+                 {"memory_mhz", noise.memory_mhz},
+                 {"throttle_reasons", noise.throttle_reasons},
+                 {"redone_samples", noise.redone_samples},
+                 {"throttled_samples", noise.throttled_samples},
+                 {"other_processes", noise.other_processes},
+                 {"warm_up_seconds", rounded(noise.warm_up_seconds, 3)}};
+  if (noise.graphics_processes > 0) object["graphics_processes"] = noise.graphics_processes;
+  for (const std::string& key : noise.unknown) object[key] = nullptr;
+  return object;
 }
 
 Json json_of(const Provenance& provenance) {
