@@ -84,5 +84,30 @@ TEST_F(NoisyGpu, SharingAndBlindnessDrawWarnings) {
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("shared"), HasSubstr("NVML cannot be read")));
 }
 
+TEST_F(NoisyGpu, WithoutATopClockItIsWarmedUntilTheClockStopsRising) {
+  gpu = {400, 0, 2600};
+  while_busy = [&] { gpu->sm_mhz = std::min(gpu->sm_mhz + 400, 1600U); };
+  sample();
+  EXPECT_THAT(clocks_sampled, ElementsAre(1600));
+}
+
+TEST_F(NoisyGpu, OnlyWhatNoReadingGaveIsUnknown) {
+  while_busy = [] { ADD_FAILURE() << "an unknown clock is not a slow one"; };
+  sample();
+  gpu = {.top_sm_mhz = 2000, .unknown = {"sm_mhz", "memory_mhz"}};
+  sample();
+  const Noise seen = guard.take_record(warnings).value();
+  EXPECT_THAT(warnings, ElementsAre());
+  sample();
+  const Noise unseen = guard.take_record(warnings).value();
+  EXPECT_THAT(unseen.unknown, ElementsAre("memory_mhz", "sm_mhz"));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("does not report its clock")));
+  for (const Noise& noise : {seen, seen.joined(unseen), unseen.joined(seen)}) {
+    EXPECT_THAT(noise.unknown, ElementsAre());
+    EXPECT_EQ(noise.least_sm_mhz, 2000);
+    EXPECT_EQ(noise.memory_mhz, 2600);
+  }
+}
+
 }  // namespace
 }  // namespace ksweep::test

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <utility>
 
 #include "support/stopwatch.hpp"
@@ -24,8 +25,11 @@ constexpr int most_redos_per_shape = 4;
 std::vector<GpuReading> NoiseGuard::take_readings() {
   std::vector<GpuReading> readings = monitor_->take_readings();
   if (readings.empty()) return readings;
-  if (!record_) record_.emplace();
+  if (!record_) record_ = Noise{.unknown = readings[0].unknown};
   for (const GpuReading& reading : readings) {
+    std::erase_if(record_->unknown,
+                  [&](const std::string& key) { return !reading.unknown.contains(key); });
+    record_->graphics_processes = std::max(record_->graphics_processes, reading.graphics_processes);
     record_->other_processes = std::max(record_->other_processes, reading.other_processes);
   }
   return readings;
@@ -40,8 +44,10 @@ std::optional<GpuReading> NoiseGuard::latest() {
 void NoiseGuard::bring_to_speed() {
   std::optional<GpuReading> reading = latest();
   const auto is_slow = [&] {
-    return reading && reading->throttle_reasons.empty() &&
-           reading->sm_mhz < at_speed * working_mhz_.value_or(reading->top_sm_mhz);
+    if (!reading || reading->unknown.contains("sm_mhz")) return false;
+    const unsigned top_mhz = reading->top_sm_mhz > 0 ? reading->top_sm_mhz : UINT_MAX;
+    return reading->throttle_reasons.empty() &&
+           reading->sm_mhz < at_speed * working_mhz_.value_or(top_mhz);
   };
   if (!is_slow()) return;
   const Stopwatch warming;
@@ -67,10 +73,11 @@ void NoiseGuard::wait_out_throttling() {
 
 void NoiseGuard::note_clocks(const GpuReading& reading) {
   Noise& noise = *record_;
+  if (!reading.unknown.contains("memory_mhz")) noise.memory_mhz = reading.memory_mhz;
+  if (reading.unknown.contains("sm_mhz")) return;
   noise.least_sm_mhz =
       noise.least_sm_mhz == 0 ? reading.sm_mhz : std::min(noise.least_sm_mhz, reading.sm_mhz);
   noise.most_sm_mhz = std::max(noise.most_sm_mhz, reading.sm_mhz);
-  noise.memory_mhz = reading.memory_mhz;
 }
 
 void NoiseGuard::guard(std::size_t samples, const std::function<void()>& take_samples) {
@@ -112,7 +119,21 @@ std::optional<Noise> NoiseGuard::take_record(Strings& warnings) {
     warnings.emplace_back(
         "the GPU is shared with another process, which can disturb times; see nvidia-smi");
   }
+  if (record_ && record_->graphics_processes > 0) warnings.emplace_back(graphics_warning);
+  if (const std::string unseen = record_ ? unseen_warning(record_->unknown) : ""; !unseen.empty())
+    warnings.push_back(unseen);
   return std::exchange(record_, std::nullopt);
+}
+
+std::string unseen_warning(const std::set<std::string>& unknown) {
+  Strings unseen;
+  if (unknown.contains("sm_mhz")) unseen.emplace_back("its clock");
+  if (unknown.contains("throttle_reasons")) unseen.emplace_back("throttling");
+  if (unknown.contains("other_processes")) unseen.emplace_back("other users");
+  if (unseen.empty()) return "";
+  return fmt::format(
+      "NVML does not report {} for this GPU, as under WSL or MIG, so times may be disturbed unseen",
+      join(unseen, " or "));
 }
 
 }  // namespace ksweep

@@ -42,4 +42,11 @@ class NoiseGuard {
   int redos_ = 0;
 };
 
+inline constexpr const char* graphics_warning =
+    "the GPU also draws graphics, such as a desktop, which can disturb times; keep the screen "
+    "still";
+
+/// Says what cannot be watched, from GpuReading::unknown. Empty when that is nothing that matters.
+std::string unseen_warning(const std::set<std::string>& unknown);
+
 }  // namespace ksweep
