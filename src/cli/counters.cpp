@@ -14,17 +14,24 @@ struct CountersFlags {
   std::string architecture;
 };
 
-std::string own_architecture() {
+std::int64_t own_architecture_number() {
   try {
-    return fmt::format("sm_{}", query_gpu().facts.arch);
+    return query_gpu().facts.arch;
   } catch (const Error&) {
     throw MachineError("there is no GPU to ask; name an architecture, as in --arch sm_90");
   }
 }
 
+const Architecture& own_architecture() {
+  const std::int64_t number = own_architecture_number();
+  if (const Architecture* known = find_architecture(number)) return *known;
+  throw MachineError("{}", unknown_architecture_text(number));
+}
+
 ExitCode list_counters(const CountersFlags& flags) {
   const std::string chip =
-      architecture_named(flags.architecture.empty() ? own_architecture() : flags.architecture).chip;
+      (flags.architecture.empty() ? own_architecture() : architecture_named(flags.architecture))
+          .chip;
   const auto matches = [&](const std::string& text) {
     return text.find(flags.pattern) != std::string::npos;
   };

@@ -3,9 +3,11 @@
 #include "compile/cuda/cuda_compiler.hpp"
 #include "compile/cuda/toolkit.hpp"
 #include "compile/host_compiler.hpp"
+#include "device/architectures.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "device/nvml/nvml_monitor.hpp"
 #include "results/presentation.hpp"
+#include "stats/tick.hpp"
 #include "support/printable.hpp"
 #include "support/units.hpp"
 #include "targets/native/ceilings.hpp"
@@ -37,6 +39,8 @@ class Checkup {
     });
     look("CUPTI", "PROBLEM", [] { return cupti_library().string(); });
     look("driver", "PROBLEM", [&] { return driver(); });
+    if (device_.is_gpu() && find_architecture(device_.facts.arch) == nullptr)
+      print_row("warning", "architecture", unknown_architecture_text(device_.facts.arch));
     look_at_gpu("other users", "warning", [&] { return other_users(); });
     look_at_gpu("timer", "PROBLEM", [&] { return timer(); });
     look_at_gpu("counters", "warning", [&] { return counters(); });
@@ -100,19 +104,24 @@ class Checkup {
           now.other_processes);
     }
     if (!now.throttle_reasons.empty()) {
-      throw MachineError("none, but the GPU is throttled ({}); check its cooling and power limit",
+      throw MachineError("the GPU is throttled ({}); check its cooling and power limit",
                          join(now.throttle_reasons));
     }
-    return fmt::format("none; SMs at {} of {} MHz", now.sm_mhz, now.top_sm_mhz);
+    if (const std::string unseen = unseen_warning(now.unknown); !unseen.empty())
+      throw MachineError("{}", unseen);
+    if (now.graphics_processes > 0) throw MachineError("{}", graphics_warning);
+    return fmt::format("none; SMs at {}{} MHz", now.sm_mhz,
+                       now.top_sm_mhz > 0 ? fmt::format(" of {}", now.top_sm_mhz) : "");
   }
 
   std::string timer() {
     std::error_code absent;
     fs::remove(ceilings_file(CompileCache::default_folder(), device_, Timer::cupti), absent);
     ceilings_ = target().ceilings();
-    return fmt::format("an empty kernel reads {}; a tick is {}",
-                       format_time(ceilings_->empty_kernel_us),
-                       format_time(target().environment().tick_us));
+    const double tick_us = target().environment().tick_us;
+    return fmt::format("an empty kernel reads {}; a tick is {}{}",
+                       format_time(ceilings_->empty_kernel_us), format_time(tick_us),
+                       is_coarse(tick_us, 0) ? ", so short kernels take more samples" : "");
   }
 
   std::string counters() {

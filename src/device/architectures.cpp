@@ -72,8 +72,33 @@ const Architecture& architecture_named(const std::string& name) {
         (one.number >= 100 && name == plain + "f"))
       return one;
   }
-  throw InputError("--arch {}: unknown architecture; use one of {}, with an \"a\" from sm_90 on",
-                   shorten(name, 40), join(known));
+  // People also write 90, 9.0, sm90 and compute_90.
+  std::string digits = name;
+  std::erase_if(digits, [](char letter) { return letter < '0' || letter > '9'; });
+  const std::int64_t number = digits.size() == 2 || digits.size() == 3 ? std::stoi(digits) : 0;
+  std::string hint = "unknown architecture";
+  if (find_architecture(number) != nullptr) {
+    hint += fmt::format("; did you mean sm_{}?", number);
+  } else if (name.starts_with(fmt::format("sm_{}", number))) {
+    hint = unknown_architecture_text(number) + ".";
+  } else {
+    hint += ".";
+  }
+  throw InputError(
+      "--arch {}: {} The known ones are {}, with an \"a\" from sm_90 on or an \"f\" from sm_100 on",
+      shorten(name, 40), hint, join(known));
+}
+
+std::string unknown_architecture_text(std::int64_t number) {
+  const Architecture* nearest = &architectures.front();
+  for (const Architecture& one : architectures) {
+    if (one.number <= number) nearest = &one;
+  }
+  return fmt::format(
+      "ksweep has no table of sm_{}'s limits and counters. `run` needs none, since it asks the "
+      "GPU; "
+      "for `check` and `counters`, the nearest is --arch sm_{}",
+      number, nearest->number);
 }
 
 std::string full_architecture_name(std::int64_t number) {

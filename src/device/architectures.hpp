@@ -25,6 +25,9 @@ const Architecture* find_architecture(std::int64_t number);
 /// From a name such as "sm_80" or "sm_90a". Throws InputError.
 const Architecture& architecture_named(const std::string& name);
 
+/// What a user can still do with one that is not in the table.
+std::string unknown_architecture_text(std::int64_t number);
+
 /// The name to compile for, with every instruction of that architecture.
 std::string full_architecture_name(std::int64_t number);
 

@@ -53,9 +53,10 @@ class Explainer {
     const auto tensor = counter("tensor_pipe_pct");
     // Compilers also use that pipe to load constants.
     const bool uses_matrix = tensor ? *tensor > 1.5 : teraflops > most.fp32_tflop_per_s;
-    arithmetic_ = uses_matrix && most.matrix_tflop_per_s > 0
-                      ? Explanation{"matrix", teraflops / most.matrix_tflop_per_s}
-                      : Explanation{"fp32", teraflops / most.fp32_tflop_per_s};
+    lacks_ceiling_ = uses_matrix && most.matrix_tflop_per_s == 0;
+    if (lacks_ceiling_) return;
+    arithmetic_ = uses_matrix ? Explanation{"matrix", teraflops / most.matrix_tflop_per_s}
+                              : Explanation{"fp32", teraflops / most.fp32_tflop_per_s};
   }
 
   Explanation read() const {
@@ -106,6 +107,10 @@ class Explainer {
                  : fmt::format("bound by bandwidth, and nearly by {} {:.0f}% busy", pipe, busiest);
     if (busiest >= 100 * busy_share) return fmt::format("bound by {} {:.0f}% busy", pipe, busiest);
     if (arithmetic_.share >= busy_share) return "bound by arithmetic";
+    if (lacks_ceiling_ && !counter("tensor_pipe_pct")) {
+      return "it uses the tensor cores, whose ceiling is not measured on this GPU; --counters "
+             "compute tells how busy they are";
+    }
 
     Strings causes;
     const double floor = environment_->ceilings->empty_kernel_us / finalist_->time.median;
@@ -183,6 +188,7 @@ class Explainer {
   const ShapeResult* shape_;
   const Environment* environment_;
   double bandwidth_ = 0;
+  bool lacks_ceiling_ = false;  // For its arithmetic.
   Explanation memory_;
   Explanation arithmetic_;
 };

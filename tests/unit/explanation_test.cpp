@@ -46,6 +46,16 @@ TEST_F(Explaining, TheHigherFloorBinds) {
   EXPECT_THAT(with(0, 0), is("", 0, "near no ceiling"));
 }
 
+TEST_F(Explaining, MatrixWorkIsNotHeldToAnotherCeilingWhereItsOwnIsUnknown) {
+  card.ceilings->matrix_tflop_per_s = 0;
+  EXPECT_EQ(with(1e6, 7e9).ceiling, "read");
+  EXPECT_THAT(with(1e6, 7e9).reading, AllOf(HasSubstr("not measured"), Not(HasSubstr("ABOVE"))));
+  EXPECT_EQ(with(1e6, 7e9, {{"tensor_pipe_pct", 90}}).reading,
+            "bound by arithmetic: the tensor pipe is 90% busy");
+  EXPECT_EQ(with(9e7, 7e9).reading, "bound by bandwidth");
+  EXPECT_EQ(with(1e6, 8e8).ceiling, "fp32");
+}
+
 TEST_F(Explaining, WasteIsNamed) {
   EXPECT_EQ(
       with(9e7, 0, {{"dram_read_bytes", 9.1e7}, {"blocks_per_sm", 2}, {"waves", 1.9}}).reading,

@@ -16,6 +16,12 @@ constexpr double matrix_flops_per_block_round = 4 * 2.0 * 16 * 16 * 128 * probe_
 
 constexpr std::size_t samples_per_probe = 9;
 
+// The probe uses wgmma on sm_90 and mma.sync elsewhere. sm_100 to sm_110 reach their peak only
+// through tcgen05, and nothing is known of later ones.
+bool probe_reaches_matrix_peak(std::int64_t arch) {
+  return (arch >= 80 && arch <= 90) || arch / 10 == 12;
+}
+
 }  // namespace
 
 CeilingProbes::CeilingProbes(Builder& builder, Session& session)
@@ -71,13 +77,14 @@ Ceilings CeilingProbes::measure() {
   }
   const auto us = [&](std::size_t probe) {
     if (times[probe].empty()) throw MachineError("the timer gave no sound record of a probe");
-    return median(times[probe]);
+    return typical_time(times[probe], session_->tick_us());
   };
   const double work = static_cast<double>(blocks * rounds) / 1e6;
+  const double matrix = probe_reaches_matrix_peak(device.facts.arch)
+                            ? work * matrix_flops_per_block_round / us(3)
+                            : 0;
   const Ceilings found = {bytes / us(0) / 1e3, std::max(2 * bytes / us(1), bytes / us(5)) / 1e3,
-                          work * fp32_flops_per_block_round / us(2),
-                          device.facts.arch < 80 ? 0 : work * matrix_flops_per_block_round / us(3),
-                          us(4)};
+                          work * fp32_flops_per_block_round / us(2), matrix, us(4)};
   // Rounded through JSON, so that this run and later ones that load the file agree.
   return read_ceilings(json_of(found));
 }
@@ -100,6 +107,7 @@ fs::path ceilings_file(const fs::path& cache_folder, const DeviceInfo& device, T
   Digest digest;
   digest.add(device.name).add(device.bus_id).add(device.driver).add(name_of(timer));
   digest.add(describe(device.facts.bindings())).add(cuda_probe_source().text);
+  digest.add(probe_reaches_matrix_peak(device.facts.arch) ? "with matrix" : "without matrix");
   return cache_folder / "ceilings" / (digest.hex() + ".json");
 }
 
