@@ -149,9 +149,13 @@ Figures roofline(const Standings& standings) {
                                                   shape.winner->explanation->ceiling == "matrix";
                                          }) ||
                              rate > measured->fp32_tflop_per_s;
-    source = uses_matrix ? "measured read and matrix" : "measured read and FP32";
     bandwidth = measured->read_gb_per_s / 1e3;
-    rate = std::max(measured->fp32_tflop_per_s, uses_matrix ? measured->matrix_tflop_per_s : 0);
+    if (uses_matrix && measured->matrix_tflop_per_s == 0) {
+      source = "measured read, highest rate seen";
+    } else {
+      source = uses_matrix ? "measured read and matrix" : "measured read and FP32";
+      rate = std::max(measured->fp32_tflop_per_s, uses_matrix ? measured->matrix_tflop_per_s : 0);
+    }
   } else if (device.peak_gb_per_s > 0 && device.peak_fp32_tflop_per_s > 0) {
     source = "DRAM and FP32 on paper";
     std::tie(bandwidth, rate) = std::pair(device.peak_gb_per_s / 1e3, device.peak_fp32_tflop_per_s);

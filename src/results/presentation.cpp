@@ -43,10 +43,10 @@ std::string share_text(const Explanation& explanation) {
 
 std::string ceilings_text(const Ceilings& ceilings) {
   return fmt::format(
-      "Ceilings: read {:.0f} GB/s, read+write {:.0f} GB/s, fp32 {:.1f} TFLOP/s, matrix {:.0f} "
-      "TFLOP/s",
+      "Ceilings: read {:.0f} GB/s, read+write {:.0f} GB/s, fp32 {:.1f} TFLOP/s, matrix {}",
       ceilings.read_gb_per_s, ceilings.read_write_gb_per_s, ceilings.fp32_tflop_per_s,
-      ceilings.matrix_tflop_per_s);
+      ceilings.matrix_tflop_per_s > 0 ? fmt::format("{:.0f} TFLOP/s", ceilings.matrix_tflop_per_s)
+                                      : "not measured");
 }
 
 }  // namespace ksweep
