@@ -40,7 +40,42 @@ std::string checked_sweep_json(const CheckedSweep& check) {
   return json_block("{}", lines, 2);
 }
 
+// By what the planner says of the limit.
+std::string fix_for_limit(const std::string& detail) {
+  const auto says = [&](const char* words) { return detail.find(words) != std::string::npos; };
+  if (says("shared memory")) return "exclude the variant with \"require\" and device.max_smem";
+  if (says("registers")) {
+    return "give the kernel __launch_bounds__ for its block, or exclude the variant with "
+           "\"require\"";
+  }
+  const bool lacks_clusters = says("in a cluster") && detail.ends_with("the most is 1");
+  if (lacks_clusters || says("sm_"))
+    return "keep the variant off this architecture with \"require\" and device.arch";
+  return fmt::format(
+      "no GPU takes so large a {}; make it smaller, or exclude the variant with \"require\"",
+      says("cluster") ? "cluster"
+      : says("grid")  ? "grid"
+                      : "block");
+}
+
 }  // namespace
+
+std::string fix_for(const Problem& problem) {
+  switch (problem.kind) {
+    case Problem::Kind::no_variant:
+      return "loosen a requirement, add an implementation, or leave the shape out";
+    case Problem::Kind::compile_error:
+      return "correct the source, or keep the variant off this architecture with \"require\" and "
+             "device.arch";
+    case Problem::Kind::limit:
+      return fix_for_limit(problem.detail);
+    case Problem::Kind::launch_error:
+      return "correct the launch, or exclude the variant with \"require\"";
+    case Problem::Kind::spill:
+      break;
+  }
+  return "give the variant more registers, or exclude it with \"require\"";
+}
 
 std::string check_json(const std::vector<CheckedSweep>& checks) {
   Strings items;

@@ -34,6 +34,9 @@ struct EnumNames<Problem::Kind> {
                                        "spill"};
 };
 
+/// What to do about it.
+std::string fix_for(const Problem& problem);
+
 /// One sweep on one architecture.
 struct CheckedSweep {
   std::string sweep;

@@ -87,19 +87,14 @@ std::string resources_table(const CheckedSweep& check) {
 
 std::string problem_lines(const CheckedSweep& check, const Axes& axes) {
   constexpr std::size_t most_lines = 8;
-  constexpr std::array fixes = {
-      "loosen a requirement, add an implementation, or leave the shape out",
-      "correct the source, or keep the variant off this architecture with \"require\" and "
-      "device.arch",
-      "keep the variant off this architecture with \"require\" and device.max_smem or device.arch",
-      "correct the launch, or exclude the variant with \"require\"",
-      "give the variant more registers, or exclude it with \"require\""};
   std::string text;
   for (const std::string& kind : names_of<Problem::Kind>()) {
     std::size_t count = 0;
     std::string_view last_detail;
+    Strings fixes;
     for (const Problem& problem : check.problems) {
       if (name_of(problem.kind) != kind || ++count > most_rows_shown) continue;
+      if (!contains(fixes, fix_for(problem))) fixes.push_back(fix_for(problem));
       text += fmt::format("{}{}: {}\n", count == 1 ? "\n" : "", kind,
                           single_line((problem.variant ? problem.variant->text() + " at " : "") +
                                       axes.label(problem.shape)));
@@ -110,8 +105,7 @@ std::string problem_lines(const CheckedSweep& check, const Axes& axes) {
     }
     if (count == 0) continue;
     text += more_in_the_file(count, "problem");
-    text += fmt::format("  fix: {}\n",
-                        fixes.at(static_cast<std::size_t>(*enum_named<Problem::Kind>(kind))));
+    for (const std::string& fix : fixes) text += fmt::format("  fix: {}\n", fix);
   }
   return text;
 }

@@ -61,6 +61,27 @@ TEST_F(Checking, SharedMemoryIsHeldToEachArchitecture) {
       AllOf(HasSubstr("compile_error: mine HELD=2 SHARED=16384"), HasSubstr("too much shared")));
 }
 
+TEST_F(Checking, EachLimitGetsTheFixThatAppliesToIt) {
+  mine(sweep)["parameters"]["HELD"] = {2};
+  const Json usual = mine(sweep)["launch"];
+  const auto fix_of = [&](const Json& change, const char* architecture = "sm_90") {
+    mine(sweep)["launch"] = usual;
+    mine(sweep)["launch"].update(change);
+    const std::string output = check({"--arch", architecture}).output;
+    return output.substr(std::min(output.find("\nlimit:"), output.size()));
+  };
+  const auto says_only = [](const char* words) {
+    return AllOf(HasSubstr(words), Not(HasSubstr("device.")));
+  };
+  EXPECT_THAT(fix_of({{"block", 2048}}), says_only("fix: no GPU takes so large a block"));
+  EXPECT_THAT(fix_of({{"block", {64, 32}}}), says_only("fix: no GPU takes so large a block"));
+  EXPECT_THAT(fix_of({{"grid", {1, 70000}}}), says_only("fix: no GPU takes so large a grid"));
+  EXPECT_THAT(fix_of({{"grid", 32}, {"cluster", 32}}), says_only("so large a cluster"));
+  EXPECT_THAT(fix_of({{"grid", 2}, {"cluster", 2}}, "sm_80"), HasSubstr("and device.arch"));
+  EXPECT_THAT(fix_of({{"shared_memory", 300000}}),
+              AllOf(HasSubstr("and device.max_smem"), Not(HasSubstr("device.arch"))));
+}
+
 TEST_F(Checking, AShapeWithoutAVariantNamesTheRequirement) {
   mine(sweep)["require"] = {"HELD < 50", "n == 1"};
   const Ran ran = check({"--arch", "sm_80", "--sample", "1"});
