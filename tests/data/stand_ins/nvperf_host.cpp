@@ -1,0 +1,3 @@
+// What the stand-in for CUPTI looks for.
+
+extern "C" void is_stand_in() {}
