@@ -17,7 +17,7 @@ SupportKernels::SupportKernels(const Gpu& gpu, Functions& functions, HeartbeatRe
       read_(find_own(module, "read")),
       post_(find_own(module, "post")),
       begin_sample_(find_own(module, "begin_sample")),
-      measure_tick_(find_own(module, "measure_tick")),
+      spin_(functions.find(module, "probe_spin")),
       poison_shared_(find_own(module, "poison_shared")) {
   functions.allow_shared_memory(poison_shared_, gpu.facts().max_smem);
 }
@@ -74,10 +74,6 @@ void SupportKernels::poison_shared_memory() {
       arguments.data(), gpu_->stream());
 }
 
-double SupportKernels::measure_tick_us() {
-  launch(measure_tick_, 1, 1, relay_->mailbox());
-  gpu_->wait();
-  return static_cast<double>(relay_->mailbox()->tick_ns) / 1e3;
-}
+void SupportKernels::spin(std::int64_t cycles) { launch(spin_, 1, 1, cycles); }
 
 }  // namespace ksweep

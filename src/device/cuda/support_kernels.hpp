@@ -20,8 +20,8 @@ class SupportKernels {
   void read_zeros(unsigned char* zeros, std::uint64_t bytes);
   void poison_shared_memory();
 
-  /// Waits for the GPU.
-  double measure_tick_us();
+  /// A kernel that lasts this many cycles longer than an empty one.
+  void spin(std::int64_t cycles);
 
  private:
   CUfunction find_own(const Module& module, const std::string& name) const;
@@ -36,7 +36,7 @@ class SupportKernels {
   CUfunction read_;
   CUfunction post_;
   CUfunction begin_sample_;
-  CUfunction measure_tick_;
+  CUfunction spin_;
   CUfunction poison_shared_;
 };
 
