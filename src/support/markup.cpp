@@ -25,6 +25,9 @@ std::string xml_text(std::string_view text) {
                : c == '>' ? "&gt;"
                : c == '"' ? "&quot;"
                           : std::string(1, c);
+    // Besides control characters, XML forbids just these two.
+    if (escaped.ends_with("\xEF\xBF\xBE") || escaped.ends_with("\xEF\xBF\xBF"))
+      escaped.back() = '\xBD';  // U+FFFD, the replacement character.
   }
   return escaped;
 }

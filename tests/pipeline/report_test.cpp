@@ -100,6 +100,28 @@ TEST_F(Reporting, AnyResultsGiveAPageWithoutNonNumbers) {
   }
 }
 
+TEST_F(Reporting, AnyTextLeavesThePicturesWellFormed) {
+  const std::string odd = "\xEF\xBF\xBF \xEF\xBF\xBE \xED\xA0\x80 \x01\x7F\xFF ]]> --> &#0; <";
+  Results results =
+      planted_results(grid_of({{"n", {1, 2}}, {"layout", {"nt", odd}}}), 2,
+                      [](auto&, std::int64_t v) { return 1.0 + static_cast<double>(v); });
+  results.kernel = odd;
+  for (ShapeResult& shape : results.shapes) {
+    shape.variants[1].name.parameters[0].value = odd;
+    shape.variants[0].name.implementation = shape.variants[1].name.implementation =
+        shape.winner->name.implementation = odd;
+  }
+  box.write("a.json", results_text(results));
+  ASSERT_EQ(box.ksweep({"report", "a.json", "-o", "site"}).code, 0);
+  ASSERT_THAT(pictures(), testing::IsSupersetOf({"time_layout", "heat_map", "parameter_V"}));
+  const CommandResult parsed = run_command(
+      {{"python3", "-c",
+        "import glob, xml.dom.minidom as xml; [xml.parse(name) for name in glob.glob('*.svg')]"},
+       box.path("site")},
+      60);
+  EXPECT_TRUE(parsed.ending.succeeded()) << parsed.output;
+}
+
 TEST_F(Reporting, BadInputExits2AndWritesNothing) {
   box.write("empty/notes.txt", "");
   box.write("other.json", "{}");
