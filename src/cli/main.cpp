@@ -7,6 +7,7 @@
 
 int main(int argc, char** argv) {
   using ksweep::print_note;
+  ksweep::reserve_standard_streams();
   try {
     const ksweep::Strings arguments(argv + 1, argv + argc);
     if (const auto code = ksweep::run_helper_process(arguments)) return *code;

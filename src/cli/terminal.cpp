@@ -1,6 +1,8 @@
 #include "cli/terminal.hpp"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +12,21 @@
 #include "support/process.hpp"
 
 namespace ksweep {
+namespace {
+
+bool is_output_closed = false;
+
+}  // namespace
+
+void reserve_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) >= 0) continue;
+    is_output_closed |= stream == STDOUT_FILENO;
+    // This takes the lowest free number. Unlike /dev/null, an unconnected socket fails every write,
+    // also by way of /dev/stdout, so that no results vanish into it.
+    socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  }
+}
 
 bool is_terminal(std::FILE* stream) {
   return isatty(fileno(stream)) == 1 && environment_variable("TERM") != "dumb";
@@ -22,9 +39,12 @@ std::size_t terminal_width(std::FILE* stream) {
 
 void print_note(std::string_view text) { write_all(STDERR_FILENO, printable(text) + "\n"); }
 
-void print_output(std::string_view text) { print_data(printable(text)); }
+void print_output(std::string_view text) {
+  if (!is_output_closed) print_data(printable(text));
+}
 
 void print_data(std::string_view text) {
+  if (is_output_closed) throw IoError("standard output is closed; name a file with -o");
   if (!write_all(STDOUT_FILENO, text) && errno != EPIPE) {
     throw IoError("cannot write to standard output: {}", errno_text());
   }

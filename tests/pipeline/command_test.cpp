@@ -155,5 +155,22 @@ TEST_F(RunCommand, ASignalLeavesOldResultsWholeAndNoWorkerBehind) {
   }
 }
 
+TEST(ClosedStreams, LoseNoResults) {
+  const Sandbox box;
+  box.write("sweep.json", doubling_sweep(box).dump());
+  const auto code_with = [&](const std::string& closing, const Strings& arguments) {
+    Command command = box.command(arguments);
+    command.arguments.insert(command.arguments.begin(), {"sh", "-c", R"("$0" "$@" )" + closing});
+    return run_command(command, 120).ending.code();
+  };
+  for (const std::string closing : {"<&- >&- 2>&-", ">&- 2>&-", "<&- 2>&-", ">&-"}) {
+    fs::remove(box.path("r.json"));
+    EXPECT_EQ(code_with(closing, {"run", "sweep.json", "-o", "r.json"}), 0) << closing;
+    EXPECT_EQ(code_with(closing, {"export", "r.json", "-o", "table.json"}), 0) << closing;
+  }
+  EXPECT_EQ(code_with(">&-", {"export", "r.json"}), 4);
+  EXPECT_EQ(code_with(">&-", {"export", "r.json", "-o", "/dev/stdout"}), 4);
+}
+
 }  // namespace
 }  // namespace ksweep::test
