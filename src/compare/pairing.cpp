@@ -81,10 +81,14 @@ std::string why_broken(const SideResult& b) {
 std::string new_failures(const ShapeResult& a, const ShapeResult& b) {
   const VariantResult* first = nullptr;
   std::size_t count = 0;
+  std::map<std::string, Status> failed_before;
+  for (const VariantResult& before : a.variants) {
+    if (!before.outcome.ok()) failed_before[key_of(before.name)] = before.outcome.status;
+  }
   for (const VariantResult& now : b.variants) {
     if (now.outcome.ok() || now.outcome.status == Status::excluded) continue;
-    const VariantResult* before = a.find(now.name);
-    if (before != nullptr && before->outcome.status == now.outcome.status) continue;
+    const auto before = failed_before.find(key_of(now.name));
+    if (before != failed_before.end() && before->second == now.outcome.status) continue;
     if (count++ == 0) first = &now;
   }
   return first == nullptr
