@@ -63,9 +63,14 @@ std::size_t drop_repeats(std::vector<ShapeResult>& shapes) {
       continue;
     }
     auto& variants = kept.back().variants;
+    std::set<std::string> misbehaved;
+    for (const VariantResult& older : shape.variants) {
+      if (is_misbehaviour(older.outcome.status)) misbehaved.insert(key_of(older.name));
+    }
+    std::erase_if(variants,
+                  [&](const auto& newer) { return misbehaved.contains(key_of(newer.name)); });
     for (const VariantResult& older : shape.variants) {
       if (!is_misbehaviour(older.outcome.status)) continue;
-      std::erase_if(variants, [&](const VariantResult& newer) { return newer.name == older.name; });
       variants.push_back(older);
       if (kept.back().winner && kept.back().winner->name == older.name) kept.back().winner.reset();
     }
