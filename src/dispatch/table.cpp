@@ -22,12 +22,47 @@ bool Rule::covers(const Bindings& shape) const {
                      [&](const auto& test) { return test.second.holds(shape[test.first].value); });
 }
 
+RuleIndex::RuleIndex(const std::vector<Rule>& rules) {
+  std::map<std::size_t, std::map<std::string, std::vector<std::size_t>>> by_axis;
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    for (const auto& [axis, test] : rules[i].when) {
+      if (test.is) by_axis[axis][*test.is].push_back(i);
+    }
+  }
+  for (auto& [axis, by_value] : by_axis) {
+    if (by_value.size() <= by_value_.size()) continue;
+    axis_ = axis;
+    by_value_ = std::move(by_value);
+  }
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    const auto test = rules[i].when.find(axis_);
+    if (test == rules[i].when.end() || !test->second.is) for_any_value_.push_back(i);
+  }
+}
+
+const Rule* RuleIndex::find(const std::vector<Rule>& rules, const Bindings& shape) const {
+  const auto* text = by_value_.empty() ? nullptr : std::get_if<std::string>(&shape[axis_].value);
+  if (text == nullptr) {
+    const auto rule = std::find_if(rules.begin(), rules.end(),
+                                   [&](const Rule& one) { return one.covers(shape); });
+    return rule == rules.end() ? nullptr : &*rule;
+  }
+  std::size_t first = rules.size();
+  const auto search = [&](const std::vector<std::size_t>& positions) {
+    for (auto at = positions.begin(); at != positions.end() && *at < first; ++at) {
+      if (rules[*at].covers(shape)) first = *at;
+    }
+  };
+  if (const auto own = by_value_.find(*text); own != by_value_.end()) search(own->second);
+  search(for_any_value_);
+  return first < rules.size() ? &rules[first] : nullptr;
+}
+
 std::optional<std::size_t> select_among(const std::vector<Rule>& rules,
                                         const std::vector<TableVariant>& variants,
-                                        const Bindings& shape) {
-  const auto rule =
-      std::find_if(rules.begin(), rules.end(), [&](const Rule& one) { return one.covers(shape); });
-  if (rule == rules.end()) return std::nullopt;
+                                        const Bindings& shape, const RuleIndex& index) {
+  const Rule* rule = index.find(rules, shape);
+  if (rule == nullptr) return std::nullopt;
   const Scope scope = scope_of(shape);
   for (const std::size_t pick : rule->picks) {
     if (variants[pick].is_valid(scope)) return pick;
@@ -36,7 +71,7 @@ std::optional<std::size_t> select_among(const std::vector<Rule>& rules,
 }
 
 std::optional<std::size_t> DeviceTable::select(const Bindings& shape) const {
-  return select_among(rules, variants, shape);
+  return select_among(rules, variants, shape, index);
 }
 
 const DeviceTable* Table::find(std::string_view device) const {

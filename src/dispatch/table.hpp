@@ -37,10 +37,26 @@ struct Rule {
   bool covers(const Bindings& shape) const;
 };
 
+/// Finds a shape's rule without trying those that are for other values of a string axis.
+class RuleIndex {
+ public:
+  /// Tries every rule.
+  RuleIndex() = default;
+  explicit RuleIndex(const std::vector<Rule>& rules);
+
+  /// The first that covers the shape, or null. `rules` must be those that it was made from.
+  const Rule* find(const std::vector<Rule>& rules, const Bindings& shape) const;
+
+ private:
+  std::size_t axis_ = 0;
+  std::map<std::string, std::vector<std::size_t>> by_value_;
+  std::vector<std::size_t> for_any_value_;
+};
+
 /// The first valid pick of the first rule that covers the shape.
 std::optional<std::size_t> select_among(const std::vector<Rule>& rules,
                                         const std::vector<TableVariant>& variants,
-                                        const Bindings& shape);
+                                        const Bindings& shape, const RuleIndex& index = {});
 
 struct MeasuredShape {
   Bindings shape;
@@ -57,6 +73,7 @@ struct DeviceTable {
   std::vector<TableVariant> variants{};
   std::vector<Rule> rules{};
   std::vector<MeasuredShape> shapes{};
+  RuleIndex index{};  ///< Of `rules`.
 
   /// The shape's axes are in the table's order.
   std::optional<std::size_t> select(const Bindings& shape) const;

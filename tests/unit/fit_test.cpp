@@ -252,12 +252,61 @@ TEST(Fitting, StrictLeavesOutOwnTolerances) {
   EXPECT_EQ(picked(fit({results}, {.strict = true}).table, {{"n", 1}}), -1);
 }
 
+std::vector<Value> many_names(int count) {
+  std::vector<Value> names;
+  for (int i = 0; i < count; ++i) names.emplace_back(fmt::format("name{}", i));
+  return names;
+}
+
+TEST(ManyStrings, GetRightPicksFromATableThatGrowsWithThem) {
+  std::mt19937 random(9);
+  for (const auto& axes : std::vector<std::vector<std::pair<std::string, std::vector<Value>>>>{
+           {{"model", many_names(600)}},
+           {{"m", {1, 64}}, {"model", many_names(300)}},
+           {{"model", many_names(40)}, {"layer", many_names(40)}}}) {
+    std::vector<Bindings> shapes = grid_of(axes);
+    std::erase_if(shapes, [&](const Bindings&) { return random() % 8 == 0; });
+    const Results results = planted_results(shapes, 4, [&](auto&, auto) {
+      return random() % 3 == 0 ? Planted(Status::launch_error)
+                               : 10.0 + static_cast<double>(random() % 10);
+    });
+    const Table table = fit({results}).table;
+    for (const ShapeResult& shape : results.shapes) {
+      const std::int64_t pick = picked(table, shape.shape);
+      ASSERT_EQ(pick >= 0, shape.winner.has_value()) << describe(shape.shape);
+      if (pick < 0) continue;
+      EXPECT_EQ(shape.variants[pick].time.value().median, shape.winner->time.median);
+    }
+    std::size_t strings = 0;
+    for (const Rule& rule : table.devices[0].rules) {
+      for (const auto& test : rule.when) strings += 1 + test.second.is_not.size();
+    }
+    EXPECT_LT(strings, 3 * shapes.size());
+    EXPECT_EQ(fit({results}, {.keep = &table}).findings[0].changed_picks, 0);
+  }
+}
+
+TEST(ManyStrings, ThatAgreeShareTheirRules) {
+  const Table table =
+      fit({planted_results(grid_of({{"model", many_names(500)}, {"m", {1, 8, 64}}}), 3,
+                           [](const Bindings& shape, std::int64_t v) {
+                             const bool is_odd = shape[0].value == Value("name400");
+                             return v == (is_odd ? 2 : axis(shape, "m") / 64) ? 10.0 : 20.0;
+                           })})
+          .table;
+  EXPECT_EQ(table.devices[0].rules.size(), 3);
+  EXPECT_EQ(picked(table, {{"model", "name400"}, {"m", 64}}), 2);
+  EXPECT_EQ(picked(table, {{"model", "unseen"}, {"m", 64}}), 1);
+}
+
 TEST(Specialising, LeavesOnlyWhatDependsOnTheShape) {
   const auto rest = [](const char* text) {
     return to_text(specialise(parse_expression(text), {{"V", 4}}));
   };
   EXPECT_EQ(rest("V > 2 && n % (V * 2) == 0"), "n % 8 == 0");
   EXPECT_EQ(rest("V == 4 || n > 1"), "true");
+  EXPECT_EQ(rest("batch * ceil_div(n, V) % (V - 3) == 0"), "true");
+  EXPECT_EQ(rest("batch / n % (V - 3) == 0"), "batch / n % 1 == 0");
   EXPECT_EQ(rest("n > 0 ? 1 : 1 / (V - 4)"), "n > 0 ? 1 : 1 / 0");
   const auto follows = [](const char* a, const char* b) {
     return implies(parse_expression(a), parse_expression(b));

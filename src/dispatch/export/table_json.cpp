@@ -163,6 +163,7 @@ Table read_table(const fs::path& file) {
         device.variants.push_back(read_table_variant(one));
       for (const Json& one : object.at("rules"))
         device.rules.push_back(read_rule(one, table.axes, device));
+      device.index = RuleIndex(device.rules);
       for (const Json& one : object.at("shapes"))
         device.shapes.push_back(read_measured(one, table.axes, device));
     });

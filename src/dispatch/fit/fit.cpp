@@ -87,6 +87,7 @@ DeviceTable device_table(const TimingMatrix& matrix, RuleSet rules) {
     kept.launches = launches_of(kept.name, results);
   }
   table.rules = std::move(rules.rules);
+  table.index = RuleIndex(table.rules);
   for (Rule& rule : table.rules) {
     for (std::size_t& pick : rule.picks) pick = positions.at(pick);
   }

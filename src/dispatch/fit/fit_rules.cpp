@@ -18,12 +18,16 @@ void flatten(const Region& region, const Rule& outer, std::vector<Rule>& rules) 
   if (region.is_rule()) rules.push_back({outer.when, region.picks});
   for (std::size_t i = 0; i < region.parts.size(); ++i) {
     Rule inner = outer;
-    AxisTest& test = inner.when[region.axis];
-    if (const auto* text = std::get_if<std::string>(&region.cuts.front())) {
-      i == 0 ? void(test = {.is = *text}) : test.is_not.push_back(*text);
-    } else {
+    if (std::holds_alternative<std::int64_t>(region.cuts.front())) {
+      AxisTest& test = inner.when[region.axis];
       if (i > 0) test.least = std::get<std::int64_t>(region.cuts[i - 1]) + 1;
       if (i < region.cuts.size()) test.most = std::get<std::int64_t>(region.cuts[i]);
+    } else if (i < region.cuts.size()) {
+      inner.when[region.axis] = {.is = std::get<std::string>(region.cuts[i])};
+    } else if (region.cuts.size() <= few_strings) {
+      // These only help the reader, since the rules for those strings come first.
+      for (const Value& text : region.cuts)
+        inner.when[region.axis].is_not.push_back(std::get<std::string>(text));
     }
     flatten(region.parts[i], inner, rules);
   }
@@ -113,12 +117,10 @@ class RuleFitter {
       }
       kept.rules.push_back(std::move(rule));
     }
+    const RuleIndex index(kept.rules);
     for (std::size_t shape = 0; shape < good.size(); ++shape) {
-      const auto rule = std::find_if(kept.rules.begin(), kept.rules.end(), [&](const Rule& one) {
-        return one.covers(matrix_->shape(shape));
-      });
-      const auto pick =
-          rule == kept.rules.end() ? std::nullopt : pick_at(*matrix_, rule->picks, shape);
+      const Rule* rule = index.find(kept.rules, matrix_->shape(shape));
+      const auto pick = rule == nullptr ? std::nullopt : pick_at(*matrix_, rule->picks, shape);
       if (pick ? !std::binary_search(good[shape].begin(), good[shape].end(), *pick)
                : !good[shape].empty())
         return std::nullopt;

@@ -49,25 +49,30 @@ class Partitioner {
   Region divide(Positions shapes, int depth = 0) {
     throw_if_interrupted();
     if (acceptable_->can_share_a_rule(shapes)) return {std::move(shapes)};
-    const std::vector<Slicing> slicings = slicings_of(shapes);
+    std::vector<Slicing> slicings = slicings_of(shapes);
     if (is_line(slicings))
       return {std::move(shapes), slicings[0].axis, runs_along(slicings[0].order)};
     if (boxes_in(slicings) <= most_boxes_searched_)
       return divide_at(shapes, best_cut(shapes).second, depth);
 
-    std::vector<std::pair<double, Cut>> cuts;
-    for (const Slicing& slicing : slicings)
-      cuts.push_back(promising_cut(slicing, depth > most_uneven_cuts));
-    std::stable_sort(cuts.begin(), cuts.end(),
-                     [](const auto& a, const auto& b) { return a.first > b.first; });
-    Region best = divide_at(shapes, cuts[0].second, depth);
-    for (std::size_t i = 1; i < std::min<std::size_t>(cuts.size(), 3) && depth < deepest_second_try;
-         ++i) {
-      if (rules_in(best) <= 2 || rules_in(best) > most_rules_for_a_second_try) break;
-      Region other = divide_at(shapes, cuts[i].second, depth);
-      if (rules_in(other) < rules_in(best)) best = std::move(other);
-    }
-    return best;
+    const auto has_many_strings = [&](const Slicing& slicing) {
+      return is_text_[slicing.axis] && slicing.ends.size() > few_strings;
+    };
+    const auto long_axis = std::find_if(slicings.begin(), slicings.end(), has_many_strings);
+    if (long_axis == slicings.end()) return divide_greedily(shapes, slicings, depth);
+    const Slicing strings = *long_axis;
+    std::erase_if(slicings, has_many_strings);
+    // Strings that go with the others in every row need no rules of their own.
+    std::vector<bool> is_odd = odd_strings(strings, rows_across(strings));
+    const bool has_odd = std::count(is_odd.begin(), is_odd.end(), true) > 0;
+    const bool may_try_both = depth < deepest_second_try;
+    if (!has_odd && !may_try_both && !slicings.empty())
+      return divide_greedily(shapes, slicings, depth);
+    if (!has_odd) is_odd = odd_strings(strings, Positions(shapes.size()));
+    Region best = divide_by_strings(strings, is_odd, depth);
+    if (!may_try_both || slicings.empty()) return best;
+    Region other = divide_greedily(shapes, slicings, depth);
+    return std::move(rules_in(other) < rules_in(best) ? other : best);
   }
 
  private:
@@ -90,6 +95,74 @@ class Partitioner {
     region.parts.push_back(divide(std::move(first), depth + 1));
     region.parts.push_back(divide(std::move(second), depth + 1));
     return region;
+  }
+
+  Region divide_greedily(const Positions& shapes, const std::vector<Slicing>& slicings, int depth) {
+    std::vector<std::pair<double, Cut>> cuts;
+    for (const Slicing& slicing : slicings)
+      cuts.push_back(promising_cut(slicing, depth > most_uneven_cuts));
+    std::stable_sort(cuts.begin(), cuts.end(),
+                     [](const auto& a, const auto& b) { return a.first > b.first; });
+    Region best = divide_at(shapes, cuts[0].second, depth);
+    for (std::size_t i = 1; i < std::min<std::size_t>(cuts.size(), 3) && depth < deepest_second_try;
+         ++i) {
+      if (rules_in(best) <= 2 || rules_in(best) > most_rules_for_a_second_try) break;
+      Region other = divide_at(shapes, cuts[i].second, depth);
+      if (rules_in(other) < rules_in(best)) best = std::move(other);
+    }
+    return best;
+  }
+
+  // A part for each odd string, and a last one for all others.
+  Region divide_by_strings(const Slicing& strings, const std::vector<bool>& is_odd, int depth) {
+    Region region{strings.order, strings.axis};
+    Positions others;
+    for (std::size_t i = 0; i < strings.ends.size(); ++i) {
+      const Positions own(strings.order.data() + (i == 0 ? 0 : strings.ends[i - 1]),
+                          strings.order.data() + strings.ends[i]);
+      if (is_odd[i]) {
+        region.parts.push_back(divide(own, depth + 1));
+      } else {
+        others.insert(others.end(), own.begin(), own.end());
+      }
+    }
+    if (!others.empty()) region.parts.push_back(divide(std::move(others), depth + 1));
+    return region;
+  }
+
+  // A number for each shape of the slicing, equal for shapes that differ only on its axis.
+  Positions rows_across(const Slicing& slicing) const {
+    std::map<Positions, std::size_t> numbers;
+    Positions rows;
+    for (const std::size_t shape : slicing.order) {
+      Positions place;
+      for (const Positions& rank : ranks_) place.push_back(rank[shape]);
+      place[slicing.axis] = 0;
+      rows.push_back(numbers.try_emplace(place, numbers.size()).first->second);
+    }
+    return rows;
+  }
+
+  // For each string: whether one of its shapes is not served by what serves most of that row.
+  std::vector<bool> odd_strings(const Slicing& strings, const Positions& rows) const {
+    const Positions no_pick = {variants_};
+    const auto picks_at = [&](std::size_t i) -> const Positions& {
+      const Positions& good = acceptable_->good(strings.order[i]);
+      return good.empty() ? no_pick : good;
+    };
+    std::map<std::pair<std::size_t, std::size_t>, std::size_t> served;    // By row and pick.
+    std::vector<std::pair<std::size_t, std::size_t>> usual(rows.size());  // A count and its pick.
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      for (const std::size_t pick : picks_at(i))
+        usual[rows[i]] = std::max(usual[rows[i]], {++served[{rows[i], pick}], pick});
+    }
+    std::vector<bool> is_odd(strings.ends.size());
+    for (std::size_t i = 0, string = 0; i < rows.size(); ++i) {
+      if (i == strings.ends[string]) ++string;
+      if (!std::binary_search(picks_at(i).begin(), picks_at(i).end(), usual[rows[i]].second))
+        is_odd[string] = true;
+    }
+    return is_odd;
   }
 
   std::vector<Slicing> slicings_of(const Positions& shapes) const {
@@ -197,7 +270,6 @@ class Partitioner {
   }
 
   std::pair<double, Cut> promising_cut(const Slicing& slicing, bool near_middle) const {
-    constexpr std::size_t most_strings_weighed = 32;
     const Positions& order = slicing.order;
     const std::vector<double> before = purities(order.begin(), order.end());
     const std::vector<double> after = purities(order.rbegin(), order.rend());
@@ -205,7 +277,7 @@ class Partitioner {
     for (std::size_t i = 0; i < slicing.ends.size(); ++i) {
       const std::size_t rest = order.size() - slicing.ends[i];
       const Cut cut = cut_after(slicing, slicing.ends[i]);
-      if (is_text_[slicing.axis] ? i == most_strings_weighed : rest == 0) break;
+      if (!is_text_[slicing.axis] && rest == 0) break;
       double worth = near_middle ? static_cast<double>(std::min(slicing.ends[i], rest))
                                  : before[slicing.ends[i]] + after[rest];
       if (is_text_[slicing.axis]) {

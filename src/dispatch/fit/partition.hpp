@@ -4,13 +4,16 @@
 
 namespace ksweep {
 
+/// Up to this many values of a string axis are cut off one by one, and more all at once.
+inline constexpr std::size_t few_strings = 32;
+
 /// A box of shapes. It is one rule, or it is cut along an axis: into ranges of an integer, or into
-/// one string and all others.
+/// some strings, in order, and all others.
 struct Region {
   Positions shapes;
   std::size_t axis = 0;
   std::vector<Region> parts{};
-  std::vector<Value> cuts{};  ///< Each range's upper bound but the last's; or the one string.
+  std::vector<Value> cuts{};  ///< For each part but the last: its upper bound, or its string.
   Positions picks{};
 
   bool is_rule() const { return parts.empty(); }

@@ -54,11 +54,11 @@ void settle(const TimingMatrix& matrix, const AcceptablePicks& acceptable, std::
 const Region& rule_for(const Region& region, const Bindings& shape) {
   if (region.is_rule()) return region;
   const Value& value = shape[region.axis].value;
-  const auto part =
-      std::holds_alternative<std::string>(value)
-          ? static_cast<std::ptrdiff_t>(value != region.cuts[0])
-          : std::lower_bound(region.cuts.begin(), region.cuts.end(), value) - region.cuts.begin();
-  return rule_for(region.parts[part], shape);
+  const auto cut = std::lower_bound(region.cuts.begin(), region.cuts.end(), value);
+  const bool is_other_string =
+      std::holds_alternative<std::string>(value) && cut != region.cuts.end() && *cut != value;
+  return rule_for(is_other_string ? region.parts.back() : region.parts[cut - region.cuts.begin()],
+                  shape);
 }
 
 // One side of a boundary: its last measured value, and how the other side's picks do there.
@@ -145,7 +145,8 @@ void place_thresholds(const TimingMatrix& matrix, const Thresholds& preferred, R
   if (region.is_rule()) return;
   for (Region& part : region.parts) place_thresholds(matrix, preferred, part);
   if (cuts_text(matrix, region)) {
-    region.cuts = {matrix.shape(region.parts[0].shapes[0])[region.axis].value};
+    for (std::size_t i = 0; i + 1 < region.parts.size(); ++i)
+      region.cuts.push_back(matrix.shape(region.parts[i].shapes[0])[region.axis].value);
     return;
   }
   for (std::size_t i = 1; i < region.parts.size(); ++i) {
