@@ -147,11 +147,12 @@ ExitCode export_table(const ExportFlags& flags) {
     moe.emplace(format == ExportFormat::vllm ? MoeEngine::vllm : MoeEngine::sglang, pool,
                 flags.keys);
     options.unchecked_axes = {moe->token_axis()};
+    moe->share_block_sizes(pool, options);
   }
   const Fitted fitted = fit_table(pool, options);
-  write_files(
-      moe ? moe->files(fitted.table) : render(flags, unfolded ? *unfolded : pool, fitted.table),
-      flags, looks_up_nearest);
+  write_files(moe ? moe->files(fitted.table, pool.warnings)
+                  : render(flags, unfolded ? *unfolded : pool, fitted.table),
+              flags, looks_up_nearest);
 
   for (const std::string& warning : pool.warnings) print_note("warning: " + warning);
   if (format == ExportFormat::t4 || format == ExportFormat::gbench) return ExitCode::done;

@@ -21,8 +21,7 @@ Results sample_results() {
                          });
 }
 
-Results moe_results() {
-  Results results = sample_results();
+Results moe_results(Results results = sample_results(), const Bindings& more = {}) {
   results.environment.device = "NVIDIA H200 NVL";
   for (ShapeResult& shape : results.shapes) {
     for (VariantResult& one : shape.variants) {
@@ -32,6 +31,7 @@ Results moe_results() {
                              {"BLOCK_SIZE_N", 64},
                              {"BLOCK_SIZE_K", 128},
                              {"GROUP_SIZE_M", 1}};
+      one.name.parameters.insert(one.name.parameters.end(), more.begin(), more.end());
     }
     shape.winner->name = shape.fastest()->name;
   }
@@ -137,11 +137,62 @@ TEST_F(Exporting, MoeConfigsAreNamedAndKeyedAsEachEngineReadsThem) {
     std::vector<std::pair<int, int>> blocks;
     for (const auto& [tokens, entry] : body.items()) {
       blocks.emplace_back(std::stoi(tokens), entry["BLOCK_SIZE_M"]);
-      EXPECT_EQ(entry.size(), 6);
+      const bool is_vllm = std::string_view(name).ends_with("[128,64].json");
+      EXPECT_EQ(entry.size(), is_vllm ? 7 : 6);
+      EXPECT_EQ(entry.value("SPLIT_K", 0), is_vllm ? 1 : 0);
     }
     EXPECT_THAT(blocks, ElementsAre(std::pair(1, 16), std::pair(16, 16), std::pair(128, 32)));
   }
   EXPECT_THAT(export_as("vllm", {"--key", "M=E"}).output, HasSubstr("would share one entry"));
+}
+
+TEST_F(Exporting, MoeConfigsCarryFurtherKeysAndSayWhatOtherBatchesGet) {
+  store(moe_results(sample_results(), {{"USE_TMA", true}, {"SPLIT_K", 2}}));
+  const Ran vllm = export_as("vllm", {"-o", "out.json", "--key", "dtype=int8_w8a16"});
+  EXPECT_EQ(vllm.results["16"]["SPLIT_K"], 2);
+  EXPECT_THAT(vllm.output, AllOf(HasSubstr("M=8 gets that of M=1, M=72 gets that of M=16, M=8192 "
+                                           "gets that of M=128"),
+                                 Not(HasSubstr("passes"))));
+  const Ran sglang = export_as("sglang");
+  EXPECT_EQ(sglang.results["16"]["USE_TMA"], true);
+  EXPECT_THAT(sglang.output, HasSubstr("SGLang passes SPLIT_K to its kernel"));
+  EXPECT_THAT(export_as("vllm", {"--key", "dtype=fp8_w8a16", "--key", "down=1"}).output,
+              AllOf(HasSubstr("dtype=fp8_w8a16_down.json"), HasSubstr("only for fp8_w8a8"),
+                    HasSubstr("its main file, which these results lack")));
+
+  const auto warnings_for = [&](const std::vector<Value>& batches) {
+    store(moe_results(planted_results(grid_of({{"M", batches}, {"E", {8}}, {"N", {64}}}), 1,
+                                      [](auto&, auto) { return 1.0; })));
+    return export_as("vllm").output;
+  };
+  EXPECT_THAT(warnings_for({1, 4, 16, 64, 256, 1024, 4096}), Not(HasSubstr("warning")));
+  EXPECT_THAT(warnings_for({2048, 4096}), HasSubstr("M=1 gets that of M=2048;"));
+}
+
+TEST_F(Exporting, ADownFileSharesTheBlockSizeThatIsBestForBoth) {
+  // 16 is best for the main product and 64 for the other, but 32 for both. 128 crashes at M=256.
+  Results results = moe_results(
+      planted_results(grid_of({{"M", {16, 256}}, {"E", {8}}, {"N", {64}}, {"down", {0, 1}}}), 4,
+                      [](const Bindings& shape, std::int64_t v) -> Planted {
+                        if (v == 3) return axis(shape, "M") == 256 ? Planted(Status::crash) : 1.0;
+                        if (axis(shape, "M") == 256) return 30.0 - static_cast<double>(v);
+                        return v == 1 ? 12.0 : v == 2 * axis(shape, "down") ? 10.0 : 20.0;
+                      }));
+  store(results);
+  for (const std::string engine : {"vllm", "sglang"}) {
+    const Ran ran = export_as(engine, {"-o", engine});
+    EXPECT_EQ(ran.code, 0);
+    EXPECT_THAT(ran.output, AllOf(HasSubstr("up to 20.0% (at M=16)"), Not(HasSubstr("replaces"))));
+    std::vector<int> sizes;
+    for (const auto& file : fs::directory_iterator(box.path(engine))) {
+      for (const Json& entry : Json::parse(box.read(file))) sizes.push_back(entry["BLOCK_SIZE_M"]);
+    }
+    EXPECT_THAT(sizes, ElementsAre(32, 64, 32, 64));
+  }
+  results.shapes.pop_back();
+  store(results);
+  EXPECT_THAT(export_as("sglang", {"-o", "sparse"}).output,
+              HasSubstr("at M=137, SGLang replaces its BLOCK_SIZE_M of 32 by the main file's 64"));
 }
 
 TEST_F(Exporting, WisdomIsAHeaderThenARecordPerShape) {

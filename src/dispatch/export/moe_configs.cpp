@@ -1,7 +1,9 @@
 #include "dispatch/export/moe_configs.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "model/regret.hpp"
 #include "results/json_values.hpp"
 #include "support/error.hpp"
 #include "support/number.hpp"
@@ -23,24 +25,59 @@ const std::vector<Strings> moe_keys = {{"M", "m", "tokens", "num_tokens", "batch
                                        {"per_channel_quant"},
                                        {"down"}};
 
-bool lists(const Strings& names, const std::string& name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
 std::string dtype_part(MoeEngine engine, const std::string& dtype) {
-  if (lists({"", "f16", "fp16", "float16", "bf16", "bfloat16"}, dtype)) return "";
+  if (contains({"", "f16", "fp16", "float16", "bf16", "bfloat16"}, dtype)) return "";
   if (dtype == "f32") return ",dtype=float32";
   Strings known = {"fp8_w8a8", "int8_w8a16", "int4_w4a16", "float32"};
-  if (engine == MoeEngine::sglang) known.emplace_back("int8_w8a8");
-  if (lists(known, dtype)) return ",dtype=" + dtype;
+  known.emplace_back(engine == MoeEngine::sglang ? "int8_w8a8" : "fp8_w8a16");
+  if (contains(known, dtype)) return ",dtype=" + dtype;
   throw InputError("the engine has no dtype \"{}\"; pass --key dtype= with bf16, f16, {}", dtype,
                    join(known));
+}
+
+std::int64_t block_size_of(const VariantName& name) {
+  return as_integer(*find_value(name.parameters, "BLOCK_SIZE_M"));
+}
+
+// Failures stay, since they count against a variant at other shapes too.
+void keep_block_size(std::int64_t size, ShapeResult& shape) {
+  std::erase_if(shape.variants, [&](const VariantResult& variant) {
+    return variant.time && block_size_of(variant.name) != size;
+  });
+}
+
+// The best block size so far for the two products of one batch.
+struct SharedSize {
+  std::int64_t size = 0;
+  double together_us = HUGE_VAL;
+  std::array<double, 2> apart_us = {HUGE_VAL, HUGE_VAL};
+
+  void consider(std::int64_t other_size, double first_us, double second_us) {
+    if (first_us + second_us < together_us) size = other_size;
+    together_us = std::min(together_us, first_us + second_us);
+    apart_us = {std::min(apart_us[0], first_us), std::min(apart_us[1], second_us)};
+  }
+
+  double regret() const { return regret_of(together_us, apart_us[0] + apart_us[1]); }
+};
+
+// The usual six come first, in the order of the engines' own files.
+Bindings entry_of(const Bindings& parameters, bool needs_split_k) {
+  Bindings entry;
+  for (const std::string& name : moe_parameters)
+    entry.push_back({name, *find_value(parameters, name)});
+  for (const Binding& parameter : parameters) {
+    if (!contains(moe_parameters, parameter.name)) entry.push_back(parameter);
+  }
+  if (needs_split_k && find_value(entry, "SPLIT_K") == nullptr)
+    entry.push_back({"SPLIT_K", std::int64_t{1}});
+  return entry;
 }
 
 }  // namespace
 
 MoeConfigs::MoeConfigs(MoeEngine engine, const Pool& pool, const Strings& key_flags)
-    : engine_(engine), engine_name_(engine == MoeEngine::vllm ? "vLLM" : "SGLang") {
+    : engine_(engine) {
   check_parameters(pool);
   const Bindings& axes = pool.devices[0].default_shape;
   Strings keys;
@@ -53,7 +90,7 @@ MoeConfigs::MoeConfigs(MoeEngine engine, const Pool& pool, const Strings& key_fl
   for (const std::string& flag : key_flags) {
     const std::size_t equals = flag.find('=');
     const std::string key = flag.substr(0, equals);
-    if (equals == std::string::npos || !lists(keys, key)) {
+    if (equals == std::string::npos || !contains(keys, key)) {
       throw InputError("--key {}: write KEY=AXIS or KEY=VALUE; {}", flag, suggest(key, keys));
     }
     sources_[key] = flag.substr(equals + 1);
@@ -68,7 +105,7 @@ MoeConfigs::MoeConfigs(MoeEngine engine, const Pool& pool, const Strings& key_fl
         "{} needs M (tokens), E (experts) and N (the last size of w2), but no axis of {} stands "
         "for {}; "
         "pass --key M=AXIS, and --key E=AXIS or E=NUMBER, and so for N",
-        engine_name_, describe(axes), join(missing));
+        engine_name(engine_), describe(axes), join(missing));
   }
 }
 
@@ -77,19 +114,14 @@ void MoeConfigs::check_parameters(const Pool& pool) const {
     for (const ShapeResult& shape : device.shapes) {
       for (const VariantResult& variant : shape.variants) {
         Strings missing = moe_parameters;
-        Strings unread;
         for (const auto& [name, value] : variant.name.parameters) {
-          if (!std::holds_alternative<std::int64_t>(value) || std::erase(missing, name) == 0)
-            unread.push_back(name);
+          if (std::holds_alternative<std::int64_t>(value)) std::erase(missing, name);
         }
-        if (missing.empty() && unread.empty()) continue;
+        if (missing.empty()) continue;
         throw InputError(
-            "{} reads six integers for its own fused-MoE kernel, but \"{}\" of {}{}{}; use "
-            "--format python or cpp",
-            engine_name_, variant.name.implementation, device.kernel,
-            missing.empty() ? "" : " is missing " + join(missing),
-            unread.empty() ? ""
-                           : fmt::format("{} has {}", missing.empty() ? "" : " and", join(unread)));
+            "{} needs six integers for its own fused-MoE kernel, but \"{}\" of {} is missing {}; "
+            "use --format python or cpp",
+            engine_name(engine_), variant.name.implementation, device.kernel, join(missing));
       }
     }
   }
@@ -111,11 +143,11 @@ std::int64_t MoeConfigs::number_of(const std::string& key, const Bindings& shape
   return number.value_or(0);
 }
 
-std::string MoeConfigs::file_name(const std::string& device, const Bindings& shape) const {
+std::string MoeConfigs::main_stem(const std::string& device, const Bindings& shape) const {
   const bool is_vllm = engine_ == MoeEngine::vllm;
   std::string device_name = device;
   for (char& c : device_name) c = c == ' ' || c == '/' || c == '\0' ? '_' : c;
-  if (is_vllm && lists(split(device_name, '_'), "H200")) device_name = "NVIDIA_H200";
+  if (is_vllm && contains(split(device_name, '_'), "H200")) device_name = "NVIDIA_H200";
   const std::string dtype = value_of("dtype", shape);
   const std::int64_t n = number_of("N", shape) * (is_vllm && dtype == "int4_w4a16" ? 2 : 1);
   std::string name = fmt::format("E={},N={},device_name={}{}", number_of("E", shape), n,
@@ -125,35 +157,87 @@ std::string MoeConfigs::file_name(const std::string& device, const Bindings& sha
   if (block_n != 0 && block_k != 0)
     name += fmt::format(",block_shape=[{},{}{}]", block_n, is_vllm ? "" : " ", block_k);
   if (!is_vllm && number_of("per_channel_quant", shape) != 0) name += ",per_channel_quant=True";
-  if (!is_vllm && number_of("down", shape) != 0) name += "_down";
-  return name + ".json";
+  return name;
 }
 
-std::vector<NamedText> MoeConfigs::files(const Table& table) const {
-  // In numeric order, since the earlier of two equally near keys wins.
-  std::map<std::string, std::map<std::int64_t, Json>> entries;
+std::string MoeConfigs::pair_key(const std::string& device, const Bindings& shape) const {
+  return fmt::format("{} {}", main_stem(device, shape), number_of("M", shape));
+}
+
+void MoeConfigs::share_block_sizes(Pool& pool, const FitOptions& options) const {
+  std::map<std::string, std::array<ShapeResult*, 2>> pairs;  // The main shape, then the other.
+  std::set<std::int64_t> sizes;
+  for (Results& device : pool.devices) {
+    for (ShapeResult& shape : device.shapes) {
+      pairs[pair_key(device.environment.device, shape.shape)][is_down(shape.shape) ? 1 : 0] =
+          &shape;
+      for (const VariantResult& variant : shape.variants) sizes.insert(block_size_of(variant.name));
+    }
+  }
+  std::erase_if(pairs, [](const auto& pair) { return !pair.second[0] || !pair.second[1]; });
+  if (pairs.empty()) return;
+
+  // Each size is fitted alone, so that only variants which a table may pick count for it.
+  FitOptions fastest = options;
+  fastest.max_regret = 0;
+  fastest.max_variants.reset();
+  fastest.keep = nullptr;
+  std::map<std::string, SharedSize> best;
+  for (const std::int64_t size : sizes) {
+    Pool narrowed = pool;
+    for (Results& device : narrowed.devices) {
+      for (ShapeResult& shape : device.shapes) keep_block_size(size, shape);
+    }
+    std::map<std::string, std::vector<double>> times;
+    const Fitted fitted = fit_table(narrowed, fastest);
+    for (const DeviceTable& device : fitted.table.devices) {
+      for (const MeasuredShape& shape : device.shapes) {
+        if (shape.pick)
+          times[pair_key(device.environment.device, shape.shape)].push_back(shape.pick_us);
+      }
+    }
+    for (const auto& [key, both] : times) {
+      if (both.size() == 2 && pairs.contains(key)) best[key].consider(size, both[0], both[1]);
+    }
+  }
+  std::pair<double, std::string> dearest;
+  for (const auto& [key, shared] : best) {
+    for (ShapeResult* shape : pairs.at(key)) keep_block_size(shared.size, *shape);
+    dearest = std::max(dearest, {shared.regret(), value_of("M", pairs.at(key)[0]->shape)});
+  }
+  if (dearest.first <= options.max_regret) return;
+  pool.warnings.push_back(fmt::format(
+      "a _down file must share BLOCK_SIZE_M with its main file, which costs the two up to {:.1f}% "
+      "(at M={}) beyond the regret below",
+      100 * dearest.first, dearest.second));
+}
+
+std::vector<NamedText> MoeConfigs::files(const Table& table, Strings& warnings) const {
+  MoeFiles all;
   for (const DeviceTable& device : table.devices) {
     for (const MeasuredShape& shape : device.shapes) {
       if (!shape.pick) continue;
-      const std::string name = file_name(device.environment.device, shape.shape);
-      Json& entry = entries[name][number_of("M", shape.shape)];
-      if (!entry.is_null()) {
+      const std::string name = main_stem(device.environment.device, shape.shape) +
+                               (is_down(shape.shape) ? "_down.json" : ".json");
+      // vLLM's kernel for these types has no default for SPLIT_K.
+      const bool needs_split_k =
+          engine_ == MoeEngine::vllm &&
+          contains({"int4_w4a16", "int8_w8a16"}, value_of("dtype", shape.shape));
+      const Bindings entry = entry_of(device.variants[*shape.pick].name.parameters, needs_split_k);
+      if (!all[name].try_emplace(number_of("M", shape.shape), entry).second) {
         throw InputError(
             "{}: {} and another shape would share one entry; run the sweep in parts with --shape, "
             "or use --key",
             name, describe(shape.shape));
       }
-      for (const std::string& parameter : moe_parameters) {
-        entry[parameter] =
-            json_of(*find_value(device.variants[*shape.pick].name.parameters, parameter));
-      }
     }
   }
+  for (std::string& warning : loader_warnings(engine_, all)) warnings.push_back(std::move(warning));
   std::vector<NamedText> files;
-  for (const auto& [name, by_tokens] : entries) {
+  for (const auto& [name, entries] : all) {
     Json body;
-    for (const auto& [tokens, entry] : by_tokens) body[std::to_string(tokens)] = entry;
-    files.push_back({name, body.dump(4) + "\n"});
+    for (const auto& [tokens, entry] : entries) body[std::to_string(tokens)] = json_of(entry);
+    files.push_back({name, body.dump(4, ' ', false, Json::error_handler_t::replace) + "\n"});
   }
   return files;
 }
