@@ -5,6 +5,7 @@
 #include <set>
 
 #include "config/json_file.hpp"
+#include "config/number_convention.hpp"
 #include "support/delimited.hpp"
 #include "support/encoding.hpp"
 #include "support/suggest.hpp"
@@ -100,51 +101,117 @@ Location line_of(const fs::path& file, std::size_t line) {
   return {file.string(), fmt::format("line {}", line)};
 }
 
-void read_csv_shapes(std::string_view text, const fs::path& file, const Shape& defaults,
-                     Headings& headings, ShapeList& list) {
-  auto [reader, separator, header, known] = find_header(text, headings, {file.string(), ""});
-  const auto positions = headings.match(header, line_of(file, reader.line()));
-  while (auto cells = reader.next_row()) {
-    const Location where = line_of(file, reader.line());
-    if (reader.is_torn()) where.fail("a quote is never closed; close or remove it");
-    while (!cells->empty() && cells->back().empty()) cells->pop_back();
-    if (cells->size() > header.size()) {
-      where.fail("it has {} cells, but the header has {}; quote values that hold a separator",
-                 cells->size(), header.size());
-    }
-    Shape shape = defaults;
-    double weight = 1;
-    bool is_empty = true;
-    for (std::size_t i = 0; i < cells->size(); ++i) {
-      const std::string& cell = (*cells)[i];
-      if (!positions[i] || cell.empty()) continue;
-      is_empty = false;
-      const auto require = [&, &column = header[i]](auto value, std::string_view kind) {
-        if (!value) where.fail("{}: \"{}\" is not {}; correct it", column, shorten(cell, 80), kind);
-        return *value;
-      };
-      if (headings.is_weight(*positions[i])) {
-        weight = require(spreadsheet_number(cell, separator), "a number");
-        list.is_weighted = true;
-      } else if (Value& value = shape[*positions[i]].value;
-                 std::holds_alternative<std::string>(value)) {
-        value = cell;
-      } else {
-        value = require(spreadsheet_integer(cell, separator), "a 64-bit integer");
-      }
-    }
-    if (!is_empty) list.add(std::move(shape), weight, where);
-  }
+// The lines that give no value for an axis, for warnings.
+struct BlankRows {
+  Strings left_out;
+  std::map<std::string, Strings> defaulted;  // By axis.
+};
+
+// As in "Total", "Grand total:" or "llama subtotal".
+bool names_a_total(const std::string& cell) {
+  std::string text = folded_heading(cell);
+  if (text.ends_with(':')) text.pop_back();
+  const Strings words = split(text, '_');
+  return std::any_of(words.begin(), words.end(), [](const std::string& word) {
+    return word == "total" || word == "totals" || word == "subtotal";
+  });
 }
 
+class CsvShapes {
+ public:
+  CsvShapes(std::string_view text, const fs::path& file, const Shape& defaults, Headings& headings)
+      : file_(file),
+        defaults_(&defaults),
+        header_(find_header(text, headings, {file.string(), ""})),
+        positions_(headings.match(header_.cells, line_of(file, header_.rest.line()))) {}
+
+  void read(ShapeList& list, BlankRows& blanks) const {
+    NumberConvention convention(header_.cells.size() > 1 ? std::optional(header_.separator)
+                                                         : std::nullopt);
+    for_each_row([&](const Strings& cells, const Location& where) {
+      if (!is_shape(cells)) return blanks.left_out.push_back(where.key);
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        if (!cells[i].empty() && (is_integer(i) || is_weight(i)))
+          convention.observe(cells[i], is_integer(i), header_.cells[i], where);
+      }
+    });
+    const char mark = convention.decimal_mark();
+    for_each_row([&](const Strings& cells, const Location& where) {
+      if (!is_shape(cells)) return;
+      Shape shape = *defaults_;
+      double weight = 1;
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        if (is_weight(i) && !cells[i].empty()) {
+          weight = spreadsheet_number(cells[i], mark).value();
+          list.is_weighted = true;
+        }
+        if (!is_axis(i)) continue;
+        auto& [axis, value] = shape[*positions_[i]];
+        if (cells[i].empty()) {
+          blanks.defaulted[axis].push_back(where.key);
+        } else {
+          value = is_integer(i) ? Value(spreadsheet_integer(cells[i], mark).value()) : cells[i];
+        }
+      }
+      list.add(std::move(shape), weight, where);
+    });
+  }
+
+ private:
+  bool is_weight(std::size_t column) const { return positions_[column] == defaults_->size(); }
+  bool is_axis(std::size_t column) const { return positions_[column] && !is_weight(column); }
+  bool is_integer(std::size_t column) const {
+    return is_axis(column) &&
+           std::holds_alternative<std::int64_t>((*defaults_)[*positions_[column]].value);
+  }
+
+  // A row is none when it gives no axis, or is labelled a total and lacks the value of one.
+  bool is_shape(const Strings& cells) const {
+    bool gives_one = false;
+    bool lacks_one = false;
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (!is_axis(i)) continue;
+      gives_one |= !cells[i].empty();
+      lacks_one |= cells[i].empty() || (is_integer(i) && names_a_total(cells[i]));
+    }
+    return gives_one && !(lacks_one && std::any_of(cells.begin(), cells.end(), names_a_total));
+  }
+
+  // Each row that holds an axis or a weight, with a cell for every column.
+  template <typename Visit>
+  void for_each_row(const Visit& visit) const {
+    DelimitedReader reader = header_.rest;
+    while (auto cells = reader.next_row()) {
+      const Location where = line_of(file_, reader.line());
+      if (reader.is_torn()) where.fail("a quote is never closed; close or remove it");
+      while (!cells->empty() && cells->back().empty()) cells->pop_back();
+      if (cells->size() > positions_.size()) {
+        where.fail("it has {} cells, but the header has {}; quote values that hold a separator",
+                   cells->size(), positions_.size());
+      }
+      bool is_empty = true;
+      for (std::size_t i = 0; i < cells->size(); ++i)
+        is_empty &= !positions_[i] || (*cells)[i].empty();
+      cells->resize(positions_.size());
+      if (!is_empty) visit(*cells, where);
+    }
+  }
+
+  fs::path file_;
+  const Shape* defaults_;
+  CsvHeader header_;
+  std::vector<std::optional<std::size_t>> positions_;  // By column.
+};
+
 void read_json_shapes(std::string_view text, const fs::path& file, const Shape& defaults,
-                      Headings& headings, ShapeList& list) {
+                      Headings& headings, ShapeList& list, BlankRows& blanks) {
   std::size_t number = 0;
+  std::size_t rows = 0;
   for (const std::string& line : split(text, '\n')) {
-    const std::string place = line_of(file, ++number).text();
+    const Location where = line_of(file, ++number);
     if (trim(line).empty()) continue;
-    const Json json = parse_json(line, place);
-    const Field row(json, place);
+    const Json json = parse_json(line, where.text());
+    const Field row(json, where.text());
     const std::vector<Field> fields = row.members();
     Strings keys;
     for (const Field& field : fields) keys.push_back(field.name());
@@ -153,17 +220,29 @@ void read_json_shapes(std::string_view text, const fs::path& file, const Shape& 
       row.fail("it names no axis; use the keys: {}", join(headings.names()));
     Shape shape = defaults;
     double weight = 1;
+    std::set<std::size_t> given;
     for (std::size_t i = 0; i < fields.size(); ++i) {
       if (!positions[i]) continue;
       if (headings.is_weight(*positions[i])) {
         weight = fields[i].number();
-        list.is_weighted = true;
       } else {
         shape[*positions[i]].value = read_axis_value(fields[i], defaults[*positions[i]].value);
+        given.insert(*positions[i]);
       }
     }
+    if (given.empty()) {
+      blanks.left_out.push_back(where.key);
+      continue;
+    }
+    for (std::size_t axis = 0; axis < defaults.size(); ++axis) {
+      if (!given.contains(axis)) blanks.defaulted[defaults[axis].name].push_back(where.key);
+    }
+    list.is_weighted |= std::count(positions.begin(), positions.end(), defaults.size()) > 0;
     list.add(std::move(shape), weight, row);
+    ++rows;
   }
+  // An axis that no row names is like a column that the file does not have.
+  std::erase_if(blanks.defaulted, [&](const auto& axis) { return axis.second.size() == rows; });
 }
 
 }  // namespace
@@ -175,14 +254,28 @@ ShapeList read_shapes_file(const fs::path& file, const Shape& defaults, Strings&
     where.fail("this is not text; save it as CSV or JSON Lines, in UTF-8 or marked UTF-16");
   Headings headings(defaults);
   ShapeList list;
-  (trim(text).starts_with('{') ? read_json_shapes : read_csv_shapes)(text, file, defaults, headings,
-                                                                     list);
+  BlankRows blanks;
+  if (trim(text).starts_with('{')) {
+    read_json_shapes(text, file, defaults, headings, list, blanks);
+  } else {
+    CsvShapes(text, file, defaults, headings).read(list, blanks);
+  }
   if (list.shapes().empty()) where.fail("it holds no shapes; add a row for each");
   // In a log, a shape's weight is the number of its rows.
   for (std::size_t i = 0; i < list.shapes().size(); ++i) list.is_weighted |= list.weight(i) != 1;
   if (const Strings unused = headings.unused(); !unused.empty()) {
     warnings.push_back(fmt::format("{}: these columns name no axis, and are left out: {}",
                                    file.string(), some_of(unused, 8)));
+  }
+  if (!blanks.left_out.empty()) {
+    warnings.push_back(
+        fmt::format("{}: these rows are totals or give no axis, and are left out: {}",
+                    file.string(), some_of(blanks.left_out, 8)));
+  }
+  for (const auto& [axis, lines] : blanks.defaulted) {
+    warnings.push_back(fmt::format("{}: these rows leave {} blank, and get its default of {}: {}",
+                                   file.string(), axis, to_literal(*find_value(defaults, axis)),
+                                   some_of(lines, 8)));
   }
   return list;
 }

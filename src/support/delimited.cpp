@@ -25,6 +25,18 @@ bool is_grouped_by(std::string_view text, char mark) {
                      [](const std::string& group) { return group.size() == 3; });
 }
 
+// Without its grouping, and with a decimal point. Empty where it follows another convention.
+std::string plain_number(std::string_view cell, char decimal_mark) {
+  const char group_mark = decimal_mark == '.' ? ',' : '.';
+  const std::string text = without_digit_spacing(cell);
+  const std::size_t end = std::min(text.find(decimal_mark), text.size());
+  std::string whole = text.substr(0, end);
+  if (is_grouped_by(whole, group_mark)) std::erase(whole, group_mark);
+  const std::string fraction = text.substr(std::min(end + 1, text.size()));
+  if ((whole + fraction).find_first_of(".,") != std::string::npos) return "";
+  return end == text.size() ? whole : whole + "." + fraction;
+}
+
 }  // namespace
 
 void DelimitedReader::read_quoted(std::string& cell) {
@@ -59,37 +71,18 @@ std::optional<Strings> DelimitedReader::next_row() {
   return cells;
 }
 
-std::optional<std::int64_t> spreadsheet_integer(std::string_view cell, char separator) {
-  std::string text = without_digit_spacing(cell);
-  const auto mark = text.find_last_of(".,");
-  if (mark != std::string::npos) {
-    const bool ends_in_zeros = text.find_first_not_of('0', mark + 1) == std::string::npos;
-    const bool may_group = !ends_in_zeros || (text[mark] == '.') == (separator == ';') ||
-                           text.find(text[mark]) != mark;
-    if (ends_in_zeros && !(may_group && is_grouped_by(text, text[mark]))) text.resize(mark);
-  }
-  for (const char group : {',', '.'}) {
-    if (is_grouped_by(text, group)) std::erase(text, group);
-  }
+std::optional<std::int64_t> spreadsheet_integer(std::string_view cell, char decimal_mark) {
+  std::string text = plain_number(cell, decimal_mark);
+  const auto point = text.find('.');
+  if (point != std::string::npos && text.find_first_not_of('0', point + 1) == std::string::npos)
+    text.resize(point);
   return whole_text_as<std::int64_t>(text);
 }
 
-std::optional<double> spreadsheet_number(std::string_view cell, char separator) {
-  std::string text = without_digit_spacing(cell);
-  const bool is_percent = text.ends_with('%');
-  if (is_percent) text.pop_back();
-  const auto mark = text.find_last_of(".,");
-  if (mark != std::string::npos) {
-    const char last = text[mark];
-    const bool may_group = text.find(last) != mark || (last == ',' && separator != ';');
-    if (may_group && is_grouped_by(text, last)) {
-      std::erase(text, last);
-    } else {
-      std::erase(text, last == ',' ? '.' : ',');
-      std::replace(text.begin(), text.end(), ',', '.');
-    }
-  }
-  const auto number = whole_text_as<double>(text);
+std::optional<double> spreadsheet_number(std::string_view cell, char decimal_mark) {
+  const bool is_percent = cell.ends_with('%');
+  if (is_percent) cell.remove_suffix(1);
+  const auto number = whole_text_as<double>(plain_number(cell, decimal_mark));
   if (!number || !std::isfinite(*number)) return std::nullopt;
   return is_percent ? *number / 100 : *number;
 }

@@ -33,12 +33,12 @@ class DelimitedReader {
   bool is_torn_ = false;
 };
 
-/// Takes "4096", "4096.0", "4,096" and "4 096". `separator` is the file's: beside semicolons,
-/// "4.000" is four thousand.
-std::optional<std::int64_t> spreadsheet_integer(std::string_view cell, char separator);
+// `decimal_mark` is a point or a comma. The other may group thousands, as may spaces.
 
-/// Takes "0.5", "0,5", "1,234.5", "1.234,5" and "50%". Beside semicolons, a lone comma is always
-/// the decimal mark.
-std::optional<double> spreadsheet_number(std::string_view cell, char separator);
+/// With a point, it takes "4096", "4096.0", "4,096" and "4 096".
+std::optional<std::int64_t> spreadsheet_integer(std::string_view cell, char decimal_mark);
+
+/// With a comma, it takes "0,5", "1.234,5" and "50%".
+std::optional<double> spreadsheet_number(std::string_view cell, char decimal_mark);
 
 }  // namespace ksweep

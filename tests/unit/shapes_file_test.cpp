@@ -84,6 +84,76 @@ TEST_F(ShapesFile, FaultsNameTheFileTheLineAndTheFix) {
   }
 }
 
+TEST_F(ShapesFile, OneCellDecidesHowAllNumbersAreRead) {
+  sweep["kernel"]["shape"] = {{"n", 64}};
+  for (const auto& [contents, rows] : std::vector<std::pair<std::string, Strings>>{
+           {"n;weight\n512;950\n1.024;1.200\n", {"n=512 x950", "n=1024 x1200"}},
+           {"n\n1.000\n2.048\n", {"n=1000 x-1", "n=2048 x-1"}},
+           {"n\n1.000\n2048.000\n", {"n=1 x-1", "n=2048 x-1"}},
+           {"n;weight\n1;1.200\n2;0.5\n", {"n=1 x1.2", "n=2 x0.5"}},
+           {"n,weight\n1,\"1,200\"\n2,\"0,5\"\n", {"n=1 x1.2", "n=2 x0.5"}},
+           {"n,weight\n\"4,000\",1.250\n", {"n=4000 x1.25"}},
+           {"n;weight\n4.000;1,250\n", {"n=4000 x1.25"}}}) {
+    EXPECT_EQ(rows_of(contents), rows) << contents;
+  }
+  for (const auto& [contents, message] : std::vector<std::pair<std::string, std::string>>{
+           {"n\n512\n16.000\n", "line 3: n: \"16.000\" may be 16 or 16000"},
+           {"n;weight\n1;1.200\n", "line 2: weight: \"1.200\" may be 1.2 or 1200"},
+           {"n\tweight\n1\t1,200\n", "may be 1200 or 1.2"},
+           {"n;weight\n1.024;2\n8;0.5\n",
+            "line 3: weight: \"0.5\" needs a decimal point, but line 2: n: \"1.024\" needs"},
+           {"n;weight\n1;1.2.3,5\n", "is not a number"}}) {
+    EXPECT_THAT(rows_of(contents), ElementsAre(HasSubstr(message)));
+  }
+}
+
+TEST_F(ShapesFile, ASheetOfAnyLocaleIsReadRightOrRefused) {
+  sweep["kernel"]["shape"] = {{"n", 64}};
+  std::mt19937 random(6);
+  int refused = 0;
+  for (int trial = 0; trial < 200; ++trial) {
+    const bool has_point = random() % 2 == 0;
+    const char separator = random() % 2 == 0 ? '\t' : has_point ? ',' : ';';
+    const auto written = [&](unsigned whole, const std::string& fraction) {
+      std::string text = std::to_string(whole);
+      if (whole >= 1000) text.insert(text.size() - 3, has_point ? "," : ".");
+      return '"' + text + (fraction.empty() ? "" : (has_point ? "." : ",") + fraction) + '"';
+    };
+    std::string text = fmt::format("n{}weight\n", separator);
+    Strings rows;
+    for (unsigned n = 0; rows.size() < 2;) {
+      n += 500 * (1 + random() % 4) + (random() % 4 == 0 ? 24 : 0);
+      const unsigned whole = random() % 3000;
+      const std::string fraction = Strings{"", "", "5", "125"}[random() % 4];
+      text += written(n, "") + separator + written(whole, fraction) + "\n";
+      rows.push_back(fmt::format("n={} x{}{}{}", n, whole, fraction.empty() ? "" : ".", fraction));
+    }
+    const Strings read = rows_of(text);
+    if (read[0].find("no other cell says which") != std::string::npos) {
+      ++refused;
+    } else {
+      EXPECT_EQ(read, rows) << text;
+    }
+  }
+  EXPECT_THAT(refused, AllOf(testing::Gt(0), testing::Lt(60)));
+}
+
+TEST_F(ShapesFile, ARowWithABlankAxisIsNeverAShapeInSilence) {
+  for (const std::string contents : {"n,weight\n1,3\n,3\n", "n,weight\n1,3\nTotal,3\n",
+                                     "mode,n,weight\nplain,1,3\nGrand total:,,3",
+                                     "note,n,kv_len,weight\n,1,1,3\nsubtotal,,1,3\n",
+                                     "\n{\"n\": 1, \"weight\": 3}\n{\"weight\": 3}\n"}) {
+    EXPECT_THAT(rows_of(contents), ElementsAre("n=1 kv_len=1 mode=plain x3")) << contents;
+    EXPECT_THAT(read(contents).warnings, testing::Contains(HasSubstr("left out: line 3")));
+  }
+  for (const std::string contents :
+       {"n,kv_len\n1,2\n8\n", "\n{\"n\": 1, \"kv_len\": 2}\n{\"n\": 8}\n"}) {
+    EXPECT_EQ(rows_of(contents).at(1), "n=8 kv_len=1 mode=plain x-1");
+    EXPECT_THAT(read(contents).warnings,
+                ElementsAre(HasSubstr("leave kv_len blank, and get its default of 1: line 3")));
+  }
+}
+
 TEST(Delimited, QuotedCellsComeBackAsTheyWere) {
   std::mt19937 random(5);
   for (int trial = 0; trial < 500; ++trial) {
