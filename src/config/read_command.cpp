@@ -75,8 +75,8 @@ CommandSpec read_command_spec(const Field& implementation, Vocabulary vocabulary
 
 CommandTiming read_command_timing(const Field& field) {
   const auto output = field.find("output");
-  field.allow_only(output ? Strings{"output", "unit", "skip", "runs"}
-                          : Strings{"kernels", "output", "skip", "runs"});
+  field.allow_only(output ? Strings{"output", "unit", "skip", "runs", "calls"}
+                          : Strings{"kernels", "output", "skip", "runs", "calls"});
   const Field pattern = output ? *output : field.require("kernels", "\"^my_kernel\"");
   CommandTiming timing{pattern.string(), output.has_value()};
   try {
@@ -88,6 +88,12 @@ CommandTiming read_command_timing(const Field& field) {
   if (output) read_unit(field.require("unit", "\"ms\""), timing);
   if (const auto skip = field.find("skip")) timing.skip = read_count(*skip, 0);
   if (const auto runs = field.find("runs")) timing.most_runs = read_count(*runs, 3);
+  if (const auto calls = field.find("calls"); calls && calls->is_text()) {
+    if (calls->string() != "any") calls->fail("give a whole number, or \"any\"");
+    timing.calls_vary = true;
+  } else if (calls) {
+    timing.calls = read_count(*calls, static_cast<double>(timing.skip) + 1);
+  }
   return timing;
 }
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "config/named_files.hpp"
 #include "config/read_kernel.hpp"
 #include "config/shapes_file.hpp"
 #include "model/counter_sets.hpp"
@@ -158,10 +159,16 @@ Sweep read_sweep(const fs::path& file, TargetTypes targets, const Strings& shape
   } else {
     list.add(defaults, 1, root);
   }
-  if (!shape_flags.empty()) list = with_shape_flags(list, shape_flags, sweep);
-  sweep.shapes = list.shapes();
-  for (std::size_t i = 0; list.is_weighted && i < sweep.shapes.size(); ++i)
-    sweep.weights[shape_key(sweep.shapes[i])] = list.weight(i);
+  const ShapeList chosen = shape_flags.empty() ? list : with_shape_flags(list, shape_flags, sweep);
+  sweep.shapes = chosen.shapes();
+  if (sweep.kernel.runs_commands()) {
+    // With the file's own shapes, so that runs of some of them have the same sources.
+    std::vector<Shape> all = list.shapes();
+    all.insert(all.end(), sweep.shapes.begin(), sweep.shapes.end());
+    sweep.kernel.named_files = named_files(sweep.kernel, all);
+  }
+  for (std::size_t i = 0; chosen.is_weighted && i < sweep.shapes.size(); ++i)
+    sweep.weights[shape_key(sweep.shapes[i])] = chosen.weight(i);
   for (const Field& words : root.items_of("counters"))
     add_counter_words(words.string(), words, sweep.counters);
   if (const auto cache = root.find("cache")) sweep.cache = cache->choice<CacheMode>();

@@ -29,6 +29,8 @@ struct CommandTiming {
   double unit_us = 1;
   bool is_rate = false;       ///< The figure counts per `unit_us`.
   std::size_t most_runs = 8;  ///< Of one variant, in a race and again as a finalist.
+  std::size_t calls = 0;      ///< How often a run does the timed work; 0 where it is not stated.
+  bool calls_vary = false;    ///< The command chooses how often, so counts say nothing.
 };
 
 /// Each throws InputError.

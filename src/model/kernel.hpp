@@ -137,6 +137,8 @@ struct Kernel {
   std::optional<Program> reference;
   std::vector<Implementation> implementations;
   CommandTiming timing;  ///< For the command target.
+  /// For that too: what in its commands may be a file's name, at any of the sweep's shapes.
+  std::vector<fs::path> named_files;
   std::optional<Baseline> baseline;
   std::optional<Formula> work_bytes;
   std::optional<Formula> work_flops;

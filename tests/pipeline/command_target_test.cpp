@@ -20,6 +20,27 @@ class Commanding : public testing::Test {
     return box.run_file(box.write("engine/sweep.json", sweep.dump()), flags);
   }
 
+  // One variant at one shape, which runs this script.
+  void use_script(const std::string& script) {
+    box.write("engine/bench.sh", script);
+    mine(sweep)["parameters"]["BLOCK"] = {30};
+    sweep["shapes"]["n"] = {1};
+  }
+
+  // A dead process has no executable, even while nobody has reaped it.
+  std::size_t living_processes() const {
+    const Strings pids = split(trim(box.read("pids")), '\n');
+    return std::count_if(pids.begin(), pids.end(), [](const std::string& pid) {
+      return fs::exists("/proc/" + pid + "/exe");
+    });
+  }
+
+  std::string sources(const Strings& flags = {}) const {
+    const Ran ran = run(flags);
+    EXPECT_EQ(ran.code, 0) << ran.output;
+    return ran.results["provenance"]["source_digest"];
+  }
+
   Sandbox box;
   Json sweep = Json::parse(R"({"format": 1, "shapes": {"n": [1, 2]}, "kernel": {
     "name": "engine", "target": "command", "shape": {"n": 1},
@@ -77,6 +98,102 @@ TEST_F(Commanding, FailuresMarkTheirVariantAlone) {
   EXPECT_THAT(ran.detail(1), HasSubstr("exit code 3\nout of memory"));
   mine(sweep)["command"] = "sh bench.sh";
   EXPECT_THAT(run().output, HasSubstr("no shell reads it"));
+}
+
+TEST_F(Commanding, AVariantThatPrintsFewerFiguresCannotWin) {
+  box.write(
+      "engine/bench.sh",
+      "echo took $2 ms; echo took $2 ms; [ $2 = 30 ] || { echo took 400 ms; echo took 400 ms; }");
+  const Ran ran = run();
+  EXPECT_THAT(ran.statuses(), ElementsAre("launch_error", "wrong", "ok"));
+  EXPECT_THAT(ran.detail(0), HasSubstr("2 figures where another variant prints 4"));
+  EXPECT_THAT(ran.output, HasSubstr("warning: the variants differ in their number of figures"));
+
+  sweep["kernel"]["time"]["calls"] = 4;
+  EXPECT_THAT(run({"--only", "BLOCK=30"}).detail(0), HasSubstr("time.calls is 4"));
+  sweep["kernel"]["time"]["calls"] = "any";
+  const Ran unchecked = run();
+  EXPECT_EQ(unchecked.winning_us(), 30'000);
+  EXPECT_THAT(unchecked.output, Not(HasSubstr("warning")));
+  sweep["kernel"]["time"]["calls"] = "some";
+  EXPECT_THAT(run().output, HasSubstr("time.calls: give a whole number"));
+}
+
+TEST_F(Commanding, NoFigureIsLost) {
+  for (const char* script : {R"(printf 'took 900 ms\rtook 5 ms\rtook 5 ms')",
+                             R"(printf 'took 900 ms\n\0took 5 ms\r\n\0took 5 ms\n')",
+                             "echo took 5 ms; echo took 5 ms; echo took 900 ms >/dev/stdout",
+                             R"(pad() { head -c 2000000 /dev/zero | tr '\0' '\n'; }
+              echo took 1 ms; pad; yes took 5 ms | head -3; pad; echo took 1 ms)"}) {
+    use_script(script);
+    EXPECT_EQ(run().winning_us(), 5000) << script;
+  }
+}
+
+TEST_F(Commanding, NothingThatItStartsLivesOn) {
+  const std::string start = R"(sleep 200 & echo $! >>../pids
+      echo $(env -i setsid sh -c 'sleep 200 >/dev/null & echo $!') >>../pids
+      )";
+  use_script(start + "echo took 1 ms");
+  mine(sweep)["build"] = mine(sweep)["check"] = {"sh", "bench.sh"};
+  EXPECT_THAT(run().output,
+              AllOf(HasSubstr("warning: the command left processes running (sleep), which were"),
+                    HasSubstr("warning: the build left"), HasSubstr("warning: the check left")));
+  EXPECT_EQ(run({"--once"}).code, 0);
+  EXPECT_EQ(living_processes(), 0);
+
+  use_script(start + "touch ../started; sleep 200");
+  mine(sweep).erase("build");
+  EXPECT_THAT(run({"--timeout", "0.5"}).statuses(), ElementsAre("timeout"));
+  EXPECT_EQ(living_processes(), 0);
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    fs::remove(box.path("started"));
+    const Descriptor log = memory_file();
+    const Child child(box.command({"run", "engine/sweep.json", "-o", "out.json"}), log.get());
+    ASSERT_TRUE(eventually([&] { return fs::exists(box.path("started")); }));
+    EXPECT_EQ(living_processes(), 2);
+    kill(child.pid(), signal);
+    EXPECT_TRUE(eventually([&] { return living_processes() == 0; })) << signal;
+  }
+}
+
+TEST_F(Commanding, EveryFileThatItNamesIsInTheDigest) {
+  use_script("echo took 1 ms");
+  sweep["kernel"]["shape"]["model"] = "unused";
+  sweep["shapes"]["model"] = {"small.bin", "large.bin"};
+  mine(sweep)["build"] = {"true", "-fMakefile"};
+  mine(sweep)["check"] = {"sh", "-c", "cat <'golden' && test -f {BLOCK}.ref"};
+  mine(sweep)["command"] = {"sh", "bench.sh", "--config=my settings", "{model}", "@flags"};
+  mine(sweep)["environment"] = {{"PLUGINS", "a.so:lib/b.so"}};
+  const Strings files = {"Makefile", "golden",   "30.ref",    "my settings",
+                         "flags",    "lib/b.so", "large.bin", "bench.sh"};
+  for (const std::string& file : files) box.write("engine/" + file, "echo took 1 ms");
+  const Strings one_shape = {"--shape", "model=small.bin"};
+  std::set<std::string> digests = {sources(), sources(one_shape)};
+  box.write("engine/unnamed", "");
+  digests.insert(sources(one_shape));
+  EXPECT_EQ(digests.size(), 1);
+  for (const std::string& file : files) {
+    box.write("engine/" + file, "echo took 2 ms");
+    EXPECT_TRUE(digests.insert(sources(one_shape)).second) << file;
+  }
+  for (const std::uintmax_t bytes : {20 << 20, 21 << 20}) {
+    fs::resize_file(box.path("engine/large.bin"), bytes);
+    EXPECT_TRUE(digests.insert(sources(one_shape)).second);
+  }
+}
+
+TEST_F(Commanding, WhatItWritesItselfLeavesTheDigestAlone) {
+  use_script("echo echo took $1 ms, $$ >program; echo $$ >old_program");
+  box.write("engine/old_program", "built by hand");
+  box.write("engine/old.log", "");
+  mine(sweep)["build"] = {"sh", "bench.sh", "{BLOCK}"};
+  mine(sweep)["command"] = {"sh", "-c", "sh ./program | tee -a new.log old.log", "old_program"};
+  const std::string first = sources({"--shard", "0/1"});
+  EXPECT_EQ(sources({"--shard", "0/1", "--resume"}), first);
+  EXPECT_EQ(sources(), first);
+  box.write("engine/old_program", "built by hand again");
+  EXPECT_NE(sources(), first);
 }
 
 TEST_F(Commanding, TwoBranchesOfAnEngineAreCompared) {

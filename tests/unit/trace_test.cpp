@@ -2,8 +2,10 @@
 
 #include "trace/trace.hpp"
 
+#include <deque>
+
 #include "support/sandbox.hpp"
-#include "targets/command/command_times.hpp"
+#include "targets/command/call_counts.hpp"
 
 namespace ksweep::test {
 namespace {
@@ -64,13 +66,87 @@ TEST(CommandTimes, ACallIsEachKernelAsOftenAsItRunsPerRunOfTheRarest) {
   EXPECT_DOUBLE_EQ(time_from_trace(trace_of({lines + "end\n"})).time_us, 11);
 }
 
+TEST(CommandTimes, UnequalLaunchesWithinACallAllCount) {
+  std::string lines = "name 0 chunk\nname 1 head\n";
+  for (int start = 1000; start <= 5000; start += 1000) {
+    lines += launch_line(0, start, 90) + launch_line(0, start + 100, 5) +
+             launch_line(0, start + 200, 5) + launch_line(1, start + 300, 1);
+  }
+  EXPECT_DOUBLE_EQ(time_from_trace(trace_of({lines + "end\n"})).time_us, 101);
+}
+
+CommandTime time_from_lines(const Strings& lines, const CommandTiming& timing) {
+  FigureReader figures(timing);
+  for (const std::string& line : lines) figures.read(line);
+  return figures.time();
+}
+
 TEST(CommandTimes, FiguresInOutputBecomeMicroseconds) {
   const CommandTiming took{"took ([^ ]+) ms$", true, 1, 1e3};
-  EXPECT_EQ(time_from_output("took 90 ms\r\nnoise\ntook 1,500.5 ms\r\n", took).time_us, 1'500'500);
-  EXPECT_EQ(time_from_output("250 t/s", {"([0-9]+) t/s", true, 0, 1e6, true}).time_us, 4000);
-  EXPECT_THAT(time_from_output("took 1 ms\ntook 0 ms", took).problem,
+  EXPECT_EQ(time_from_lines({"took 90 ms", "noise", "took 1,500.5 ms"}, took).time_us, 1'500'500);
+  EXPECT_EQ(time_from_lines({"took 90 ms", "took 0,5 ms"}, took).time_us, 500);
+  EXPECT_EQ(time_from_lines({"250 t/s"}, {"([0-9]+) t/s", true, 0, 1e6, true}).time_us, 4000);
+  EXPECT_THAT(time_from_lines({"took 1 ms", "took 0 ms"}, took).problem,
               HasSubstr("\"0\", which is no time"));
-  EXPECT_THAT(time_from_output("done", took).problem, HasSubstr("no line"));
+  EXPECT_THAT(time_from_lines({"done"}, took).problem, HasSubstr("no line"));
+}
+
+class CountingLaunches : public testing::Test {
+ protected:
+  // A traced run of so many calls, each of which launches one kernel for each of these times.
+  static CommandTime run_of(int calls, const std::vector<int>& parts_us) {
+    std::string lines = "name 0 k\n";
+    int start = 0;
+    for (int call = 0; call < calls; ++call) {
+      for (const int us : parts_us) lines += launch_line(0, start += 1000, us);
+    }
+    return time_from_trace(trace_of({lines + "end\n"}, {"", 3}));
+  }
+
+  // The first sample of each variant, given the runs of each.
+  std::vector<double> round(const std::map<VariantId, std::vector<CommandTime>>& runs) {
+    std::deque<Candidate> candidates;
+    std::vector<VariantRuns> all;
+    for (const auto& [id, times] : runs)
+      all.push_back({&candidates.emplace_back(Candidate{&kernel, nullptr, id}), {}, times});
+    std::vector<double> first;
+    for (const Samples& samples : counts.samples_of(all, warnings))
+      first.push_back(std::round(samples.times_us.at(0)));
+    return first;
+  }
+
+  Kernel kernel;
+  CallCounts counts;
+  std::set<std::string> warnings;
+};
+
+TEST_F(CountingLaunches, SplitWorkIsTimedWhole) {
+  EXPECT_THAT(round({{0, {run_of(20, {100})}}, {1, {run_of(20, {90})}}}), ElementsAre(100, 90));
+  EXPECT_THAT(warnings, ElementsAre());
+  EXPECT_THAT(round({{2, {run_of(20, {60, 60})}}, {3, {run_of(20, {100, 5, 5})}}}),
+              ElementsAre(120, 110));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("each is timed for all of its launches")));
+}
+
+TEST_F(CountingLaunches, AVariantThatComesLaterWithFewerIsOnTheSameScale) {
+  EXPECT_THAT(round({{0, {run_of(20, {60, 60})}}}), ElementsAre(60));
+  EXPECT_THAT(round({{0, {run_of(20, {60, 60})}}, {1, {run_of(20, {100})}}}), ElementsAre(60, 50));
+}
+
+TEST_F(CountingLaunches, StatedCallsHoldWithoutASecondVariant) {
+  kernel.timing.calls = 20;
+  EXPECT_THAT(round({{0, {run_of(20, {60, 60})}}}), ElementsAre(120));
+}
+
+TEST_F(CountingLaunches, ALoopThatRunsForASetTimeIsTimedPerLaunch) {
+  EXPECT_THAT(round({{0, {run_of(10, {100}), run_of(11, {100})}}, {1, {run_of(20, {50})}}}),
+              ElementsAre(100, 50));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("from run to run")));
+  counts = {};
+  warnings.clear();
+  kernel.timing.calls_vary = true;
+  EXPECT_THAT(round({{0, {run_of(10, {100})}}, {1, {run_of(20, {50})}}}), ElementsAre(100, 50));
+  EXPECT_THAT(warnings, ElementsAre());
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include "stats/interleave.hpp"
 #include "support/digest.hpp"
 #include "support/printable.hpp"
-#include "targets/command/command_times.hpp"
 #include "worker/client/worker.hpp"
 
 namespace ksweep {
@@ -102,22 +101,12 @@ Environment CommandTarget::environment() const {
 
 // Covers the files that the commands name. What those files read in turn cannot be known.
 std::string CommandTarget::source_digest(const Kernel& kernel) {
-  constexpr std::uintmax_t most_bytes_read = 16 << 20;
-  Digest digest;
-  for (const Implementation& one : kernel.implementations) {
-    for (const auto* words : {&one.command.build, &one.command.check, &one.command.command}) {
-      for (const Template& word : *words) {
-        // With a build step, the command's own program is a product.
-        if (word.size() != 1 || (!one.command.build.empty() && words != &one.command.build))
-          continue;
-        const fs::path file = one.program.folder / std::get<std::string>(word[0]);
-        std::error_code missing;
-        if (fs::is_regular_file(file, missing) && fs::file_size(file, missing) <= most_bytes_read)
-          digest.add(try_read_file(file).value_or(""));
-      }
-    }
-  }
-  return digest.hex();
+  return sources_.digest(kernel.named_files);
+}
+
+Observations CommandTarget::take_observations() {
+  const std::set<std::string> warnings = std::exchange(warnings_, {});
+  return {{warnings.begin(), warnings.end()}};
 }
 
 void CommandTarget::expect(const Kernel& kernel, const Shape& shape,
@@ -133,7 +122,7 @@ Preparation CommandTarget::prepare(const Kernel& /*kernel*/, const Shape& shape)
 
 CommandTarget::Commands CommandTarget::commands_of(const Candidate& candidate) {
   const CommandSpec& spec = candidate.implementation->command;
-  const fs::path folder = fs::absolute(candidate.implementation->program.folder / ".");
+  const fs::path folder = fs::canonical(candidate.implementation->program.folder / ".");
   Scope scope = program_scope(*candidate.kernel, shape_, facts(), options_.seed);
   scope.set_all(candidate.parameters);
   scope.set(build_folder_name, std::string());
@@ -152,15 +141,23 @@ CommandTarget::Commands CommandTarget::commands_of(const Candidate& candidate) {
           reads_build_folder(spec.build) ? own_folder : folder};
 }
 
-Outcome CommandTarget::run(const Command& command, Status failure, double limit_seconds,
-                           std::string* output) const {
-  CommandResult result;
-  if (options_.in_foreground) {
-    result.ending = run_in_foreground(command);
-  } else {
-    result = run_command(command, limit_seconds);
-  }
-  if (output != nullptr) *output = result.output;
+Outcome CommandTarget::run(const Commands& commands, SourceFiles::Step step,
+                           const LineReader& read_line, std::string* last_output) {
+  const auto& [command, role, failure] =
+      step == SourceFiles::Step::build
+          ? std::tuple(commands.build, "the build", Status::compile_error)
+      : step == SourceFiles::Step::check
+          ? std::tuple(commands.check, "the check", Status::wrong)
+          : std::tuple(injector_ ? injector_->traced(commands.run) : commands.run, "the command",
+                       Status::crash);
+  const double limit_seconds =
+      step == SourceFiles::Step::build ? build_limit_seconds : options_.launch_limit_seconds;
+  const SourceFiles::Watch watch(sources_, step, {&commands.build, &commands.check, &commands.run});
+  const SupervisedRun result = options_.in_foreground
+                                   ? run_supervised_in_foreground(command)
+                                   : run_supervised(command, limit_seconds, read_line);
+  if (!result.leftovers.empty()) warnings_.insert(fmt::format("{} {}", role, result.leftovers));
+  if (last_output != nullptr) *last_output = result.last_output;
   if (result.ending.succeeded()) return {};
   const std::string program = fs::path(command.arguments[0]).filename();
   if (result.timed_out) {
@@ -168,14 +165,11 @@ Outcome CommandTarget::run(const Command& command, Status failure, double limit_
             fmt::format("{} was still running after {} s; if it is only slow, raise --timeout",
                         program, limit_seconds)};
   }
-  if (result.ending.exit_code == 127 && trim(result.output).empty())
+  if (result.ending.exit_code == 127 && trim(result.last_output).empty())
     return {Status::launch_error, program + " cannot be started; paths are relative to the config"};
-  const char* role = failure == Status::wrong           ? "the check"
-                     : failure == Status::compile_error ? "the build"
-                                                        : "the command";
   return {failure,
           std::string(trim(fmt::format("{} ended with {}\n{}", role, result.ending.describe(),
-                                       last_lines(result.output))))};
+                                       last_lines(result.last_output))))};
 }
 
 // A build in place is done again whenever another has taken its place.
@@ -185,7 +179,7 @@ Outcome CommandTarget::build(const Commands& commands) {
   if (failed_builds_.contains(commands.build_key)) return failed_builds_[commands.build_key];
   const auto phase = ledger_->phase("building");
   fs::create_directories(commands.built_in);
-  Outcome outcome = run(commands.build, Status::compile_error, build_limit_seconds);
+  Outcome outcome = run(commands, SourceFiles::Step::build);
   builds_[commands.built_in] = outcome.ok() ? commands.build_key : "";
   if (!outcome.ok()) failed_builds_[commands.build_key] = outcome;
   return outcome;
@@ -194,7 +188,7 @@ Outcome CommandTarget::build(const Commands& commands) {
 Outcome CommandTarget::build_and_check(const Commands& commands) {
   Outcome built = build(commands);
   if (!built.ok() || !options_.verify) return built;
-  return run(commands.check, Status::wrong, options_.launch_limit_seconds);
+  return run(commands, SourceFiles::Step::check);
 }
 
 std::vector<Verdict> CommandTarget::verify(std::span<const Candidate> candidates) {
@@ -208,47 +202,52 @@ std::vector<Verdict> CommandTarget::verify(std::span<const Candidate> candidates
 Verdict CommandTarget::launch_once(const Candidate& candidate) {
   const Commands commands = commands_of(candidate);
   const Outcome checked = build_and_check(commands);
-  return {checked.ok() ? run(commands.run, Status::crash, 0) : checked};
+  return {checked.ok() ? run(commands, SourceFiles::Step::command) : checked};
 }
 
-void CommandTarget::take_sample(const Candidate& candidate, Samples& samples) {
-  const Commands commands = commands_of(candidate);
+void CommandTarget::time_one_run(VariantRuns& runs) {
+  const Commands commands = commands_of(*runs.candidate);
+  if (runs.outcome = build(commands); !runs.outcome.ok()) return;
+  FigureReader figures(runs.candidate->kernel->timing);
+  LineReader read_line;
+  if (!injector_) read_line = [&](const std::string& line) { figures.read(line); };
   std::string output;
-  if (samples.outcome = build(commands); !samples.outcome.ok()) return;
-  samples.outcome = run(injector_ ? injector_->traced(commands.run) : commands.run, Status::crash,
-                        options_.launch_limit_seconds, &output);
-  if (!samples.outcome.ok()) return;
+  runs.outcome = run(commands, SourceFiles::Step::command, read_line, &output);
+  if (!runs.outcome.ok()) return;
   CommandTime time;
   if (injector_) {
     const Trace trace = injector_->read();
     time = time_from_trace(trace);
-    warnings_.insert(warnings_.end(), trace.problems.begin(), trace.problems.end());
+    warnings_.insert(trace.problems.begin(), trace.problems.end());
     for (const TracedKernel& kernel : trace.kernels) {
       if (kernel.in_graphs > 0 && options_.cache == CacheMode::cold)
-        warnings_.emplace_back(
+        warnings_.emplace(
             "L2 is not flushed for launches inside CUDA graphs; --cache warm says so in the "
             "results");
     }
   } else {
-    time = time_from_output(output, candidate.kernel->timing);
+    time = figures.time();
   }
   if (time.problem.empty()) {
-    samples.times_us.push_back(time.time_us);
+    runs.times.push_back(time);
   } else {
-    samples.outcome = {Status::launch_error,
-                       std::string(trim(time.problem + "\n" + last_lines(output)))};
+    runs.outcome = {Status::launch_error,
+                    std::string(trim(time.problem + "\n" + last_lines(output)))};
   }
 }
 
 std::vector<Samples> CommandTarget::sample(std::span<const SampleOrder> orders) {
   const auto phase = ledger_->phase("timing");
   std::vector<std::size_t> counts;
-  for (const SampleOrder& order : orders) counts.push_back(order.count);
-  std::vector<Samples> samples(orders.size());
-  for (const std::size_t turn : interleave(counts, random_)) {
-    if (samples[turn].outcome.ok()) take_sample(*orders[turn].candidate, samples[turn]);
+  std::vector<VariantRuns> round;
+  for (const SampleOrder& order : orders) {
+    counts.push_back(order.count);
+    round.push_back({order.candidate});
   }
-  return samples;
+  for (const std::size_t turn : interleave(counts, random_)) {
+    if (round[turn].outcome.ok()) time_one_run(round[turn]);
+  }
+  return counts_[describe(shape_)].samples_of(round, warnings_);
 }
 
 }  // namespace ksweep

@@ -6,6 +6,9 @@
 #include "device/device.hpp"
 #include "model/target.hpp"
 #include "model/target_type.hpp"
+#include "targets/command/call_counts.hpp"
+#include "targets/command/source_files.hpp"
+#include "targets/command/supervisor.hpp"
 #include "trace/injector.hpp"
 
 namespace ksweep {
@@ -26,7 +29,7 @@ class CommandTarget : public Target {
   Preparation prepare(const Kernel& kernel, const Shape& shape) override;
   std::vector<Verdict> verify(std::span<const Candidate> candidates) override;
   std::vector<Samples> sample(std::span<const SampleOrder> orders) override;
-  Observations take_observations() override { return {std::exchange(warnings_, {})}; }
+  Observations take_observations() override;
   std::size_t most_samples() const override { return timing_.most_runs; }
 
   /// Builds, checks and runs a candidate with this process's own output.
@@ -43,11 +46,11 @@ class CommandTarget : public Target {
   };
 
   Commands commands_of(const Candidate& candidate);
-  Outcome run(const Command& command, Status failure, double limit_seconds,
-              std::string* output = nullptr) const;
+  Outcome run(const Commands& commands, SourceFiles::Step step, const LineReader& read_line = {},
+              std::string* last_output = nullptr);
   Outcome build(const Commands& commands);
   Outcome build_and_check(const Commands& commands);
-  void take_sample(const Candidate& candidate, Samples& samples);
+  void time_one_run(VariantRuns& runs);
 
   TargetOptions options_;
   CommandTiming timing_;
@@ -59,7 +62,9 @@ class CommandTarget : public Target {
   TemporaryFolder build_folders_;
   std::map<fs::path, std::string> builds_;  // What each folder holds now.
   std::map<std::string, Outcome> failed_builds_;
-  Strings warnings_;
+  SourceFiles sources_;
+  std::map<std::string, CallCounts> counts_;  // By shape.
+  std::set<std::string> warnings_;
 };
 
 /// Evaluates all of a variant's templates. Throws InputError.
