@@ -34,6 +34,41 @@ void check_one_origin(const ResultsFile& first, const ResultsFile& other) {
   }
 }
 
+std::string search_in_words(const SearchSummary& search) {
+  std::string text = search.strategy;
+  if (search.budget) text += fmt::format(", budget {}", *search.budget);
+  if (search.time_limit_seconds) text += fmt::format(", {:g} s", *search.time_limit_seconds);
+  if (search.fixed_samples > 0) text += ", " + count_of(search.fixed_samples, "sample");
+  return text;
+}
+
+// Parts may differ in these, but the merged file has room for only one of each.
+std::vector<std::pair<const char*, std::string>> method_of(const Results& part) {
+  return {{"search", search_in_words(part.search)},
+          {"compiler", part.environment.compiler},
+          {"driver", part.environment.driver},
+          {"device facts", describe(part.environment.facts)},
+          {"seed", std::to_string(part.provenance.seed)},
+          {"version of ksweep", part.provenance.version}};
+}
+
+// As warnings of the part's shapes, which stay with them in the merged file.
+void note_other_method(const ResultsFile& first, ResultsFile& other) {
+  const auto ours = method_of(first.results);
+  const auto theirs = method_of(other.results);
+  const auto shown = [](const std::string& value) {
+    return value.empty() ? "unknown" : shorten(value, 120);
+  };
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    if (ours[i] == theirs[i]) continue;
+    const std::string warning = fmt::format(
+        R"({0} differs from {1} in its {2} ("{3}" against "{4}"); the results state that of {1})",
+        fs::path(other.name).filename().string(), fs::path(first.name).filename().string(),
+        ours[i].first, shown(theirs[i].second), shown(ours[i].second));
+    for (ShapeResult& shape : other.results.shapes) shape.warnings.push_back(warning);
+  }
+}
+
 void join_shards(std::vector<ResultsFile>& parts, Merged& merged) {
   Shards& all = *merged.results.shards;
   std::map<std::size_t, std::size_t> holders;
@@ -80,14 +115,18 @@ void join_in_order(std::vector<ResultsFile>& parts, Results& results) {
 }  // namespace
 
 Merged merge_results(std::vector<ResultsFile> parts) {
+  // The first part speaks for all, so it must be one that measured something.
+  std::stable_partition(parts.begin(), parts.end(),
+                        [](const ResultsFile& part) { return !part.results.shapes.empty(); });
   std::vector<ShapeResult> first_shapes = std::exchange(parts.at(0).results.shapes, {});
   Merged merged{parts[0].results, {}};
   parts[0].results.shapes = std::move(first_shapes);
   Results& results = merged.results;
   results.validation.reset();
   results.complete = true;
-  for (const ResultsFile& file : parts) {
+  for (ResultsFile& file : parts) {
     check_one_origin(parts[0], file);
+    note_other_method(parts[0], file);
     const Results& part = file.results;
     results.verified = results.verified && part.verified;
     // A part that is itself a merge may be marked incomplete only because shards were missing. That

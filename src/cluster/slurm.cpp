@@ -51,6 +51,65 @@ std::optional<Strings> queued_states(const std::string& id) {
   return states;
 }
 
+// Those of sbatch's options whose names start with none of `unwanted`. A value may be a word of its
+// own.
+Strings options_without(const Strings& options, const Strings& unwanted) {
+  Strings kept;
+  bool is_wanted = true;
+  for (const std::string& word : options) {
+    if (word.starts_with('-')) {
+      is_wanted = std::none_of(unwanted.begin(), unwanted.end(),
+                               [&](const std::string& start) { return word.starts_with(start); });
+    }
+    if (is_wanted) kept.push_back(word);
+  }
+  return kept;
+}
+
+// Its tasks would write their parts among the new ones.
+void refuse_running_submission(const SlurmJob& job) {
+  Strings queued;
+  for (const std::string& id : split(trim(try_read_file(job.parts() / "jobs").value_or("")), ' ')) {
+    if (!id.empty() && !queued_states(id).value_or(Strings()).empty()) queued.push_back(id);
+  }
+  if (queued.empty()) return;
+  throw InputError(
+      "{}: an earlier submission is still writing it; wait, end that with `scancel {}`, or choose "
+      "another -o",
+      job.output.string(), join(queued, " "));
+}
+
+// What an earlier submission left. Only its journals can be resumed from, since a task checks that
+// they are of the same sweep.
+Strings earlier_files(const SlurmJob& job) {
+  Strings names;
+  for (const fs::directory_entry& file : fs::directory_iterator(job.parts())) {
+    const std::string name = file.path().filename();
+    if ((name.starts_with("shard-") || name == "merge.log" || name == "merge.code") &&
+        !(job.resumes && name.ends_with(".journal")))
+      names.push_back(name);
+  }
+  return names;
+}
+
+void move_files(const Strings& names, const fs::path& from, const fs::path& to) {
+  for (const std::string& name : names) {
+    std::error_code error;
+    fs::create_directory(to, error);
+    fs::rename(from / name, to / name, error);
+    if (error) throw IoError("{}: cannot move it: {}", (from / name).string(), error.message());
+  }
+}
+
+std::string submit_merge(const SlurmJob& job, const std::string& array_id) {
+  try {
+    return submit_one(job.merge_command(array_id));
+  } catch (const InputError&) {
+    // Some partitions take no job without a GPU.
+    return submit_one(job.merge_command(array_id, true));
+  }
+}
+
 }  // namespace
 
 std::string SlurmJob::task_script() const {
@@ -74,7 +133,13 @@ std::string SlurmJob::merge_script() const {
   return fmt::format(R"(#!/bin/sh
 #SBATCH --output=merge.log
 cd {parts} || exit 4
-{binary} merge shard-*-of-{count}.json -o {output}
+set -- shard-*-of-{count}.json
+if [ -e "$1" ]; then
+  {binary} merge "$@" -o {output}
+else
+  echo "incomplete: no task wrote any results"
+  false
+fi
 code=$?
 echo "$code" >merge.code
 exit "$code"
@@ -94,25 +159,36 @@ Strings SlurmJob::task_command() const {
 
 // The merge runs however the tasks end, so that it can name a failed task and keep the shapes of
 // the others.
-Strings SlurmJob::merge_command(const std::string& array_id) const {
+Strings SlurmJob::merge_command(const std::string& array_id, bool is_sized_as_task) const {
+  const Strings array_only = {"--array", "-a", "--dependency", "-d", "--output", "-o",
+                              "--error", "-e", "--job-name",   "-J", "--chdir",  "-D"};
+  const Strings sizes = {"--gres",        "--gpu",   "-G", "--tres",   "--cpus-per", "-c",
+                         "--mem-per-gpu", "--nodes", "-N", "--ntasks", "-n",         "--exclusive"};
+  const Strings options = options_without(task_options, array_only);
   return joined_words({{"sbatch", "--parsable", "--job-name=ksweep-" + name + "-merge",
                         "--chdir=" + parts().string()},
                        shared_options,
+                       is_sized_as_task ? options : options_without(options, sizes),
                        {"--dependency=afterany:" + array_id, parts() / "merge.sh"}});
 }
 
 Submitted submit_to_slurm(const SlurmJob& job) {
   ensure_writable(job.parts() / "task.sh");
+  refuse_running_submission(job);
   write_atomically(job.parts() / "task.sh", job.task_script());
   write_atomically(job.parts() / "merge.sh", job.merge_script());
-  fs::remove(job.parts() / "merge.code");
-  Submitted ids{submit_one(job.task_command()), ""};
+  const Strings earlier = earlier_files(job);
+  move_files(earlier, job.parts(), job.parts() / "earlier");
+  Submitted ids;
   try {
-    ids.merge_id = submit_one(job.merge_command(ids.array_id));
+    ids.array_id = submit_one(job.task_command());
+    ids.merge_id = submit_merge(job, ids.array_id);
   } catch (const Error&) {
-    run_command({{"scancel", ids.array_id}}, slurm_limit_seconds);
+    if (!ids.array_id.empty()) run_command({{"scancel", ids.array_id}}, slurm_limit_seconds);
+    move_files(earlier, job.parts() / "earlier", job.parts());
     throw;
   }
+  write_atomically(job.parts() / "jobs", ids.array_id + " " + ids.merge_id + "\n");
   return ids;
 }
 

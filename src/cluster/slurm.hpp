@@ -16,7 +16,7 @@ struct SlurmJob {
   Strings run_arguments;  ///< The sweep and its flags.
   std::size_t shards = 1;
   Strings shared_options{};  ///< For sbatch: both jobs get these,
-  Strings task_options{};    ///< and the array also these.
+  Strings task_options{};    ///< and the array these; the merge, those that suit it.
   bool resumes = false;      ///< Also on a task's first start.
 
   /// Holds the scripts, the logs and each shard's results.
@@ -25,7 +25,8 @@ struct SlurmJob {
   std::string task_script() const;
   std::string merge_script() const;
   Strings task_command() const;
-  Strings merge_command(const std::string& array_id) const;
+  /// It asks for a task's GPUs and cores only if `is_sized_as_task`.
+  Strings merge_command(const std::string& array_id, bool is_sized_as_task = false) const;
 };
 
 struct Submitted {
@@ -33,7 +34,8 @@ struct Submitted {
   std::string merge_id;
 };
 
-/// Throws MachineError without Slurm, and InputError for a job that it refuses.
+/// Moves an earlier submission's parts to `earlier/`. Throws MachineError without Slurm, and
+/// InputError for a job that it refuses, or while that submission still runs.
 Submitted submit_to_slurm(const SlurmJob& job);
 
 /// Tells `on_change` the tasks' states until the merge has ended. Returns its exit code, or nothing

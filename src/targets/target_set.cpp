@@ -11,22 +11,12 @@ namespace {
 
 constexpr const char* visible_variable = "CUDA_VISIBLE_DEVICES";
 
-// Without a GPU, devices are just so many workers.
-std::optional<std::size_t> visible_gpus(GpuUse use) {
-  if (use == GpuUse::none) return std::nullopt;
-  try {
-    return query_gpu().visible_devices;
-  } catch (const Error&) {
-    if (use == GpuUse::required) throw;
-    return std::nullopt;
-  }
-}
-
 // For each device, the variables that choose it.
 std::vector<Strings> device_environments(const std::string& devices, GpuUse use) {
   if (devices.empty()) return {{}};
   std::vector<std::size_t> numbers = device_numbers(devices);
   const auto gpus = visible_gpus(use);
+  // Without a GPU, devices are just so many workers.
   if (!gpus) return std::vector<Strings>(std::max<std::size_t>(numbers.size(), 1));
   if (numbers.empty()) {
     numbers.resize(*gpus);
@@ -46,6 +36,16 @@ std::vector<Strings> device_environments(const std::string& devices, GpuUse use)
 }
 
 }  // namespace
+
+std::optional<std::size_t> visible_gpus(GpuUse use) {
+  if (use == GpuUse::none) return std::nullopt;
+  try {
+    return query_gpu().visible_devices;
+  } catch (const Error&) {
+    if (use == GpuUse::required) throw;
+    return std::nullopt;
+  }
+}
 
 std::vector<std::size_t> device_numbers(const std::string& devices) {
   constexpr std::size_t most_devices = 64;

@@ -23,6 +23,9 @@ class TargetSet {
   std::vector<DeviceSlot> others_;
 };
 
+/// Nothing where the target runs without one. Throws MachineError where it needs one.
+std::optional<std::size_t> visible_gpus(GpuUse use);
+
 /// Nothing for "all" or an empty text. Throws InputError.
 std::vector<std::size_t> device_numbers(const std::string& devices);
 

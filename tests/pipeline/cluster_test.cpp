@@ -97,6 +97,113 @@ TEST_F(Sharding, PartsThatDoNotBelongTogetherAreNamed) {
   EXPECT_THAT(refusal(shard("1/2")), HasSubstr("0of2 and 1of2 differ in their sources"));
 }
 
+TEST_F(Sharding, APartWithAnotherSearchOrCompilerIsNamedInTheResults) {
+  ASSERT_EQ(box.ksweep({"run", "sweep.json", "--shard", "1/3", "--budget", "1", "-o", "1of3"}).code,
+            0);
+  Json newer = Json::parse(box.read(shard("2/3")));
+  newer["environment"]["compiler"] = "c++ 99";
+  box.write("2of3", newer.dump());
+  const Ran merged = merge({shard("0/3"), "1of3", "2of3"});
+  EXPECT_EQ(merged.code, 0);
+  EXPECT_THAT(merged.output,
+              AllOf(testing::ContainsRegex("1of3 differs from 0of3 in its search .*budget 1"),
+                    HasSubstr("warning: 2of3 differs from 0of3 in its compiler (\"c++ 99")));
+  EXPECT_THAT(merged.shape(0).dump(), Not(HasSubstr("differs")));
+  EXPECT_THAT(merged.shape(2)["warnings"].dump(), HasSubstr("c++ 99"));
+}
+
+// Stand-ins for Slurm's programs. sbatch notes its options, and runs the job at once.
+class Submitting : public Sharding {
+ protected:
+  Submitting() {
+    install("sbatch", R"sh(echo "$*" >>submitted
+      sh refuses "$@" && exit 1
+      for last; do :; done
+      cd out.json.parts
+      case $last in
+        *task.sh) for i in $(cat ../tasks); do SLURM_ARRAY_TASK_ID=$i sh "$last" >>shard-$i.log 2>&1; done ;;
+        *) sh "$last" >merge.log 2>&1 ;;
+      esac
+      echo 7)sh");
+    install("squeue", "cat queue");
+    install("scancel", "");
+    box.write("queue", "");
+    box.write("tasks", "0 1");
+    box.write("refuses", "false");
+    box.environment = {"PATH=" + box.path("bin").string() + ":" +
+                       environment_variable("PATH").value()};
+  }
+
+  void install(const std::string& name, const std::string& script) const {
+    fs::permissions(box.write("bin/" + name, "#!/bin/sh\n" + script), fs::perms::owner_all);
+  }
+
+  Ran submit(Strings flags = {}) const {
+    flags.insert(flags.begin(),
+                 {"submit", "sweep.json", "--shards", "2", "--wait", "-o", "out.json"});
+    return box.ksweep(flags);
+  }
+};
+
+TEST_F(Submitting, AnEarlierSubmissionsPartsAreNeverMerged) {
+  for (const Strings& flags : {Strings{}, Strings{"--resume"}}) {
+    box.write("tasks", "0 1");
+    ASSERT_EQ(submit().code, 0);
+    box.write("tasks", "1");
+    const Ran half = submit(flags);
+    EXPECT_EQ(half.code, 1);
+    EXPECT_THAT(half.output, HasSubstr("missing: 0/2"));
+    box.write("tasks", "");
+    const Ran none = submit(flags);
+    EXPECT_EQ(none.code, 1);
+    EXPECT_THAT(none.output, HasSubstr("no task wrote any results"));
+  }
+  box.write("tasks", "0 1");
+  EXPECT_EQ(submit({"--resume"}).code, 0);
+  EXPECT_THAT(box.read("out.json.parts/shard-1.log"), HasSubstr("resuming: 3 of 3"));
+}
+
+TEST_F(Submitting, ARefusedSubmissionLeavesTheEarlierOneAsItWas) {
+  ASSERT_EQ(submit().code, 0);
+  const std::string part = box.read("out.json.parts/shard-0-of-2.json");
+  box.write("queue", "RUNNING\n");
+  EXPECT_THAT(submit().output, HasSubstr("still writing it; wait, end that with `scancel 7"));
+  box.write("queue", "");
+  box.write("refuses", "true");
+  EXPECT_EQ(submit().code, 2);
+  EXPECT_EQ(box.read("out.json.parts/shard-0-of-2.json"), part);
+}
+
+TEST_F(Submitting, TheMergeGetsTheSitesOptionsAndAGpuOnlyWhereItMust) {
+  const Strings flags = {"--gres=gpu:1",          "--sbatch=--qos=high", "--sbatch=-c",
+                         "--sbatch=16",           "--sbatch=-C",         "--sbatch=hopper",
+                         "--sbatch=--array=0-1%1"};
+  const auto last_submitted = [&] { return split(trim(box.read("submitted")), '\n').back(); };
+  ASSERT_EQ(submit(flags).code, 0);
+  EXPECT_THAT(last_submitted(), HasSubstr(".parts --qos=high -C hopper --dependency=afterany:7"));
+  box.write("refuses", R"(case $* in *--gres*) false ;; esac)");
+  ASSERT_EQ(submit(flags).code, 0);
+  EXPECT_THAT(last_submitted(), HasSubstr(" --gres=gpu:1 --qos=high -c 16 -C hopper --dependency"));
+}
+
+class Ranks : public OnTargets {};
+
+TEST_P(Ranks, InAnArrayTaskTakeAShardEachAndAreToldOfASharedGpu) {
+  Json sweep = sweep_of(R"(KERNEL reference(int* y, int n) { *y = n; }
+                           template <int MODE> KERNEL variant(int* y, int n) { *y = n; })",
+                        Json::parse(R"({"y": {"type": "i32", "size": 1, "role": "out"}})"));
+  sweep["shapes"] = {{"n", {1, 2, 3, 4}}};
+  box.environment = {"SLURM_ARRAY_TASK_ID=1",        "SLURM_ARRAY_TASK_COUNT=2",
+                     "OMPI_COMM_WORLD_RANK=1",       "OMPI_COMM_WORLD_SIZE=2",
+                     "OMPI_COMM_WORLD_LOCAL_RANK=1", "CUDA_VISIBLE_DEVICES=0"};
+  const Ran ran = box.run(sweep, {"--shard", "auto"});
+  ASSERT_EQ(ran.code, 0) << ran.output;
+  EXPECT_EQ(ran.shape()["shape"]["n"], 4);
+  EXPECT_EQ(ran.output.find("rank 1 of this node sees only 1 GPU") != std::string::npos, is_cuda());
+}
+
+KSWEEP_ON_BOTH_TARGETS(Ranks);
+
 const std::string awkward_name = R"t(a b 'c' "d" $(touch owned) `e`)t";
 
 TEST_F(Sharding, AJobScriptKeepsTextAsText) {

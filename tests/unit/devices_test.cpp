@@ -50,12 +50,17 @@ TEST(Devices, EveryCardWorksAndAShapeStaysOnOne) {
   }
 }
 
-std::string shard_under(const std::map<std::string, std::string>& variables,
-                        const std::string& flag = "auto") {
+using VariableMap = std::map<std::string, std::string>;
+
+Variables lookup_in(const VariableMap& variables) {
+  return [variables](const char* name) {
+    return variables.contains(name) ? std::optional(variables.at(name)) : std::nullopt;
+  };
+}
+
+std::string shard_under(const VariableMap& variables, const std::string& flag = "auto") {
   try {
-    const Shard shard = read_shard(flag, [&](const char* name) {
-      return variables.contains(name) ? std::optional(variables.at(name)) : std::nullopt;
-    });
+    const Shard shard = read_shard(flag, lookup_in(variables));
     return fmt::format("{}/{}", shard.index, shard.count);
   } catch (const InputError& error) {
     return error.what();
@@ -81,6 +86,53 @@ TEST(Shards, AutoReadsEachScheduler) {
   EXPECT_THAT(shard_under({}), HasSubstr("write --shard I/N"));
   for (const char* bad : {"3/3", "1/0", "-1/3", "1", "a/b", "1/2/3"})
     EXPECT_THAT(shard_under({}, bad), HasSubstr("--shard")) << bad;
+}
+
+TEST(Shards, RanksInsideArrayTasksCoverEachOnce) {
+  for (const auto& [index, count] : {std::pair("SLURM_PROCID", "SLURM_NTASKS"),
+                                     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                     {"PMI_RANK", "PMI_SIZE"}}) {
+    Strings shards;
+    for (const char* task : {"0", "1"}) {
+      for (const char* rank : {"0", "1", "2"}) {
+        shards.push_back(shard_under({{"SLURM_JOB_ID", "9"},
+                                      {"SLURM_STEP_NUM_TASKS", "3"},
+                                      {"SLURM_ARRAY_TASK_ID", task},
+                                      {"SLURM_ARRAY_TASK_COUNT", "2"},
+                                      {index, rank},
+                                      {count, "3"}}));
+      }
+    }
+    EXPECT_THAT(shards, ElementsAre("0/6", "1/6", "2/6", "3/6", "4/6", "5/6")) << index;
+  }
+}
+
+TEST(Shards, AJobScriptWithoutSrunIsNoRank) {
+  const VariableMap script = {{"SLURM_JOB_ID", "9"},           {"SLURM_ARRAY_TASK_ID", "1"},
+                              {"SLURM_ARRAY_TASK_COUNT", "2"}, {"SLURM_PROCID", "0"},
+                              {"SLURM_LOCALID", "0"},          {"SLURM_NTASKS", "4"}};
+  EXPECT_EQ(shard_under(script), "1/2");
+  EXPECT_FALSE(rank_on_node(lookup_in(script)));
+}
+
+TEST(Shards, RanksOnOneNodeTakeDifferentGpus) {
+  const auto rank = [](const VariableMap& variables) {
+    return rank_on_node(lookup_in(variables)).value();
+  };
+  const NodeRank second = rank({{"OMPI_COMM_WORLD_LOCAL_RANK", "1"},
+                                {"OMPI_COMM_WORLD_LOCAL_SIZE", "2"},
+                                {"SLURM_LOCALID", "0"}});
+  EXPECT_THAT(second.gpus_among(4), ElementsAre(1, 3));
+  EXPECT_FALSE(second.may_share(2));
+  EXPECT_THAT(second.gpus_among(1), ElementsAre(0));
+  EXPECT_TRUE(second.may_share(1));
+  EXPECT_THAT(rank({{"MPI_LOCALRANKID", "2"}, {"MPI_LOCALNRANKS", "4"}}).gpus_among(4),
+              ElementsAre(2));
+  VariableMap step = {{"SLURM_LOCALID", "2"}, {"SLURM_STEP_TASKS_PER_NODE", "3,4(x2)"}};
+  EXPECT_THAT(rank(step).gpus_among(8), ElementsAre(2, 6));
+  step["SLURM_GPUS_PER_TASK"] = "h100:2";
+  EXPECT_THAT(rank(step).gpus_among(2), ElementsAre(0, 1));
+  EXPECT_FALSE(rank(step).may_share(2));
 }
 
 }  // namespace
