@@ -7,6 +7,7 @@
 #include "cli/once.hpp"
 #include "cli/output_paths.hpp"
 #include "cli/progress_display.hpp"
+#include "cli/rank_devices.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "cluster/shard.hpp"
@@ -84,8 +85,9 @@ ExitCode run_job(const RunFlags& flags, const std::vector<Job>& all, Job& job) {
   TuneOptions options = flags.search.options(!flags.device.no_verify);
   options.refine = flags.refine;
   TimeLedger ledger;
-  const TargetSet targets(sweep.kernel, flags.device.options(sweep, options.seed), ledger,
-                          flags.devices);
+  const TargetSet targets(
+      sweep.kernel, flags.device.options(sweep, options.seed), ledger,
+      job.shards ? devices_of_rank(flags.devices, sweep.kernel) : flags.devices);
   Target& target = targets.first();
   for (const Job& any : all) {
     if (any.sweep->kernel.target == sweep.kernel.target)
