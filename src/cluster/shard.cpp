@@ -46,7 +46,7 @@ bool is_lone_script(const Launcher* launcher, const Variables& variables) {
          variables(srun.index) == "0";
 }
 
-std::size_t number_in(const char* name, const Variables& variables, std::size_t otherwise) {
+std::size_t variable_number(const char* name, const Variables& variables, std::size_t otherwise) {
   const auto text = variables(name);
   return text ? shard_number(*text, name) : otherwise;
 }
@@ -55,10 +55,11 @@ Shard shard_under(const Launcher& launcher, const Variables& variables) {
   if (!variables(launcher.count))
     throw InputError("--shard auto: {} is set, but not {}; set that to the number of shards",
                      launcher.index, launcher.count);
-  Shard shard{number_in(launcher.index, variables, 0), number_in(launcher.count, variables, 0)};
+  Shard shard{variable_number(launcher.index, variables, 0),
+              variable_number(launcher.count, variables, 0)};
   if (&launcher == &job_array) {
-    shard.index = (shard.index - number_in("SLURM_ARRAY_TASK_MIN", variables, 0)) /
-                  std::max<std::size_t>(1, number_in("SLURM_ARRAY_TASK_STEP", variables, 1));
+    shard.index = (shard.index - variable_number("SLURM_ARRAY_TASK_MIN", variables, 0)) /
+                  std::max<std::size_t>(1, variable_number("SLURM_ARRAY_TASK_STEP", variables, 1));
   }
   return checked_shard(shard, fmt::format("--shard auto: {}", launcher.index));
 }
@@ -103,10 +104,10 @@ Shard read_shard(const std::string& flag, const Variables& variables) {
 std::optional<NodeRank> rank_on_node(const Variables& variables) {
   for (const Launcher* launcher : rank_launchers) {
     if (!variables(launcher->index_on_node) || is_lone_script(launcher, variables)) continue;
-    NodeRank rank{number_in(launcher->index_on_node, variables, 0)};
+    NodeRank rank{variable_number(launcher->index_on_node, variables, 0)};
     const auto counts = variables(launcher->count_on_node);
     rank.count = std::max(rank.index + 1, counts ? most_ranks_in(*counts, launcher->count_on_node)
-                                                 : number_in(launcher->count, variables, 0));
+                                                 : variable_number(launcher->count, variables, 0));
     // It may name a model too, as in "h100:2".
     if (const auto own = variables("SLURM_GPUS_PER_TASK"); own && launcher == &srun)
       rank.own_gpus = whole_text_as<std::size_t>(split(*own, ':').back()).value_or(0);

@@ -21,7 +21,7 @@ bool gives_truth(const Expr& expr) {
 }
 
 // Whether it gives an integer at every shape, overflow aside.
-bool is_whole(const Expr& expr) {
+bool gives_integer(const Expr& expr) {
   if (expr->op == Op::name) return true;
   if (is_literal(expr)) return whole_literal(expr).has_value();
   const auto is_among = [&](std::initializer_list<Op> ops) {
@@ -31,12 +31,12 @@ bool is_whole(const Expr& expr) {
       is_among({Op::divide, Op::remainder, Op::ceil_div, Op::round_up})
           ? whole_literal(expr->operands[1]) > 0
           : is_among({Op::negate, Op::multiply, Op::add, Op::subtract, Op::min, Op::max, Op::abs});
-  return cannot_fail && std::all_of(expr->operands.begin(), expr->operands.end(), is_whole);
+  return cannot_fail && std::all_of(expr->operands.begin(), expr->operands.end(), gives_integer);
 }
 
 // Null when nothing can be left out.
 Expr shortcut(Op op, const std::vector<Expr>& operands) {
-  if (op == Op::remainder && whole_literal(operands[1]) == 1 && is_whole(operands[0])) {
+  if (op == Op::remainder && whole_literal(operands[1]) == 1 && gives_integer(operands[0])) {
     return make_literal(std::int64_t{0});
   }
   if (op == Op::choose && is_literal(operands[0])) {

@@ -62,7 +62,7 @@ struct SharedSize {
 };
 
 // The usual six come first, in the order of the engines' own files.
-Bindings entry_of(const Bindings& parameters, bool needs_split_k) {
+Bindings moe_entry(const Bindings& parameters, bool needs_split_k) {
   Bindings entry;
   for (const std::string& name : moe_parameters)
     entry.push_back({name, *find_value(parameters, name)});
@@ -223,7 +223,7 @@ std::vector<NamedText> MoeConfigs::files(const Table& table, Strings& warnings) 
       const bool needs_split_k =
           engine_ == MoeEngine::vllm &&
           contains({"int4_w4a16", "int8_w8a16"}, value_of("dtype", shape.shape));
-      const Bindings entry = entry_of(device.variants[*shape.pick].name.parameters, needs_split_k);
+      const Bindings entry = moe_entry(device.variants[*shape.pick].name.parameters, needs_split_k);
       if (!all[name].try_emplace(number_of("M", shape.shape), entry).second) {
         throw InputError(
             "{}: {} and another shape would share one entry; run the sweep in parts with --shape, "
