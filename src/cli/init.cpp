@@ -59,8 +59,8 @@ const Signature& chosen_kernel(const SourceOutline& outline, const InitFlags& fl
 }
 
 std::vector<NewFile> files_for_source(const InitFlags& flags, const fs::path& folder) {
-  const SourceOutline outline =
-      outline_source(decode_text(read_input_file(flags.source, most_config_bytes)));
+  const std::string text = decode_text(read_input_file(flags.source, most_config_bytes));
+  const SourceOutline outline = outline_source(text);
   const Signature& kernel = chosen_kernel(outline, flags);
   if (outline.has_host_code) {
     print_note(
@@ -69,10 +69,15 @@ std::vector<NewFile> files_for_source(const InitFlags& flags, const fs::path& fo
                     flags.source));
   }
   const std::string stem = short_name(kernel);
+  // A pipe is gone afterwards, so the config names a copy of it.
+  const bool is_copied = is_stream(flags.source);
+  const fs::path source = is_copied ? folder / (stem + ".cu") : fs::path(flags.source);
   const auto [config, sweep] =
-      draft_config(outline, kernel, fs::proximate(fs::absolute(flags.source), fs::absolute(folder)),
+      draft_config(outline, kernel, fs::proximate(fs::absolute(source), fs::absolute(folder)),
                    stem + ".config.json");
-  return {{stem + ".config.json", config}, {stem + ".sweep.json", sweep}};
+  std::vector<NewFile> files = {{stem + ".config.json", config}, {stem + ".sweep.json", sweep}};
+  if (is_copied) files.insert(files.begin(), {stem + ".cu", text});
+  return files;
 }
 
 bool is_taken(const fs::path& path) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "support/gzip.hpp"
+#include "support/pipes.hpp"
 
 namespace ksweep {
 namespace {
@@ -12,7 +13,7 @@ const fs::path default_folder = "results/local";
 // A file called "sweep.json" says nothing by its name, so its results are named after the kernel.
 std::string stem_for(const Sweep& sweep) {
   std::string stem = without_gz(sweep.file).stem();
-  return stem == "sweep" ? file_stem(sweep.kernel.name) : stem;
+  return stem == "sweep" || is_descriptor_path(sweep.file) ? file_stem(sweep.kernel.name) : stem;
 }
 
 }  // namespace

@@ -3,6 +3,9 @@
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "cluster/slurm.hpp"
+#include "config/json_file.hpp"
+#include "support/digest.hpp"
+#include "support/pipes.hpp"
 #include "support/process.hpp"
 #include "support/shell.hpp"
 #include "support/signals.hpp"
@@ -69,8 +72,20 @@ ExitCode wait_for_merge(const SlurmJob& job, const Submitted& ids) {
   }
 }
 
+// The tasks start later and elsewhere, so they read a copy of a sweep that came through a pipe.
+Sweep sweep_for_tasks(const SubmitFlags& flags) {
+  Sweep sweep = read_run(flags.sweep, flags.run);
+  if (!is_stream(sweep.file)) return sweep;
+  const std::string text = read_input_file(sweep.file, most_config_bytes);
+  sweep.file = folder_of(sweep.file) / fmt::format("{}-{}.sweep.json", file_stem(sweep.kernel.name),
+                                                   digest_of(text).substr(0, 8));
+  if (!flags.dry_run) write_atomically(sweep.file, text);
+  print_note("the tasks read the sweep from " + sweep.file.string());
+  return sweep;
+}
+
 ExitCode submit(const SubmitFlags& flags) {
-  const SlurmJob job = job_for(flags, read_run(flags.sweep, flags.run));
+  const SlurmJob job = job_for(flags, sweep_for_tasks(flags));
   if (flags.dry_run) {
     print_data(fmt::format(
         "{}\n# It is submitted with:\n{}# and then, as ARRAY's dependant:\n{}# whose script "

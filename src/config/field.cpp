@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "support/digest.hpp"
+#include "support/pipes.hpp"
 #include "support/suggest.hpp"
 
 namespace ksweep {
@@ -102,12 +103,12 @@ Value Field::scalar() const {
 
 std::string Field::digest() const { return digest_of(json_->dump()); }
 
-fs::path Field::folder() const { return fs::path(file).parent_path(); }
+fs::path Field::folder() const { return folder_of(file); }
 
 fs::path Field::existing_file() const {
   fs::path path = folder() / string();
   std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored)) {
+  if (!fs::is_regular_file(path, ignored) && !fs::is_fifo(path, ignored)) {
     fail("there is no file {}; give a path relative to this file", path.string());
   }
   return path;

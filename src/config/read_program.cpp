@@ -137,6 +137,8 @@ Program read_program(const Field& field, const Vocabulary& vocabulary,
   program.where = field;
   program.folder = field.folder();
   program.source = field.require("source", "\"kernel.cu\"").existing_file();
+  if (is_stream(program.source))
+    field.fail("its source is a pipe, which compilers would read many times; save it as a file");
   read_build_options(field, vocabulary, program);
   read_source_kind(field, context.programs, program);
   const Field launches = field.require("launch", R"({"entry": "my_kernel", "args": ["x"]})");

@@ -10,6 +10,7 @@
 #include <random>
 
 #include "support/error.hpp"
+#include "support/pipes.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
 
@@ -80,7 +81,7 @@ std::string read_input_file(const fs::path& path, std::uint64_t limit_bytes) {
   std::error_code not_regular;
   const auto size = fs::file_size(path, not_regular);
   if (not_regular || size <= limit_bytes) {
-    auto contents = read_stream(path, limit_bytes);
+    auto contents = remembering_pipes(path, [&] { return read_stream(path, limit_bytes); });
     if (!contents) {
       throw InputError("{}: cannot read it: {}; check the path", path.string(), errno_text());
     }

@@ -4,6 +4,7 @@
 
 #include "expr/print.hpp"
 #include "support/digest.hpp"
+#include "support/pipes.hpp"
 #include "support/process.hpp"
 
 namespace ksweep {
@@ -64,11 +65,11 @@ Provenance provenance_of(const fs::path& file) {
   provenance.version = KSWEEP_VERSION;
   provenance.date = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)));
   provenance.sweep = file.filename();
-  const auto head = ask_git(file.parent_path(), {"rev-parse", "--verify", "HEAD"});
+  const auto head = ask_git(folder_of(file), {"rev-parse", "--verify", "HEAD"});
   if (!head || head->find_first_not_of("0123456789abcdef") != std::string::npos) return provenance;
   provenance.commit = *head;
   provenance.dirty =
-      ask_git(file.parent_path(), {"status", "--porcelain", "--untracked-files=no"}) != "";
+      ask_git(folder_of(file), {"status", "--porcelain", "--untracked-files=no"}) != "";
   return provenance;
 }
 
