@@ -11,10 +11,11 @@ const Json& member_or_empty(const Json& object, const char* key) {
   return found == object.end() ? empty : *found;
 }
 
-void reading(const std::string& file, const std::string& key, const std::function<void()>& read) {
+void reading(const std::string& file, const std::string& key, const std::function<void()>& read,
+             std::string_view writer) {
   const auto fail = [&](std::string_view problem) {
-    throw InputError("{}: {}: {}; restore the file, or write it again with ksweep", file, key,
-                     shorten(problem, 300));
+    throw InputError("{}: {}: {}; restore the file, or write it again with {}", file, key,
+                     shorten(problem, 300), writer);
   };
   try {
     read();

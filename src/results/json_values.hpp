@@ -28,8 +28,9 @@ std::optional<T> optional_at(const Json& object, const char* key) {
   return found->get<T>();
 }
 
-/// Runs `read`, and blames any failure on the key of the file.
-void reading(const std::string& file, const std::string& key, const std::function<void()>& read);
+/// Runs `read`, and blames any failure on the key of the file, which `writer` wrote.
+void reading(const std::string& file, const std::string& key, const std::function<void()>& read,
+             std::string_view writer = "ksweep");
 
 std::optional<double> read_weight(const Json& shape);
 Bindings read_bindings(const Json& object);
