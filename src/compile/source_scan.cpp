@@ -3,44 +3,10 @@
 #include <algorithm>
 #include <deque>
 
+#include "compile/flag_paths.hpp"
 #include "support/digest.hpp"
 
 namespace ksweep {
-namespace {
-
-struct FlagPaths {
-  std::vector<fs::path> folders;
-  Strings files;
-};
-
-// Flags may name include folders, forced includes and further inputs.
-FlagPaths paths_in_flags(const Source& source) {
-  const Strings folder_flags = {"--include-path", "-isystem", "-iquote", "-idirafter", "-I"};
-  const Strings file_flags = {"--pre-include", "-include", "-imacros"};
-  FlagPaths paths;
-  const Strings& flags = source.flags;
-  for (std::size_t i = 0; i < flags.size(); ++i) {
-    const auto value_of = [&](const Strings& names) -> std::optional<std::string> {
-      for (const std::string& name : names) {
-        if (flags[i] == name && i + 1 < flags.size()) return flags[++i];
-        if (!flags[i].starts_with(name)) continue;
-        const std::string_view value = trim(std::string_view(flags[i]).substr(name.size()));
-        return std::string(value.substr(value.starts_with('=') ? 1 : 0));
-      }
-      return std::nullopt;
-    };
-    if (const auto folder = value_of(folder_flags)) {
-      paths.folders.push_back(source.folder / *folder);
-    } else if (const auto file = value_of(file_flags)) {
-      paths.files.push_back(*file);
-    } else if (!flags[i].starts_with('-')) {
-      paths.files.push_back(flags[i]);
-    }
-  }
-  return paths;
-}
-
-}  // namespace
 
 class SourceScanner::Walk {
  public:
@@ -48,10 +14,14 @@ class SourceScanner::Walk {
     const FlagPaths named = paths_in_flags(source);
     user_folders_ = source.include_folders;
     user_folders_.insert(user_folders_.end(), named.folders.begin(), named.folders.end());
-    for (const std::string& flag : source.flags) {
-      record("flag", flag, false);
-      scan_.identifiers.merge(read_source_text(flag, true).identifiers);
+    system_folders_ = scanner.system_->folders;
+    for (const fs::path& folder : named.system_folders) {
+      if (std::count(system_folders_.begin(), system_folders_.end(), folder) == 0)
+        system_folders_.push_back(folder);
     }
+    for (const std::string& flag : source.flags) record("flag", flag, false);
+    for (const std::string& flag : named.flags)
+      scan_.identifiers.merge(read_source_text(flag, true).identifiers);
     if (source.text.empty()) {
       visit(source.file.filename().string(), source.file, false);
     } else {
@@ -89,7 +59,7 @@ class SourceScanner::Walk {
     if (const auto built_in = system.built_in.find(name); built_in != system.built_in.end()) {
       visit_text(name, built_in->second);
     }
-    for (const fs::path& folder : system.folders) visit(name, folder / name, true);
+    for (const fs::path& folder : system_folders_) visit(name, folder / name, true);
   }
 
   void visit_text(const std::string& name, const std::string& text) {
@@ -119,6 +89,7 @@ class SourceScanner::Walk {
 
   SourceScanner* scanner_;
   std::vector<fs::path> user_folders_;
+  std::vector<fs::path> system_folders_;
   std::deque<Pending> pending_;
   std::unordered_set<std::string> searched_;
   std::unordered_set<std::string> visited_;

@@ -69,6 +69,33 @@ TEST_F(Scanning, EveryReachableHeaderChangesTheDigest) {
   EXPECT_FALSE(before.is_current());
 }
 
+TEST_F(Scanning, FollowsResponseFilesAndFlagsForOtherTools) {
+  box.write("c/k.cu", "#include <x.h>");
+  box.write("c/outer.rsp", "-O2\r\n@inner.rsp @outer.rsp");
+  box.write("c/inner.rsp", R"(-I'my dir' "-DSIZE=BLOCK" -L li\b -lown)");
+  const auto scanned = [&](const Strings& flags) {
+    const SystemHeaders none;
+    return SourceScanner(none).scan(
+        {.file = box.path("c/k.cu"), .folder = box.path("c"), .flags = flags});
+  };
+  const std::vector<std::pair<Strings, const char*>> cases = {
+      {{"@outer.rsp"}, "c/my dir/x.h"},
+      {{"@outer.rsp"}, "c/lib/libown.a"},
+      {{"--options-file", "inner.rsp"}, "c/my dir/x.h"},
+      {{"-Wp,-DA,-Iwp"}, "c/wp/x.h"},
+      {{"-Xcompiler=-Iown"}, "c/own/x.h"},
+      {{"--include-directory=long"}, "c/long/x.h"}};
+  EXPECT_TRUE(scanned({"@outer.rsp"}).may_mention("BLOCK"));
+  for (const auto& [flags, file] : cases) {
+    const std::string before = scanned(flags).digest;
+    box.write(file, before);
+    EXPECT_NE(scanned(flags).digest, before) << flags[0];
+  }
+  const std::string before = scanned({"@outer.rsp"}).digest;
+  box.write("c/inner.rsp", box.read("c/inner.rsp") + " -O1");
+  EXPECT_NE(scanned({"@outer.rsp"}).digest, before);
+}
+
 TEST(Text, AbsolutePathsAreCutToFileNames) {
   EXPECT_EQ(without_absolute_paths("/home/ann/k.cu(3): see \"/usr/x/y.h\", a / b // c/d"),
             "k.cu(3): see \"y.h\", a / b // c/d");
