@@ -4,6 +4,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "results/import/loose_json.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
 #include "support/gzip.hpp"
@@ -67,6 +68,7 @@ class TreeBuilder {
 
   std::optional<std::size_t> error_offset;  // Nothing when it stopped for the nesting.
   std::string error;
+  bool has_given_shapes = false;
 
  private:
   struct Level {
@@ -83,6 +85,7 @@ class TreeBuilder {
   bool add(Json value) {
     if (is_in_shapes() && *read_shape_) {
       throw_if_interrupted();
+      has_given_shapes = true;
       if ((*read_shape_)(value)) return true;
     }
     levels_[depth_].values.push_back(std::move(value));
@@ -98,11 +101,19 @@ class TreeBuilder {
 
 Json read_json_document(const fs::path& file, std::string_view kind,
                         const ShapeReader& read_shape) {
-  const std::string text = decode_text(read_maybe_gzipped(file, most_document_bytes));
+  std::string text = decode_text(read_maybe_gzipped(file, most_document_bytes));
   TreeBuilder builder(read_shape);
-  constexpr bool allow_comments = true;
-  if (Json::sax_parse(text, &builder, Json::input_format_t::json, true, allow_comments))
-    return builder.take_root();
+  const auto parses = [&] {
+    constexpr bool allow_comments = true;
+    return Json::sax_parse(text, &builder, Json::input_format_t::json, true, allow_comments);
+  };
+  if (parses()) return builder.take_root();
+  // Only other tools' files need mending, and they have no "shapes".
+  if (builder.error_offset && !builder.has_given_shapes) {
+    text = lines_as_list(without_non_finite(text).text);
+    builder = TreeBuilder(read_shape);
+    if (parses()) return builder.take_root();
+  }
 
   if (trim(text).empty()) throw InputError("{}: the file is empty; give {}", file.string(), kind);
   if (!builder.error_offset) {
@@ -111,7 +122,12 @@ Json read_json_document(const fs::path& file, std::string_view kind,
   }
   const std::size_t offset = std::min(*builder.error_offset - 1, text.size());
   const auto line = 1 + std::count(text.data(), text.data() + offset, '\n');
-  if (trim(text).starts_with('{') && (offset == text.size() || !trim(text).ends_with('}'))) {
+  const bool is_object = trim(text).starts_with('{');
+  if (!is_object && !trim(text).starts_with('[')) {
+    throw InputError("{}: not valid JSON, so this is a format that ksweep does not read; give {}",
+                     file.string(), kind);
+  }
+  if (offset == text.size() || (is_object && !trim(text).ends_with('}'))) {
     throw InputError("{}: the file is truncated at line {}; copy or write it again", file.string(),
                      line);
   }

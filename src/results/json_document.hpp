@@ -13,7 +13,8 @@ inline constexpr std::uint64_t most_document_bytes = 1ULL << 30;
 using ShapeReader = std::function<bool(const Json&)>;
 
 /// Reads a file that a program wrote, plain or gzipped, without holding all of its shapes as a
-/// tree. `kind` names what it should be. Throws InputError.
+/// tree. NaN is read as null, and JSON Lines as a list. `kind` names what it should be. Throws
+/// InputError.
 Json read_json_document(const fs::path& file, std::string_view kind,
                         const ShapeReader& read_shape = {});
 

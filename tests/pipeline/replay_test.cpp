@@ -48,6 +48,22 @@ TEST_F(Replaying, ReadsCachesWholeInterruptedMarkedOrGzipped) {
   }
 }
 
+TEST_F(Replaying, ReadsACacheCutAnywhereBetweenEntries) {
+  std::string text = R"({"tune_params_keys": ["x"], "tune_params": {"x": [1, 2, 3]}, "cache": {)";
+  for (std::size_t entries = 1; entries <= 3; ++entries) {
+    text += fmt::format(R"("{0}": {{"x": {0}, "note": "}},", "time": 0.5, "GB/s": NaN}})", entries);
+    const std::string gap = entries < 3 ? " ,\r\n\t" : "\n}\n}\n";
+    for (std::size_t kept = 0; kept <= gap.size(); ++kept) {
+      const std::string cut = text + gap.substr(0, kept);
+      EXPECT_EQ(read_recording(box.write("cut.json", cut)).variants.size(), entries) << cut;
+    }
+    // Inside an entry, a number may have lost digits.
+    EXPECT_THROW(read_recording(box.write("cut.json", text.substr(0, text.rfind(',')))),
+                 InputError);
+    text += gap;
+  }
+}
+
 TEST_F(Replaying, ReadsT4InItsUnitsAndNeverPicksAnIncorrectResult) {
   const Ran ran = replay(box.write("t4.json", t4_results));
   EXPECT_THAT(ran.statuses(), ElementsAre("ok", "wrong", "timeout", "ok"));

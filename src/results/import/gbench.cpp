@@ -1,11 +1,12 @@
-#include "results/import/gbench.hpp"
+// Google Benchmark's --benchmark_format=json: a row for each repetition and each aggregate.
 
-#include <charconv>
+#include <fmt/format.h>
+
 #include <cmath>
 
+#include "results/import/benchmarks.hpp"
 #include "results/json_values.hpp"
-#include "stats/student.hpp"
-#include "support/error.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 namespace {
@@ -30,82 +31,94 @@ struct Repetitions {
     const auto unit = units.find(row.value("time_unit", "ns"));
     if (unit == units.end())
       throw std::invalid_argument("the \"time_unit\" is not ns, us, ms or s");
-    const double time = row.at("real_time").get<double>() * unit->second;
-    if (!(time < 1e18 && (time > 1e-12 || aggregate == "stddev")))
-      throw std::invalid_argument("the \"real_time\" must be above 0");
+    const Json& given = row.at("real_time");
+    const double time = given.is_null() ? NAN : given.get<double>() * unit->second;
     aggregate.empty() ? times_us.push_back(time) : void(aggregates_us[aggregate] = time);
     count = row.value("repetitions", std::size_t{1});
   }
 
+  bool was_skipped() const { return !error && times_us.empty() && aggregates_us.empty(); }
+
   std::optional<Estimate> time() const {
-    if (times_us.size() > 1) return estimate_median(times_us, 0);
-    if (times_us.size() == 1) return Estimate{times_us[0], times_us[0], times_us[0], 1};
-    const auto centre = aggregates_us.find(aggregates_us.contains("median") ? "median" : "mean");
-    if (centre == aggregates_us.end()) return std::nullopt;
-    const double middle = centre->second;
-    if (count < 2 || !aggregates_us.contains("stddev")) return Estimate{middle, middle, middle, 1};
-    const double half =
-        1.25 * student_quantile(0.05, count - 1) * aggregates_us.at("stddev") / std::sqrt(count);
-    return Estimate{middle, middle - half, middle + half, count};
+    if (error) return std::nullopt;
+    if (!times_us.empty()) return time_of_samples(times_us);
+    const auto aggregate = [&](const char* name) {
+      return aggregates_us.contains(name) ? aggregates_us.at(name) : NAN;
+    };
+    return time_of_summary(aggregate(aggregates_us.contains("median") ? "median" : "mean"),
+                           aggregate("stddev"), count);
   }
 };
 
-Bindings arguments_in(const Strings& parts) {
-  const std::set<std::string> settings = {"manual_time",    "real_time", "process_time",
+// "copy/8/width:4/real_time"
+Benchmark benchmark_named(const std::string& name) {
+  const std::set<std::string> suffixes = {"manual_time",    "real_time", "process_time",
                                           "iterations",     "repeats",   "min_time",
                                           "min_warmup_time"};
-  Bindings shape;
+  const Strings parts = split(name, '/');
+  Benchmark benchmark{parts[0]};
+  Strings suffix;
   for (std::size_t i = 1; i < parts.size(); ++i) {
     const std::size_t colon = parts[i].find(':');
-    if (settings.contains(parts[i].substr(0, colon))) continue;
-    const std::string text = parts[i].substr(colon + 1);
-    std::int64_t number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    shape.push_back(
+    if (suffixes.contains(parts[i].substr(0, colon))) {
+      suffix.push_back(parts[i]);
+      continue;
+    }
+    benchmark.shape.push_back(
         {colon == std::string::npos ? fmt::format("arg{}", i - 1) : parts[i].substr(0, colon),
-         error == std::errc() && std::to_string(number) == text ? Value(number) : Value(text)});
+         axis_value_of(parts[i].substr(colon + 1))});
   }
-  return shape;
+  benchmark.settings = {{"suffix", suffix.empty() ? "none" : join(suffix, "/")}};
+  return benchmark;
 }
 
-}  // namespace
+// The context names no CPU model, and its host name and clock rate vary between equal machines.
+std::string machine_in(const Json& context) {
+  if (!context.contains("num_cpus")) return "";
+  const std::string cpus = count_of(context["num_cpus"], "CPU");
+  const Json& caches = member_or_empty(context, "caches");
+  if (caches.empty()) return cpus;
+  return fmt::format("{} with {} of cache", cpus,
+                     format_bytes(caches.back().at("size").get<double>()));
+}
 
-std::vector<Results> read_gbench(const StoredFile& stored) {
-  const std::string& file = stored.name();
-  const Json& root = stored.root();
+bool is_gbench(const Json& root) {
+  return some_benchmark_has(root, "real_time") || some_benchmark_has(root, "error_occurred") ||
+         (root.contains("context") && root.contains("benchmarks") && root["benchmarks"].empty());
+}
+
+BenchmarkFile read_gbench(const std::string& file, const Json& root) {
   Strings names;
   std::map<std::string, Repetitions> by_name;
   std::size_t position = 0;
-  for (const Json& row : member_or_empty(root, "benchmarks")) {
-    reading(file, fmt::format("benchmarks[{}]", position++), [&] {
+  for (const Json& row : root["benchmarks"]) {
+    const auto add = [&] {
       const auto [entry, is_new] =
           by_name.try_emplace(row.contains("run_name") ? row["run_name"] : row.at("name"));
       if (is_new) names.push_back(entry->first);
       entry->second.add(row);
-    });
+    };
+    reading(file, fmt::format("benchmarks[{}]", position++), add, gbench_format.tool);
   }
-  Environment environment;
-  reading(file, "context", [&] {
+  BenchmarkFile read;
+  const auto read_context = [&] {
     const Json& context = member_or_empty(root, "context");
-    environment = {"", context.value("device", ""), context.value("timer", ""),
-                   context.value("cache", "")};
-  });
-  std::map<std::string, Results> families;
+    read.environment = {"", context.value("device", machine_in(context)),
+                        context.value("timer", ""), context.value("cache", "")};
+  };
+  reading(file, "context", read_context, gbench_format.tool);
   for (const std::string& name : names) {
     const Repetitions& rows = by_name[name];
-    const auto time = rows.time();
-    if (!time && !rows.error) continue;
-    const Strings parts = split(name, '/');
-    Results& family = families[parts[0]];
-    family.kernel = parts[0];
-    family.environment = environment;
-    ShapeResult& shape = family.shapes.emplace_back(ShapeResult{arguments_in(parts)});
-    rows.error ? shape.variants.push_back({{}, {Status::launch_error, *rows.error}})
-               : void(shape.winner = Finalist{{}, *time});
+    if (rows.was_skipped()) continue;
+    Benchmark& benchmark = read.benchmarks.emplace_back(benchmark_named(name));
+    benchmark.time = rows.time();
+    benchmark.error = rows.error.value_or("");
   }
-  std::vector<Results> all;
-  for (auto& family : families) all.push_back(std::move(family.second));
-  return all;
+  return read;
 }
+
+}  // namespace
+
+const BenchmarkFormat gbench_format = {"Google Benchmark", is_gbench, read_gbench};
 
 }  // namespace ksweep

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "results/import/python_json.hpp"
+#include "results/import/loose_json.hpp"
 #include "results/json_values.hpp"
 #include "support/digest.hpp"
 #include "support/encoding.hpp"
@@ -200,9 +200,15 @@ Recording read_recording(const fs::path& file) {
   const std::string name = file.filename();
   Recording recording{file, digest_of(text), name.substr(0, name.find('.', 1)),
                       "an unnamed device"};
+  MendedJson json = without_non_finite(text);
+  if (json.is_too_deep) {
+    whole.fail("nesting is past the limit of {} levels; this is no recorded space",
+               most_json_depth);
+  }
+  close_cache(json);
   Tree root;
   try {
-    root = Tree::parse(as_strict_json(text, whole));
+    root = Tree::parse(json.text);
   } catch (const Tree::exception& error) {
     whole.fail("not valid JSON: {}; give a whole Kernel Tuner cache or T4 file",
                shorten(error.what(), 300));
