@@ -1,5 +1,6 @@
 #include "results/read_results.hpp"
 
+#include "results/import/benchmarks.hpp"
 #include "results/json_document.hpp"
 #include "results/json_values.hpp"
 #include "support/error.hpp"
@@ -171,9 +172,9 @@ void read_head(const std::string& file, const Json& root, Results& results) {
 
 // Empty when it looks like results.
 std::string foreign_kind(const Json& root) {
+  if (const auto* format = benchmark_format(root)) return fmt::format("{} output", format->tool);
   if (root.contains("devices")) return "a dispatch table";
   if (root.contains("geometric_mean")) return "a comparison";
-  if (root.contains("benchmarks")) return "Google Benchmark output";
   if (root.contains("tune_params_keys") || root.contains("results")) {
     return "another tuner's file, which `ksweep replay` converts";
   }
@@ -232,7 +233,6 @@ bool StoredFile::take_shape(const Json& shape) {
 }
 
 DocumentKind StoredFile::kind() const {
-  if (root_.contains("benchmarks")) return DocumentKind::gbench;
   const Json& left = member_or_empty(root_, "shapes");
   if (left.is_array() && !left.empty()) return DocumentKind::comparison;
   return root_.contains("environment") && root_.contains("shapes") ? DocumentKind::results

@@ -15,7 +15,7 @@ enum class Builds { kept, dropped };
 /// A sweep with more shards than shapes leaves some without any.
 enum class EmptyShard { refused, taken };
 
-enum class DocumentKind { results, comparison, gbench, other };
+enum class DocumentKind { results, comparison, other };
 
 /// A file that may hold results, read once, so that it can be a pipe.
 class StoredFile {
