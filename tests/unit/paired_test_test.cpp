@@ -90,6 +90,40 @@ TEST(RunsMadeApart, AreNotFlaggedForDriftHoweverManyTheirSamples) {
               ElementsAre(Change::unsure, Change::unsure, Change::slower, Change::faster));
 }
 
+Estimate repeated(double time_us, double noise, std::size_t count, std::mt19937& random) {
+  std::lognormal_distribution<double> factor(0, noise);
+  std::vector<double> samples(count);
+  for (double& sample : samples) sample = time_us * factor(random);
+  return count > 1 ? estimate_median(samples, 0) : Estimate{samples[0], samples[0], samples[0], 1};
+}
+
+TEST(RunsMadeApart, AFewSteadyRepetitionsSeeAsMuchAsOne) {
+  std::mt19937 random(1);
+  const auto width = [&](std::size_t count) {
+    const Ratio ratio = ratio_of_runs(repeated(100, 0.001, count, random),
+                                      repeated(100, 0.001, count, random), joint_alpha / 10, 0.02);
+    return ratio.high / ratio.low;
+  };
+  for (int trial = 0; trial < 50; ++trial) {
+    for (std::size_t count = 2; count < 13; ++count) ASSERT_LE(width(count), width(1)) << count;
+  }
+}
+
+TEST(RunsMadeApart, OfEqualSidesAreSeldomFlaggedHoweverFewAndNoisy) {
+  std::mt19937 random(2);
+  for (const double noise : {0.005, 0.02, 0.1}) {
+    for (const std::size_t count : {2, 3, 5, 10}) {
+      int flagged = 0;
+      for (int trial = 0; trial < 4000; ++trial) {
+        const Ratio ratio = ratio_of_runs(repeated(100, noise, count, random),
+                                          repeated(100, noise, count, random), joint_alpha, 0.02);
+        flagged += change_of(ratio, 0.005) == Change::unsure ? 0 : 1;
+      }
+      EXPECT_LE(flagged / 4000.0, 0.005) << noise << " " << count;
+    }
+  }
+}
+
 TEST(StudentQuantiles, MatchTheTables) {
   EXPECT_NEAR(student_quantile(0.05, 1), 12.706, 1e-3);
   EXPECT_NEAR(student_quantile(0.05, 4), 2.776, 1e-3);
