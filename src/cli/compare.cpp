@@ -7,6 +7,7 @@
 #include "compare/branches.hpp"
 #include "compare/comparison_json.hpp"
 #include "compare/comparison_table.hpp"
+#include "compare/own_tree.hpp"
 #include "compare/snapshot.hpp"
 #include "compare/stored.hpp"
 #include "dispatch/export/formats.hpp"
@@ -56,9 +57,11 @@ Comparison compare_snapshots(const CompareFlags& flags, const Pin& pin, const Sn
   if (!options.verify) comparison.warn("neither side was verified");
   for (const SweepPair& sweeps : pairs) {
     if (flags.device.cache.empty() && sweeps[0].cache != sweeps[1].cache) {
-      comparison.warn(fmt::format("the cache mode differs between the sides; both ran in B's, {}",
-                                  name_of(sweeps[1].cache)));
+      comparison.note_difference("cache mode", name_of(sweeps[0].cache),
+                                 fmt::format("{} (which both ran in)", name_of(sweeps[1].cache)));
     }
+    std::optional<SearchPathsWithout> search_paths;
+    if (!sweeps[1].kernel.runs_commands()) search_paths.emplace(a.repository());
     TimeLedger ledger;
     const TargetSet targets(sweeps[1].kernel, flags.device.options(sweeps[1], options.seed),
                             ledger);
@@ -86,6 +89,10 @@ Comparison compare_refs(const CompareFlags& flags, const Pin& pin) {
   try {
     return compare_snapshots(flags, pin, a, b);
   } catch (const Error& error) {
+    // An empty submodule is the likely cause.
+    for (const Snapshot* side : {&a, &b}) {
+      for (const std::string& warning : side->warnings()) print_note("warning: " + warning);
+    }
     throw Error(error.code(), a.relabel(b.relabel(error.what())));
   }
 }
@@ -119,7 +126,7 @@ ExitCode compare(const CompareFlags& flags) {
   refuse_overwriting(flags.output, inputs);
 
   Comparison comparison = flags.refs.empty() ? compare_files(flags, pin) : compare_refs(flags, pin);
-  if (flags.fail_above) comparison.gate = {*flags.fail_above, flags.allow_missing};
+  if (flags.fail_above) comparison.set_gate(*flags.fail_above, flags.allow_missing);
   print_output(flags.markdown ? comparison_markdown(comparison) : comparison_text(comparison));
   for (const std::string& warning : comparison.warnings) print_note("warning: " + warning);
   if (!flags.output.empty()) {
@@ -140,7 +147,7 @@ Flags compare_flags(CompareFlags& given) {
       text_flag("-o,--output", given.output, "FILE", "Also write the comparison as JSON"),
       text_flag("--pin", given.pin, "baseline|TABLE", "Compare these variants, not the winners"),
       share_flag("--fail-above", given.fail_above,
-                 "Exit 1 on a sure regression past this, or a broken or lost shape"),
+                 "Exit 1 on a regression past this, or a broken or lost shape"),
       switch_flag("--allow-missing", given.allow_missing, "A shape that B has lost does not fail"),
       share_flag("--margin", given.margin, "Differences inside this are the same (default: 0.5%)"),
       share_flag("--drift", given.drift,

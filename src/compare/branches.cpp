@@ -24,7 +24,7 @@ TuneOptions pinned_options(TuneOptions options, const Pin& pin, const Sweep& swe
 SideResult pinned_or_winning(const Sweep& sweep, const Results& results,
                              std::optional<std::size_t> position, const Pin& pin) {
   SideResult side = side_result(results, position, pin);
-  if (pin.baseline && side.shape != nullptr && !side.chosen) {
+  if (pin.baseline && side.was_run() && !side.chosen) {
     const Space space(sweep.kernel);
     side.chosen = name_of(space.candidate(space.baseline().value()));
   }
@@ -96,7 +96,7 @@ void note_paired_test(const PairedTestResult& result, double margin, ComparedSha
   }
   const bool b_failed = !result.outcomes[1].ok();
   const Outcome& outcome = result.outcomes[b_failed ? 1 : 0];
-  compared.verdict = b_failed ? Change::broken : Change::only_b;
+  compared.verdict = Change::broken;
   (b_failed ? compared.b : compared.a).time_us.reset();
   compared.detail = fmt::format("{} in the paired test: {}: {}", b_failed ? "B" : "A",
                                 name_of(outcome.status), outcome.detail);
@@ -133,11 +133,7 @@ void compare_sweeps(const SweepPair& sweeps, Target& target, const Pin& pin,
     tuned[side] = run_sweep(sweeps[side], target,
                             pinned_options(options, pin, sweeps[side], target.environment().device),
                             services);
-    for (const ShapeResult& shape : tuned[side].shapes) {
-      for (const std::string& warning : shape.warnings) comparison.warn(warning);
-      if (shape.skipped)
-        comparison.warn(fmt::format("{} was skipped: {}", describe(shape.shape), *shape.skipped));
-    }
+    comparison.add_warnings_of(tuned[side]);
   }
   comparison.environment = target.environment();
   rules.tick_us = comparison.environment->tick_us;
@@ -149,12 +145,16 @@ void compare_sweeps(const SweepPair& sweeps, Target& target, const Pin& pin,
     services.progress.begin_shape(shape);
     std::array<SideResult, 2> sides = {pinned_or_winning(sweeps[0], tuned[0], in_a, pin),
                                        pinned_or_winning(sweeps[1], tuned[1], in_b, pin)};
-    have_met |= sides[0].shape != nullptr && sides[1].shape != nullptr;
-    std::optional<PairedTestResult> result;
-    if (sides[0].time && sides[1].time)
-      result = SharedShape(sweeps, sides, target).play(rules, !pin.is_set());
-    auto compared = compare_sides(sweeps[1].kernel.name, sides[0], sides[1]);
-    if (compared && result) note_paired_test(*result, rules.margin, *compared);
+    have_met |= sides[0].was_run() && sides[1].was_run();
+    const auto compare = [&] { return compare_sides(sweeps[1].kernel.name, sides[0], sides[1]); };
+    auto compared = compare();
+    if (!compared) {
+      comparison.warn(no_pick_warning(shape));
+    } else if (compared->needs_ratio()) {
+      const PairedTestResult result = SharedShape(sweeps, sides, target).play(rules, !pin.is_set());
+      compared = compare();  // A side may have taken the other's winner.
+      note_paired_test(result, rules.margin, *compared);
+    }
     services.progress.end_step(shape, compared ? name_of(compared->verdict) : "not run");
     if (compared) comparison.shapes.push_back(std::move(*compared));
   }

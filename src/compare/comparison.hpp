@@ -37,17 +37,27 @@ struct ComparedShape {
   ComparedSide b{};
   std::optional<Ratio> ratio{};
   std::size_t samples = 0;  ///< Of each side, when interleaved.
-  std::string detail{};     ///< What failed in B.
+  std::string detail{};     ///< What failed, and on which side.
   std::optional<double> weight{};
 
+  /// Both sides have a time that counts, and nothing is decided yet.
+  bool needs_ratio() const { return verdict == Change::unsure && !ratio; }
   void set_ratio(const Ratio& found, double margin);
+
+  /// The least slowdown that an interval as wide as its own would call `slower`.
+  std::optional<double> least_change(double margin) const;
 };
 
 struct Gate {
   double fail_above = 0;
   bool allow_missing = false;
+  /// A ratio past this fails however wide its interval is.
+  std::optional<double> unsure_above{};
 
   bool fails(const ComparedShape& shape) const;
+
+  /// Its ratio is past the limit but its interval is not, or the interval reaches far past it.
+  bool cannot_tell(const ComparedShape& shape) const;
 };
 
 struct Comparison {
@@ -58,12 +68,26 @@ struct Comparison {
   std::optional<Environment> environment{};
   std::optional<Gate> gate{};
   Strings warnings{};
+  Strings differences{};  ///< In how the sides were run. Each is among the warnings too.
   std::vector<ComparedShape> shapes{};
+  /// How far past the gate's limit an undecided ratio may lie, and still pass.
+  double benefit_of_doubt = 0.1;
 
   /// Nothing when no shape has a ratio.
   std::optional<double> geometric_mean() const;
   std::size_t gate_failures() const;
+
+  /// The shape with the widest interval; null when none has a ratio.
+  const ComparedShape* least_certain() const;
+
   void warn(const std::string& warning);
+  void add_warnings_of(const Results& results);
+
+  /// Does nothing where the two are equal.
+  void note_difference(std::string_view what, const std::string& in_a, const std::string& in_b);
+
+  /// For when all shapes are in. Warns of those at which the gate cannot tell.
+  void set_gate(double fail_above, bool allow_missing);
 };
 
 }  // namespace ksweep

@@ -18,7 +18,7 @@ Json side_json(const ComparedSide& side) {
   return object;
 }
 
-Json compared_json(const ComparedShape& shape) {
+Json compared_json(const ComparedShape& shape, double margin) {
   const auto& ratio = shape.ratio;
   Json object = {
       {"kernel", shape.kernel},
@@ -30,6 +30,7 @@ Json compared_json(const ComparedShape& shape) {
       {"verdict", name_of(shape.verdict)},
       {"a", side_json(shape.a)},
       {"b", side_json(shape.b)}};
+  if (ratio) object["least_change"] = rounded(*shape.least_change(margin), 4);
   if (shape.weight) object["weight"] = *shape.weight;
   if (shape.samples > 0) object["samples"] = shape.samples;
   if (!shape.detail.empty()) object["detail"] = shape.detail;
@@ -78,16 +79,20 @@ std::string comparison_json(const Comparison& comparison) {
                {"confidence", 1 - joint_alpha},
                {"margin", rounded(comparison.margin)},
                {"geometric_mean", rounded_or_null(comparison.geometric_mean())}};
+  if (const ComparedShape* widest = comparison.least_certain())
+    head["least_change"] = rounded(*widest->least_change(comparison.margin), 4);
   if (comparison.environment) head["environment"] = json_of(*comparison.environment);
   if (const auto& gate = comparison.gate) {
     head["gate"] = {{"fail_above", rounded(gate->fail_above)},
                     {"allow_missing", gate->allow_missing},
                     {"passed", comparison.gate_failures() == 0}};
+    if (gate->unsure_above) head["gate"]["unsure_above"] = rounded(*gate->unsure_above, 9);
   }
+  head["differences"] = comparison.differences;
   head["warnings"] = comparison.warnings;
   Strings shapes;
   for (const ComparedShape& shape : comparison.shapes)
-    shapes.push_back(one_line(compared_json(shape)));
+    shapes.push_back(one_line(compared_json(shape, comparison.margin)));
   Strings lines = member_lines(head);
   lines.push_back("\"shapes\": " + json_block("[]", shapes, 1));
   return json_block("{}", lines, 0) + "\n";
@@ -105,10 +110,12 @@ Comparison read_comparison(const StoredFile& stored) {
     comparison = {root.value("a", "A"), root.value("b", "B"), root.value("method", ""),
                   root.value("margin", 0.005)};
     comparison.warnings = root.value("warnings", Strings());
+    comparison.differences = root.value("differences", Strings());
     if (root.contains("environment"))
       comparison.environment = read_environment(root["environment"]);
     if (root.contains("gate"))
-      comparison.gate = {root["gate"].at("fail_above"), root["gate"].at("allow_missing")};
+      comparison.gate = {root["gate"].at("fail_above"), root["gate"].at("allow_missing"),
+                         optional_at<double>(root["gate"], "unsure_above")};
   });
   for (const Json& shape : member_or_empty(root, "shapes")) {
     reading(file, fmt::format("shapes[{}]", comparison.shapes.size()),

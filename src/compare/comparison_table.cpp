@@ -49,7 +49,7 @@ Bindings fixed_axes(const std::vector<ComparedShape>& shapes) {
   return fixed;
 }
 
-Strings conclusion(const Comparison& comparison) {
+std::string mean_line(const Comparison& comparison) {
   std::map<Change, std::size_t> counts;
   for (const ComparedShape& shape : comparison.shapes) ++counts[shape.verdict];
   Strings tally;
@@ -58,27 +58,71 @@ Strings conclusion(const Comparison& comparison) {
   const auto mean = comparison.geometric_mean();
   const bool is_weighted = std::any_of(comparison.shapes.begin(), comparison.shapes.end(),
                                        [](const ComparedShape& shape) { return shape.weight; });
-  Strings lines = {fmt::format("{} mean of B/A: {} ({}). The intervals hold jointly at {:g}%.",
-                               is_weighted ? "Weighted geometric" : "Geometric",
-                               mean ? fmt::format("{:.3f}", *mean) : "none", join(tally),
-                               100 * (1 - joint_alpha))};
-  if (const auto& gate = comparison.gate) {
-    const std::size_t failures = comparison.gate_failures();
-    lines.push_back(failures == 0
-                        ? fmt::format("Passed: no shape is surely slower by more than {:g}%.",
-                                      100 * gate->fail_above)
-                        : fmt::format("FAILED at {}: slower by more than {:g}%, broken or lost.",
-                                      count_of(failures, "shape"), 100 * gate->fail_above));
+  return fmt::format("{} mean of B/A: {} ({}). The intervals hold jointly at {:g}%.",
+                     is_weighted ? "Weighted geometric" : "Geometric",
+                     mean ? fmt::format("{:.3f}", *mean) : "none", join(tally),
+                     100 * (1 - joint_alpha));
+}
+
+std::string change_text(double change) {
+  if (change >= 999) return "over 1000 times";
+  return change >= 9 ? fmt::format("{:.0f} times", 1 + change)
+                     : fmt::format("{:.1f}%", 100 * change);
+}
+
+std::string least_change_line(const Comparison& comparison, const Strings& labels) {
+  const ComparedShape* widest = comparison.least_certain();
+  if (widest == nullptr) return "No change could have been seen: no shape ran on both sides.";
+  const double at_worst = *widest->least_change(comparison.margin);
+  double at_best = at_worst;
+  for (const ComparedShape& shape : comparison.shapes)
+    at_best = std::min(at_best, shape.least_change(comparison.margin).value_or(at_best));
+  const std::string line = "The least change that could have been seen: " + change_text(at_best);
+  if (change_text(at_best) == change_text(at_worst)) return line + ".";
+  return fmt::format("{} at best, and {} at {}.", line, change_text(at_worst),
+                     labels[widest - comparison.shapes.data()]);
+}
+
+std::string gate_sentences(const Comparison& comparison, const Gate& gate) {
+  const std::size_t failures = comparison.gate_failures();
+  const std::size_t doubts =
+      std::count_if(comparison.shapes.begin(), comparison.shapes.end(), [&](const auto& shape) {
+        return gate.cannot_tell(shape) && gate.fails(shape) == (failures > 0);
+      });
+  const double limit = 100 * gate.fail_above;
+  if (failures == 0) {
+    return fmt::format("Passed: no shape is surely slower by more than {:g}%.", limit) +
+           (doubts > 0 ? fmt::format(" But the gate CANNOT TELL at {}.", count_of(doubts, "shape"))
+                       : "");
   }
-  return lines;
+  return fmt::format("FAILED at {}: slower by more than {:g}%, broken or lost.",
+                     count_of(failures, "shape"), limit) +
+         (doubts > 0 ? fmt::format(" At {} of them it is not sure, but the ratio is past {}.",
+                                   doubts, change_text(gate.unsure_above.value_or(0)))
+                     : "");
+}
+
+// Empty where there is no gate and nothing to add.
+std::string verdict_line(const Comparison& comparison) {
+  Strings sentences;
+  if (comparison.gate) sentences.push_back(gate_sentences(comparison, *comparison.gate));
+  if (!comparison.differences.empty())
+    sentences.push_back("The sides are NOT ALIKE: " + some_of(comparison.differences, 6) + ".");
+  return single_line(join(sentences, " "));
+}
+
+std::string conditions_text(const Environment& place) {
+  Strings parts = {place.device, place.cache.empty() ? "" : place.cache + " cache",
+                   place.timer.empty() ? "" : place.timer + " timer"};
+  std::erase(parts, "");
+  return join(parts);
 }
 
 }  // namespace
 
 ComparisonTable::ComparisonTable(const Comparison& comparison)
     : rows{{"shape", "A", "B", "B/A", "interval", "verdict", "what changed"}},
-      alignment("lrrrlll"),
-      below(conclusion(comparison)) {
+      alignment("lrrrlll") {
   const auto& shapes = comparison.shapes;
   const bool is_one_kernel = std::all_of(shapes.begin(), shapes.end(), [&](const auto& one) {
     return one.kernel == shapes[0].kernel;
@@ -87,9 +131,7 @@ ComparisonTable::ComparisonTable(const Comparison& comparison)
   above.push_back(fmt::format("A: {}; B: {}{}{}", comparison.a, comparison.b,
                               comparison.method.empty() ? "" : "; ", comparison.method));
   Strings context = {is_one_kernel && !shapes.empty() ? shapes[0].kernel : "", describe(fixed)};
-  if (const auto& place = comparison.environment)
-    context.push_back(
-        fmt::format("{}, {} cache, {} timer", place->device, place->cache, place->timer));
+  if (comparison.environment) context.push_back(conditions_text(*comparison.environment));
   std::erase(context, "");
   if (!context.empty()) above.push_back(join(context, "; "));
 
@@ -119,14 +161,18 @@ ComparisonTable::ComparisonTable(const Comparison& comparison)
     for (Strings& row : rows) row.pop_back();
     alignment.pop_back();
   }
+  below = {mean_line(comparison), single_line(least_change_line(comparison, labels))};
+  const std::string verdict = verdict_line(comparison);
+  if (!verdict.empty()) below.push_back(verdict);
+  for (const std::string& warning : comparison.warnings) {
+    if (verdict.find(warning) == std::string::npos) warnings.push_back("Warning: " + warning);
+  }
 }
 
 std::string comparison_markdown(const Comparison& comparison) {
-  ComparisonTable table(comparison);
-  for (const std::string& warning : comparison.warnings)
-    table.below.push_back("Warning: " + warning);
+  const ComparisonTable table(comparison);
   return markdown_paragraphs(table.above) + markdown_table(table.rows, table.alignment) +
-         markdown_paragraphs(table.below);
+         markdown_paragraphs(table.below) + markdown_paragraphs(table.warnings);
 }
 
 }  // namespace ksweep

@@ -1,7 +1,11 @@
 #include "compare/joint_kernel.hpp"
 
+#include "compile/source_scan.hpp"
+#include "expr/print.hpp"
 #include "model/plan_buffers.hpp"
 #include "model/program_formulas.hpp"
+#include "results/import/npy.hpp"
+#include "targets/native/planner.hpp"
 
 namespace ksweep {
 namespace {
@@ -10,17 +14,74 @@ std::string side_name(std::size_t side, const std::string& name) {
   return (side == 0 ? "A " : "B ") + name;
 }
 
-bool are_alike(const BufferPlan& a, const BufferPlan& b) {
+// One side's buffers at a shape, and what fills them.
+struct SideInputs {
+  const Kernel* kernel;
+  std::vector<BufferPlan> plans;
+  std::vector<const Program*> generators{};
+  std::vector<bool> is_generated{};  // A generator may read or write any buffer that it is given.
+
+  SideInputs(const Kernel& own, const Scope& shape)
+      : kernel(&own), plans(plan_buffers(own, shape)), is_generated(plans.size()) {
+    for (std::size_t i = 0; i < plans.size(); ++i) {
+      const auto& generator = own.buffers[i].fill.generator;
+      if (!generator) continue;
+      generators.push_back(&*generator);
+      is_generated[i] = true;
+      for_each_buffer(*generator, [&](std::size_t given) { is_generated[given] = true; });
+    }
+  }
+};
+
+// The position of A's buffer that starts out as B's does, before any generator runs.
+std::optional<std::size_t> twin_of(std::size_t buffer, const SideInputs& a, const SideInputs& b) {
   const auto facts = [](const BufferPlan& plan) {
     return std::tie(plan.name, plan.type, plan.elements, plan.role, plan.fill, plan.fill_a,
                     plan.fill_b, plan.reset);
   };
-  return facts(a) == facts(b);
+  const Fill& fill = b.kernel->buffers[buffer].fill;
+  for (std::size_t i = 0; i < a.plans.size(); ++i) {
+    if (facts(a.plans[i]) == facts(b.plans[buffer]) &&
+        (fill.kind != FillKind::file ||
+         read_npy_file(a.kernel->buffers[i].fill.file) == read_npy_file(fill.file)))
+      return i;
+  }
+  return std::nullopt;
 }
 
-bool have_one_origin(const Fill& a, const Fill& b) {
-  if (a.kind == FillKind::file) return try_read_file(a.file) == try_read_file(b.file);
-  return !a.generator || try_read_file(a.generator->source) == try_read_file(b.generator->source);
+// All that a generator's config says, with buffers by name.
+Strings recipe_of(const Program& generator, const Kernel& kernel) {
+  Strings recipe = {std::to_string(static_cast<int>(generator.kind))};
+  for (const Macro& macro : generator.macros) recipe.push_back(macro.name);
+  for (const Formula* formula : all_formulas(generator)) recipe.push_back(to_text(formula->expr));
+  for (const Launch& launch : generator.launches) {
+    recipe.push_back(fmt::format("{} {} {} {}", launch.entry_text, launch.grid.size(),
+                                 launch.block.size(), launch.cluster.size()));
+    for (const Argument& argument : launch.arguments) {
+      for (const Member& member : argument) {
+        const auto* scalar = std::get_if<ScalarArgument>(&member);
+        recipe.emplace_back(scalar != nullptr ? name_of(scalar->type) : "buffer");
+      }
+    }
+  }
+  for_each_buffer(generator,
+                  [&](std::size_t buffer) { recipe.push_back(kernel.buffers[buffer].name); });
+  return recipe;
+}
+
+bool generate_alike(const SideInputs& a, const SideInputs& b) {
+  const SystemHeaders none;
+  SourceScanner scanner(none);
+  const auto are_the_same = [&](const Program* ours, const Program* theirs) {
+    const SourceScan code = scanner.scan(source_of(*ours));
+    return code.complete && code.digest == scanner.scan(source_of(*theirs)).digest &&
+           recipe_of(*ours, *a.kernel) == recipe_of(*theirs, *b.kernel);
+  };
+  for (std::size_t i = 0; i < b.plans.size(); ++i) {
+    if (b.is_generated[i] && !twin_of(i, a, b)) return false;
+  }
+  return std::equal(a.generators.begin(), a.generators.end(), b.generators.begin(),
+                    b.generators.end(), are_the_same);
 }
 
 void renumber_buffers(Program& program, const std::vector<std::size_t>& positions) {
@@ -40,18 +101,18 @@ JointKernel::JointKernel(const Kernel& a, const Kernel& b, const Scope& shape) {
   kernel_.where = b.where;
   kernel_.target = b.target;
   kernel_.buffers = a.buffers;
-  const std::vector<BufferPlan> ours = plan_buffers(a, shape);
-  const std::vector<BufferPlan> theirs = plan_buffers(b, shape);
+  const SideInputs ours(a, shape);
+  const SideInputs theirs(b, shape);
+  const bool shares_generated = generate_alike(ours, theirs);
   std::vector<std::size_t> positions;
-  for (std::size_t i = 0; i < theirs.size(); ++i) {
-    std::size_t twin = 0;
-    while (twin < ours.size() && !(are_alike(ours[twin], theirs[i]) &&
-                                   have_one_origin(a.buffers[twin].fill, b.buffers[i].fill)))
-      ++twin;
-    positions.push_back(twin < ours.size() ? twin : kernel_.buffers.size());
-    if (twin == ours.size()) kernel_.buffers.push_back(b.buffers[i]);
+  for (std::size_t i = 0; i < b.buffers.size(); ++i) {
+    const auto twin = twin_of(i, ours, theirs);
+    const bool is_shared =
+        twin && (shares_generated || !(ours.is_generated[*twin] || theirs.is_generated[i]));
+    positions.push_back(is_shared ? *twin : kernel_.buffers.size());
+    if (!is_shared) kernel_.buffers.push_back(b.buffers[i]);
   }
-  for (std::size_t i = ours.size(); i < kernel_.buffers.size(); ++i) {
+  for (std::size_t i = a.buffers.size(); i < kernel_.buffers.size(); ++i) {
     if (auto& generator = kernel_.buffers[i].fill.generator)
       renumber_buffers(*generator, positions);
   }

@@ -5,9 +5,9 @@
 
 namespace ksweep {
 
-/// Two sides' kernels as one, so that their variants can take turns on the same memory. Buffers
-/// that are alike are shared. Others stay apart, and are filled from the same seed. It has no
-/// reference.
+/// Two sides' kernels as one, so that their variants can take turns on the same memory. A buffer
+/// is shared when all that makes its contents is the same. Others stay apart, and are filled from
+/// the same seed. It has no reference.
 class JointKernel {
  public:
   /// `shape` holds the axes of both.

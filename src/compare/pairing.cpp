@@ -64,32 +64,60 @@ std::string outcome_text(const Outcome& outcome) {
                      shorten(outcome.detail.substr(0, outcome.detail.find('\n')), 200));
 }
 
-std::string why_broken(const SideResult& b) {
-  if (b.chosen) {
-    const VariantResult* pinned = b.shape->find(*b.chosen);
+std::string why_broken(const SideResult& side) {
+  if (side.shape->skipped) return "skipped: " + shorten(*side.shape->skipped, 200);
+  if (side.chosen) {
+    const VariantResult* pinned = side.shape->find(*side.chosen);
     return pinned != nullptr ? outcome_text(pinned->outcome)
-                             : b.chosen->text() + " is missing or excluded";
+                             : side.chosen->text() + " is missing or excluded";
   }
-  const auto& all = b.shape->variants;
+  const auto& all = side.shape->variants;
   const auto worst = std::max_element(
       all.begin(), all.end(), [](auto& x, auto& y) { return x.outcome.status < y.outcome.status; });
   return worst == all.end() || worst->outcome.ok() ? "no valid variant"
                                                    : outcome_text(worst->outcome);
 }
 
-// B may still have a winner, but a reviewer should hear of these.
-std::string new_failures(const ShapeResult& a, const ShapeResult& b) {
-  const VariantResult* first = nullptr;
-  std::size_t count = 0;
-  for (const VariantResult& now : b.variants) {
-    if (now.outcome.ok() || now.outcome.status == Status::excluded) continue;
-    const VariantResult* before = a.find(now.name);
-    if (before != nullptr && before->outcome.status == now.outcome.status) continue;
-    if (count++ == 0) first = &now;
+// Variants that fail here, but not in the same way on the other side.
+std::vector<const VariantResult*> own_failures(const ShapeResult& here, const ShapeResult& other) {
+  std::vector<const VariantResult*> failures;
+  for (const VariantResult& variant : here.variants) {
+    if (variant.outcome.ok() || variant.outcome.status == Status::excluded) continue;
+    const VariantResult* twin = other.find(variant.name);
+    if (twin == nullptr || twin->outcome.status != variant.outcome.status)
+      failures.push_back(&variant);
   }
-  return first == nullptr
-             ? ""
-             : fmt::format("{} newly {}", count_of(count, "variant"), outcome_text(first->outcome));
+  return failures;
+}
+
+// As GCC, Clang and NVRTC word it.
+bool lacks_a_file(const Outcome& outcome) {
+  const std::array phrases = {"No such file", "file not found", "open source file"};
+  return outcome.status == Status::compile_error &&
+         std::any_of(phrases.begin(), phrases.end(), [&](const char* phrase) {
+           return outcome.detail.find(phrase) != std::string::npos;
+         });
+}
+
+// Both sides have a winner, but a reviewer should hear of these. Where A's tree lacks a file, its
+// best variant may be among those that failed, and any slowdown of B would be hidden.
+void note_own_failures(const ShapeResult& a, const ShapeResult& b, ComparedShape& compared) {
+  const auto in_a = own_failures(a, b);
+  const auto in_b = own_failures(b, a);
+  const auto unbuilt = std::find_if(in_a.begin(), in_a.end(),
+                                    [](const auto* one) { return lacks_a_file(one->outcome); });
+  Strings notes;
+  if (!in_a.empty()) {
+    const Outcome& shown = (unbuilt != in_a.end() ? *unbuilt : in_a[0])->outcome;
+    notes.push_back(fmt::format("in A only, {} with {}", count_of(in_a.size(), "variant"),
+                                outcome_text(shown)));
+  }
+  if (!in_b.empty()) {
+    notes.push_back(fmt::format("{} newly {}", count_of(in_b.size(), "variant"),
+                                outcome_text(in_b[0]->outcome)));
+  }
+  compared.detail = join(notes, "; ");
+  if (unbuilt != in_a.end()) compared.verdict = Change::broken;
 }
 
 }  // namespace
@@ -121,8 +149,9 @@ std::optional<VariantName> Pin::table_pick(const std::string& kernel, const std:
 
 SideResult side_result(const Results& results, std::optional<std::size_t> position,
                        const Pin& pin) {
-  if (!position || results.shapes[*position].skipped) return {};
+  if (!position) return {};
   const ShapeResult& shape = results.shapes[*position];
+  if (shape.skipped) return {.shape = &shape, .is_unreached = !results.complete};
   const std::optional<Finalist>& finalist = pin.baseline ? shape.baseline : shape.winner;
   if (!pin.table)
     return finalist ? SideResult{&shape, finalist->name, finalist->time} : SideResult{&shape};
@@ -141,17 +170,21 @@ std::optional<ComparedShape> compare_sides(const std::string& kernel, const Side
   for (const SideResult* side : {&a, &b}) {
     if (side->shape != nullptr && side->shape->weight) compared.weight = side->shape->weight;
   }
-  if (b.shape == nullptr) {
+  if (b.shape == nullptr || (b.is_unreached && a.shape != nullptr)) {
     compared.verdict = Change::only_a;
-  } else if (!b.time) {
-    compared.verdict = Change::broken;
-    compared.detail = why_broken(b);
-  } else if (!a.time) {
+  } else if (b.is_unreached || (b.time && a.shape == nullptr)) {
     compared.verdict = Change::only_b;
+  } else if (!a.time || !b.time) {
+    compared.verdict = Change::broken;
+    compared.detail = b.time ? "in A, " + why_broken(a) : why_broken(b);
   } else {
-    compared.detail = new_failures(*a.shape, *b.shape);
+    note_own_failures(*a.shape, *b.shape, compared);
   }
   return compared;
+}
+
+std::string no_pick_warning(const Bindings& shape) {
+  return fmt::format("{} was not compared: the pinned table has no pick for it", describe(shape));
 }
 
 }  // namespace ksweep

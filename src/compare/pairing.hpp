@@ -33,13 +33,19 @@ struct SideResult {
   const ShapeResult* shape = nullptr;   ///< Null where the side does not have it.
   std::optional<VariantName> chosen{};  ///< Its winner or its pinned variant.
   std::optional<Estimate> time{};       ///< Nothing unless that passed.
+  bool is_unreached = false;            ///< Skipped in a run that its time limit ended.
+
+  bool was_run() const { return shape != nullptr && !shape->skipped; }
 };
 
 SideResult side_result(const Results& results, std::optional<std::size_t> position, const Pin& pin);
 
 /// Everything but the ratio, which is for the caller to add where both have a time. Nothing when
-/// neither side ran the shape.
+/// neither side has the shape, as where a pinned table has no pick for it.
 std::optional<ComparedShape> compare_sides(const std::string& kernel, const SideResult& a,
                                            const SideResult& b);
+
+/// The warning for a shape that `compare_sides` leaves out.
+std::string no_pick_warning(const Bindings& shape);
 
 }  // namespace ksweep

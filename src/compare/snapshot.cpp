@@ -1,5 +1,8 @@
 #include "compare/snapshot.hpp"
 
+#include "compare/own_tree.hpp"
+#include "config/json_file.hpp"
+#include "support/pipes.hpp"
 #include "support/process.hpp"
 #include "support/signals.hpp"
 #include "targets/registry.hpp"
@@ -44,7 +47,7 @@ std::optional<std::string> commit_of(const fs::path& repository, const std::stri
 }  // namespace
 
 fs::path repository_of(const fs::path& sweep) {
-  fs::path folder = fs::absolute(sweep).parent_path();
+  fs::path folder = fs::current_path() / folder_of(sweep);
   while (!fs::is_directory(folder)) folder = folder.parent_path();
   const CommandResult result = git(folder, {"rev-parse", "--show-toplevel"});
   if (!result.ending.succeeded()) {
@@ -66,55 +69,71 @@ Snapshot::Snapshot(const fs::path& repository, const std::string& ref)
   }
   label_ = commit->starts_with(ref) ? commit->substr(0, 8)
                                     : fmt::format("{} ({})", ref, commit->substr(0, 8));
-  root_ = folder_.emplace().path() / "tree";
-  unpack(repository, *commit, root_);
+  root_ = fs::canonical(folder_.emplace().path()) / "tree";
+  fs::create_directory(root_);
+  unpack(repository, *commit, "");
+  Relocation(repository_, root_).rewrite_links();
 }
 
 // Through an index of our own. `git archive` would leave out files marked export-ignore.
-void Snapshot::unpack(const fs::path& repository, const std::string& commit,
-                      const fs::path& destination) {
+void Snapshot::unpack(const fs::path& store, const std::string& commit, const fs::path& place) {
+  const fs::path destination = root_ / place;
   const fs::path index = folder_->path() / "index";
   fs::remove(index);
   const auto step = [&](const Strings& arguments) {
-    const CommandResult result = git(repository, arguments, {"GIT_INDEX_FILE=" + index.string()});
+    const CommandResult result = git(store, arguments, {"GIT_INDEX_FILE=" + index.string()});
     if (!result.ending.succeeded())
       throw IoError("git cannot unpack {}: {}", ref_, shorten(trim(result.output), 500));
     return result.output;
   };
   step({"read-tree", commit});
-  step({"checkout-index", "--all", "--force", "--prefix=" + destination.string() + "/"});
+  step({"checkout-index", "--all", "--force", "--prefix=" + (destination / "").string()});
   if (!fs::exists(destination / ".gitmodules")) return;
-  const CommandResult listed = git(
-      repository, {"config", "-z", "-f", destination / ".gitmodules", "--get-regexp", "[.]path$"});
+  const CommandResult listed =
+      git(store, {"config", "-z", "-f", destination / ".gitmodules", "--get-regexp", "[.]path$"});
   for (const std::string& entry : split(listed.output, '\0')) {
     const std::string path = entry.substr(entry.find('\n') + 1);
     if (path.empty()) continue;
     const Strings fields =
-        split(git(repository, {"ls-tree", commit, "--", path}).output.substr(0, 100), ' ');
+        split(git(store, {"ls-tree", commit, "--", path}).output.substr(0, 100), ' ');
     if (fields[0] != "160000") continue;
     const std::string pinned = split(fields.at(2), '\t')[0];
-    if (fs::exists(repository / path / ".git") && commit_of(repository / path, pinned)) {
-      unpack(repository / path, pinned, destination / path);
+    const fs::path checkout = repository_ / place / path;
+    if (fs::exists(checkout / ".git") && commit_of(checkout, pinned)) {
+      unpack(checkout, pinned, place / path);
+    } else if (commit_of(repository_, pinned)) {
+      // A submodule that has no checkout any more can be fetched into the repository itself.
+      unpack(repository_, pinned, place / path);
     } else {
       warnings_.push_back(
-          fmt::format("the submodule {} is empty at {}; if it is needed, fetch its commit {}", path,
-                      ref_, pinned));
+          fmt::format("the submodule {} is empty at {}; if it is needed, fetch its commit {}",
+                      (place / path).string(), ref_, pinned));
     }
   }
 }
 
 Sweep Snapshot::read(const fs::path& sweep, const Strings& shape_flags) const {
-  const fs::path inside =
-      (fs::weakly_canonical(fs::absolute(sweep).parent_path()) / sweep.filename())
-          .lexically_relative(repository_);
-  if (inside.empty() || *inside.begin() == "..") {
+  const auto folder =
+      path_inside(repository_, fs::weakly_canonical(fs::current_path() / folder_of(sweep)));
+  if (!folder) {
     throw InputError("{} is in another repository than the first sweep; compare it by itself",
                      sweep.string());
   }
-  if (!fs::exists(root_ / inside)) {
+  const fs::path inside = *folder / sweep.filename();
+  const fs::path file = folder_ ? root_ / inside : sweep;
+  if (folder_ && (is_descriptor_path(sweep) || is_stream(sweep))) {
+    ensure_writable(file);
+    fs::remove(file);
+    write_atomically(file, read_input_file(sweep, most_config_bytes), Durability::unsynced);
+  }
+  if (!fs::exists(file)) {
     throw InputError("the sweep {} is missing in {}; both sides need it", inside.string(), label_);
   }
-  return read_sweep(folder_ ? root_ / inside : sweep, target_types(), shape_flags);
+  const Relocation relocation(repository_, root_);
+  relocation.rewrite_config(file);
+  Sweep own = read_sweep(file, target_types(), shape_flags);
+  keep_to_own_tree(own, relocation);
+  return own;
 }
 
 std::string Snapshot::relabel(std::string text) const {

@@ -17,16 +17,19 @@ class Snapshot {
 
   /// "main (1a2b3c4d)", or "working tree".
   const std::string& label() const { return label_; }
+  const fs::path& repository() const { return repository_; }
   const Strings& warnings() const { return warnings_; }
 
-  /// `sweep` is a path in the working tree. Throws InputError when this side lacks it.
+  /// `sweep` is a path in the working tree, or a pipe that serves both sides. Throws InputError
+  /// when this side lacks it, or cannot be kept to its own files.
   Sweep read(const fs::path& sweep, const Strings& shape_flags) const;
 
   /// Names this side's files by ref, not by their temporary place.
   std::string relabel(std::string text) const;
 
  private:
-  void unpack(const fs::path& repository, const std::string& commit, const fs::path& destination);
+  /// `store` is a repository that has the commit, and `place` where its files go under the root.
+  void unpack(const fs::path& store, const std::string& commit, const fs::path& place);
 
   fs::path repository_;
   std::string ref_;

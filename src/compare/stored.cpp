@@ -2,25 +2,46 @@
 
 #include <algorithm>
 
-#include "results/import/gbench.hpp"
+#include "compare/other_tools.hpp"
 #include "results/read_results.hpp"
 #include "support/error.hpp"
+#include "support/pipes.hpp"
 
 namespace ksweep {
 namespace {
 
-std::vector<Results> read_kernels(const fs::path& file, const Pin& pin) {
-  std::vector<Results> kernels;
-  StoredFile stored(file, "a file that ksweep or Google Benchmark wrote");
-  if (stored.kind() != DocumentKind::gbench) {
-    kernels.push_back(stored.take_results());
-  } else if (pin.is_set()) {
-    throw InputError("{}: Google Benchmark's output names no variants; leave --pin out",
-                     file.string());
-  } else {
-    kernels = read_gbench(stored);
+constexpr std::string_view comparable_files =
+    "ksweep's results, or the JSON of Google Benchmark, nvbench, pytest-benchmark or llama-bench";
+
+// Only one of the two is filled.
+struct StoredSide {
+  std::optional<Results> own;
+  BenchmarkFile imported;
+
+  std::vector<Results> take_kernels() {
+    std::vector<Results> kernels = results_of(imported);
+    if (own) kernels.push_back(std::move(*own));
+    return kernels;
   }
-  return kernels;
+};
+
+StoredSide read_stored_side(const fs::path& file, const Pin& pin) {
+  StoredFile stored(file, comparable_files);
+  const Json& root = stored.root();
+  if (const BenchmarkFormat* format = benchmark_format(root)) {
+    if (pin.is_set()) {
+      throw InputError("{}: {}'s output names no variants; leave --pin out", stored.name(),
+                       format->tool);
+    }
+    return {std::nullopt, format->read(stored.name(), root)};
+  }
+  // Tables, configs and recordings get a more exact message from `take_results`.
+  if (stored.kind() == DocumentKind::other && !root.contains("tune_params_keys") &&
+      !(root.contains("format") && root["format"].is_number())) {
+    throw InputError("{}: this is a format that ksweep does not read; give {}", stored.name(),
+                     comparable_files);
+  }
+  return {stored.take_results(), {}};
 }
 
 std::vector<Bindings> shapes_in(const Results& results) {
@@ -40,16 +61,11 @@ std::string contents_of(const std::vector<Results>& kernels) {
 
 void warn_of_differences(const Results& a, const Results& b, Comparison& comparison) {
   const auto& [ours, theirs] = std::tie(a.environment, b.environment);
-  const std::array<std::array<std::string, 3>, 4> facts = {
-      {{"device", ours.device, theirs.device},
-       {"timer", ours.timer, theirs.timer},
-       {"cache mode", ours.cache, theirs.cache},
-       {"driver", ours.driver, theirs.driver}}};
-  for (const auto& [fact, in_a, in_b] : facts) {
-    if (in_a == in_b || (fact == "driver" && (in_a.empty() || in_b.empty()))) continue;
-    comparison.warn(fmt::format("the {} differs: {} in A, {} in B", fact,
-                                in_a.empty() ? "unknown" : in_a, in_b.empty() ? "unknown" : in_b));
-  }
+  comparison.note_difference("device", ours.device, theirs.device);
+  comparison.note_difference("timer", ours.timer, theirs.timer);
+  comparison.note_difference("cache mode", ours.cache, theirs.cache);
+  if (!ours.driver.empty() && !theirs.driver.empty())
+    comparison.note_difference("driver", ours.driver, theirs.driver);
   if (!a.verified || !b.verified) comparison.warn("not every side was verified");
   if (!theirs.device.empty()) comparison.environment = theirs;
 }
@@ -61,15 +77,18 @@ struct PairedShape {
   bool is_one_run;
 };
 
-void add_pairs(const Results& a, const Results& b, const Pin& pin,
-               std::vector<PairedShape>& paired) {
+void add_pairs(const Results& a, const Results& b, const Pin& pin, std::vector<PairedShape>& paired,
+               Comparison& comparison) {
   for (const auto& [in_a, in_b] : pair_shapes(shapes_in(a), shapes_in(b))) {
     const SideResult ours = side_result(a, in_a, pin);
     const SideResult theirs = side_result(b, in_b, pin);
     const bool is_one_run = !a.provenance.date.empty() && a.provenance.date == b.provenance.date &&
                             ours.time == theirs.time;
-    if (auto compared = compare_sides(in_a ? a.kernel : b.kernel, ours, theirs))
+    if (auto compared = compare_sides(in_a ? a.kernel : b.kernel, ours, theirs)) {
       paired.push_back({*compared, ours, theirs, is_one_run});
+    } else {
+      comparison.warn(no_pick_warning((in_a ? a.shapes[*in_a] : b.shapes[*in_b]).shape));
+    }
   }
 }
 
@@ -79,12 +98,16 @@ Comparison compare_stored(const fs::path& a, const fs::path& b, const Pin& pin, 
                           double drift) {
   const bool names_differ = a.filename() != b.filename();
   const auto label = [&](const fs::path& file) {
+    if (is_descriptor_path(file)) return file;
     return (names_differ ? "" : file.parent_path().filename()) / file.filename();
   };
   Comparison comparison{label(a), label(b),
                         fmt::format("stored runs, allowing {:g}% for drift", 100 * drift), margin};
-  const std::vector<Results> ours = read_kernels(a, pin);
-  const std::vector<Results> theirs = read_kernels(b, pin);
+  StoredSide a_side = read_stored_side(a, pin);
+  StoredSide b_side = read_stored_side(b, pin);
+  settle_settings(a_side.imported, b_side.imported, comparison);
+  const std::vector<Results> ours = a_side.take_kernels();
+  const std::vector<Results> theirs = b_side.take_kernels();
   const Results absent;
   const auto namesake = [&](const Results& results,
                             const std::vector<Results>& among) -> const Results& {
@@ -97,13 +120,15 @@ Comparison compare_stored(const fs::path& a, const fs::path& b, const Pin& pin, 
   for (const Results& results : ours) {
     const Results& other = namesake(results, theirs);
     if (&other != &absent) warn_of_differences(results, other, comparison);
-    add_pairs(results, other, pin, paired);
+    comparison.add_warnings_of(results);
+    add_pairs(results, other, pin, paired, comparison);
   }
   for (const Results& results : theirs) {
-    if (&namesake(results, ours) == &absent) add_pairs(absent, results, pin, paired);
+    comparison.add_warnings_of(results);
+    if (&namesake(results, ours) == &absent) add_pairs(absent, results, pin, paired, comparison);
   }
   const auto common = std::count_if(paired.begin(), paired.end(), [](const PairedShape& one) {
-    return one.a.shape != nullptr && one.b.shape != nullptr;
+    return one.a.was_run() && one.b.was_run();
   });
   if (common == 0) {
     throw InputError(
@@ -116,15 +141,18 @@ Comparison compare_stored(const fs::path& a, const fs::path& b, const Pin& pin, 
     throw InputError("{} has no baseline; add \"baseline\" to the config, or leave --pin out",
                      a.string());
   }
+  const double alpha = joint_alpha / static_cast<double>(common);
+  // A ratio that would fail on one sample a side fails on any number, however they scatter.
+  const Estimate single = {1, 1, 1, 1};
+  comparison.benefit_of_doubt = ratio_of_runs(single, single, alpha, drift).high - 1;
   for (auto& [compared, first, second, is_one_run] : paired) {
-    if (first.time && second.time) {
-      const double alpha = joint_alpha / static_cast<double>(common);
+    if (compared.needs_ratio()) {
       compared.set_ratio(ratio_of_runs(*first.time, *second.time, alpha, is_one_run ? 0 : drift),
                          margin);
       if (std::min(first.time->samples, second.time->samples) < 2) {
         comparison.warn(
-            "some times have no spread, so 0.5% is assumed; Google Benchmark gives one with "
-            "--benchmark_repetitions");
+            "some times have no spread, so 0.5% is assumed; repeat them, as Google Benchmark does "
+            "with --benchmark_repetitions");
       }
     }
     comparison.shapes.push_back(std::move(compared));

@@ -5,8 +5,8 @@
 
 namespace ksweep {
 
-/// Compares two results files, or Google Benchmark's JSON. Throws InputError, also when they have
-/// no shape in common.
+/// Compares two results files, or other benchmarking tools' JSON. Throws InputError, also when they
+/// have no shape in common.
 Comparison compare_stored(const fs::path& a, const fs::path& b, const Pin& pin, double margin,
                           double drift);
 

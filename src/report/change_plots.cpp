@@ -31,9 +31,10 @@ Figures ratio_plot(const Comparison& comparison) {
       const auto& ratio = comparison.shapes[i].ratio;
       if (!ratio || comparison.shapes[i].verdict != verdict) continue;
       const Strings& row = table.rows[i + 1];
-      // The axis is limited, so that one very wide interval does not flatten the others.
-      const std::pair shown(std::max(ratio->low, ratio->value() / 2),
-                            std::min(ratio->high, ratio->value() * 2));
+      // The axis is limited, so that one very wide interval does not flatten the others. One that
+      // holds 1 still crosses that line.
+      const std::pair shown(std::max(ratio->low, std::min(ratio->value() / 2, 0.8)),
+                            std::min(ratio->high, std::max(ratio->value() * 2, 1.25)));
       series.points.push_back({static_cast<double>(i), ratio->value(),
                                fmt::format("{}: {} ({}), {}\nA {}, B {}", row[0], row[3], row[4],
                                            row[5], row[1], row[2]),

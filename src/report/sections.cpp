@@ -211,14 +211,13 @@ void add_run(Document& document, const ResultsFile& file) {
 }  // namespace
 
 void add_comparison(Document& document, const Comparison& comparison) {
-  ComparisonTable table(comparison);
-  for (const std::string& warning : comparison.warnings)
-    table.below.push_back("Warning: " + warning);
+  const ComparisonTable table(comparison);
   document.section(fmt::format("{} against {}", comparison.b, comparison.a));
   document.paragraphs(table.above, Reach::both);
   document.figures(ratio_plot(comparison));
   document.table(table.rows, table.alignment, Reach::both);
   document.paragraphs(table.below, Reach::both);
+  document.paragraphs(table.warnings, Reach::both);
 }
 
 void add_results(Document& document, const std::vector<ResultsFile>& files) {

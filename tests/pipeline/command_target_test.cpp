@@ -92,6 +92,32 @@ TEST_F(Commanding, TwoBranchesOfAnEngineAreCompared) {
   EXPECT_NEAR(ran.shape()["ratio"].get<double>(), 1.5, 1e-6);
 }
 
+TEST_F(Commanding, EachBranchRunsItsOwnFilesWhereverTheyAreNamed) {
+  const std::string engine = box.path("engine");
+  box.write("engine/bin/took", "#!/bin/sh\necho took $(cat $(dirname $0)/../time) us\n");
+  fs::permissions(box.path("engine/bin/took"), fs::perms::owner_all);
+  box.write("engine/outer.sh", engine + "/bin/took\n");
+  box.environment = {"ENGINE=" + engine,
+                     fmt::format("PATH={}/bin:{}", engine, environment_variable("PATH").value())};
+  sweep["kernel"]["time"] = {{"output", "took ([0-9]+) us"}, {"unit", "us"}};
+  for (const Strings& command : std::vector<Strings>{{engine + "/bin/took"},
+                                                     {"took"},
+                                                     {"sh", "outer.sh"},
+                                                     {"sh", "-c", "$ENGINE/bin/took"}}) {
+    mine(sweep) = {{"command", command}};
+    box.write("engine/sweep.json", sweep.dump());
+    box.write("engine/time", "10");
+    const std::string commit =
+        "git init -q && git add . && git -c user.name=test -c user.email= commit -qm Change";
+    ASSERT_TRUE(run_command({{"sh", "-c", commit}, engine}, 60).ending.succeeded());
+    box.write("engine/time", "100");
+    const Ran ran = box.ksweep({"compare", "--refs", "HEAD", ".", "engine/sweep.json", "--shape",
+                                "n=1", "--no-verify", "-o", "out.json"});
+    ASSERT_EQ(ran.code, 0) << ran.output;
+    EXPECT_EQ(ran.shape()["ratio"], 10) << command.back();
+  }
+}
+
 TEST(Tracing, ACommandsOutputAndEndingComeThrough) {
   if (!has_toolkit()) GTEST_SKIP() << "no CUDA toolkit";
   const Sandbox box;

@@ -1,73 +1,20 @@
-// `ksweep compare --refs` in a real repository, and the script that CI runs.
+// `ksweep compare --refs` in a real repository.
 
 #include <csignal>
 
-#include "support/sandbox.hpp"
+#include "support/repository.hpp"
 
 namespace ksweep::test {
 namespace {
 
-// In the folder "repo": a sweep whose times and result come from a header, with `main` committed.
-class ComparingRefs : public OnTargets {
+class ComparingRefs : public InRepository {
  protected:
-  void SetUp() override {
-    OnTargets::SetUp();
-    if (IsSkipped()) return;
-    sweep = sweep_of(
-        R"(#include "knobs.h"
-        KERNEL reference(const float* x, float* y, int n) { for (int i = 0; i < n; ++i) y[i] = 2 * x[i]; }
-        template <int MODE> KERNEL variant(const float* x, float* y, int n) {
-          for (int i = 0; i < n; ++i) y[i] = FACTOR * x[i];
-          spend(MODE == 0 ? FIRST_US : 400);
-        })",
-        Json::parse(
-            R"({"x": {"type": "f32", "size": "n", "role": "in"}, "y": {"type": "f32", "size": "n", "role": "out"}})"),
-        2);
-    sweep["kernel"]["baseline"] = {{"implementation", "mine"}, {"parameters", {{"MODE", 0}}}};
-    sweep["shapes"]["n"] = {4, 8};
-    sweep["cache"] = "warm";
-    box.write("repo/kernel.cpp", box.read("kernel.cpp"));
-    box.write("repo/.gitattributes", "knobs.h export-ignore\n");
-    fs::create_directory(box.path("tmp"));
-    box.environment = {"TMPDIR=" + box.path("tmp").string()};
-    set_knobs(200);
-    git({"init", "--initial-branch=main"});
-    commit();
-  }
-
-  void set_knobs(int first_us, int factor = 2) const {
-    box.write("repo/knobs.h",
-              fmt::format("#define FIRST_US {}\n#define FACTOR {}\n", first_us, factor));
-    box.write("repo/a sweep.json", sweep.dump());
-  }
-
-  std::string git(Strings arguments, const char* folder = "repo") const {
-    arguments.insert(arguments.begin(), {"git", "-c", "user.name=test", "-c", "user.email=", "-c",
-                                         "protocol.file.allow=always"});
-    const CommandResult result = run_command({arguments, box.path(folder)}, 60);
-    EXPECT_TRUE(result.ending.succeeded()) << result.output;
-    return result.output;
-  }
-
-  void commit(const char* folder = "repo") const {
-    git({"add", "--all"}, folder);
-    git({"commit", "--message=Change"}, folder);
-  }
-
-  Ran compare(Strings flags = {}, const std::string& a = "main") const {
-    flags.insert(flags.begin(),
-                 {"compare", "--refs", a, ".", "repo/a sweep.json", "-o", "out.json"});
-    return box.ksweep(flags);
-  }
-
   std::map<fs::path, std::string> repository_contents() const {
     std::map<fs::path, std::string> files;
     for (const auto& file : fs::recursive_directory_iterator(box.path("repo")))
       files[file] = try_read_file(file).value_or("");
     return files;
   }
-
-  Json sweep;
 };
 
 TEST_P(ComparingRefs, EachSideIsTunedByItsOwnSourcesAndTheRepositoryIsOnlyRead) {
@@ -169,34 +116,54 @@ TEST_P(ComparingWithoutAGpu, AnInterruptionLeavesNothingBehind) {
   EXPECT_TRUE(fs::is_empty(box.path("tmp")));
 }
 
-TEST_P(ComparingWithoutAGpu, TheCiScriptFetchesTheBaseReportsAndFailsOnARegression) {
-  const std::string base(trim(git({"rev-parse", "main"})));
-  git({"switch", "--create", "change"});
-  set_knobs(300);
-  commit();
-  git({"clone", "--depth=1", "file://" + box.path("repo").string(), "clone"}, "");
-  const auto job = [&](const Strings& settings) {
-    Command command = box.command({});
-    command.environment.insert(command.environment.end(), settings.begin(), settings.end());
-    command.environment.insert(
-        command.environment.end(),
-        {"KSWEEP=" + command.arguments[0], "KSWEEP_SWEEPS=a sweep.json\r\n\n",
-         "GITHUB_STEP_SUMMARY=" + box.write("summary.md", "").string()});
-    return run_command({{project_file("scripts/compare-pull-request")},
-                        box.path("clone"),
-                        command.environment},
-                       200)
-        .ending.exit_code;
+TEST_P(ComparingWithoutAGpu, ABaseThatCannotBeBuiltOrRunFailsTheGate) {
+  const std::string source = box.read("repo/kernel.cpp");
+  box.write("repo/reference.cpp", source);
+  sweep["kernel"]["reference"]["source"] = "reference.cpp";
+  const Json sound = sweep;
+  const auto expect_broken = [&](const std::string& cause) {
+    commit();
+    sweep = sound;
+    box.write("repo/kernel.cpp", source);
+    set_knobs(200);
+    const Ran ran = compare({"--fail-above", "2%", "--allow-missing"});
+    EXPECT_EQ(ran.code, 1) << ran.output;
+    EXPECT_THAT(ran.verdicts(), testing::Contains("broken"));
+    EXPECT_THAT(ran.output, AllOf(HasSubstr(cause), Not(HasSubstr("Passed"))));
   };
-  EXPECT_EQ(job({"GITHUB_BASE_REF=main", "CI_MERGE_REQUEST_DIFF_BASE_SHA="}), 1);
-  EXPECT_THAT(box.read("summary.md"), HasSubstr("| slower (fails) |"));
-  EXPECT_THAT(box.read("clone/ksweep-report/index.html"), HasSubstr("lower is faster"));
-  EXPECT_EQ(job({"CI_MERGE_REQUEST_DIFF_BASE_SHA=" + base, "KSWEEP_FAIL_ABOVE=300%"}), 0);
-  EXPECT_EQ(job({"KSWEEP_BASE=main", "KSWEEP_PIN=absent.json"}), 2);
-  EXPECT_THAT(box.read("summary.md"), HasSubstr("exit code 2"));
-  EXPECT_FALSE(fs::exists(box.path("clone/ksweep-report/index.html")));
-  EXPECT_EQ(job({"KSWEEP_BASE=$(touch ran)"}), 2);
-  EXPECT_FALSE(fs::exists(box.path("clone/ran")));
+  set_knobs(200);
+  box.write("repo/kernel.cpp", source + "mistake");
+  expect_broken("in A, compile_error");
+  set_knobs(200, 3);
+  expect_broken("in A, wrong");
+  sweep["kernel"]["buffers"]["x"]["size"] = "n == 8 ? n * 1000000000000 : n";
+  set_knobs(200);
+  expect_broken("in A, skipped");
+}
+
+TEST_P(ComparingWithoutAGpu, ASlowFallbackDoesNotStandInForVariantsThatTheBaseLacksFilesFor) {
+  box.write("repo/.gitignore", "generated.h\n");
+  box.write("repo/generated.h", "");
+  box.write("repo/fast.cpp", "#include \"generated.h\"\n" + box.read("repo/kernel.cpp"));
+  Json fast = mine(sweep);
+  fast["source"] = "fast.cpp";
+  sweep["kernel"].erase("baseline");
+  mine(sweep)["parameters"]["MODE"] = {1};
+  sweep["kernel"]["implementations"]["fast"] = fast;
+  set_knobs(20);
+  commit();
+  set_knobs(200);
+  const Ran ran = compare({"--fail-above", "2%"});
+  EXPECT_EQ(ran.code, 1);
+  EXPECT_THAT(ran.verdicts(), ElementsAre("broken", "broken"));
+  EXPECT_THAT(ran.output, HasSubstr("generated.h"));
+}
+
+TEST_P(ComparingWithoutAGpu, AnotherCacheModeIsInTheVerdict) {
+  sweep["cache"] = "cold";
+  set_knobs(200);
+  EXPECT_THAT(compare({"--fail-above", "2%", "--markdown"}).output,
+              HasSubstr("2%. The sides are NOT ALIKE: the cache mode differs: warm in A, cold"));
 }
 
 KSWEEP_ON_DEVICES(ComparingWithoutAGpu, "scripted");

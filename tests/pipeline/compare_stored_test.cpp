@@ -75,6 +75,83 @@ TEST_F(ComparingStored, SaysWhatChangedAndWarnsOfOtherConditions) {
   EXPECT_EQ(compare_files({"--pin", "table.json"}).shape()["ratio"], 9);
 }
 
+TEST_F(ComparingStored, ASideThatListsAShapeButHasNoTimeThereIsBroken) {
+  const Strings gate = {"--fail-above", "5%", "--allow-missing"};
+  const Results sound = timed({{1, 100}, {2, 100}});
+  Results skipped = sound;
+  skipped.shapes[1] = {skipped.shapes[1].shape, "too big"};
+  const Results wrong = timed({{1, 100}, {2, 0}});
+  for (const auto& [a, b] : {std::pair(wrong, sound), std::pair(skipped, sound),
+                             std::pair(sound, skipped), std::pair(skipped, skipped)}) {
+    const Ran ran = compare(a, b, gate);
+    EXPECT_EQ(ran.code, 1) << ran.output;
+    EXPECT_THAT(ran.verdicts(), ElementsAre(Not("broken"), "broken"));
+  }
+  // What a time limit cut off is only missing.
+  skipped.complete = false;
+  const Ran ran = compare(sound, skipped, gate);
+  EXPECT_EQ(ran.code, 0);
+  EXPECT_THAT(ran.verdicts(), ElementsAre(Not("broken"), "only_a"));
+}
+
+TEST_F(ComparingStored, EachShapesWarningsOfBothFilesComeThrough) {
+  Results a = timed({{1, 100}, {2, 100}});
+  Results b = timed({{1, 100}, {3, 100}});
+  a.shapes[0].warnings = b.shapes[0].warnings = {"the check of y proves little"};
+  a.shapes[1].warnings = {"only in A"};
+  b.shapes[1].warnings = {"only in B"};
+  const Ran ran = compare(a, b, {"--markdown"});
+  EXPECT_EQ(ran.results["warnings"],
+            Json({"the check of y proves little", "only in A", "only in B"}));
+  for (const std::string warning : ran.results["warnings"]) {
+    EXPECT_THAT(ran.output, AllOf(HasSubstr("\nWarning: " + warning + "\n"),
+                                  HasSubstr("warning: " + warning + "\n")));
+  }
+}
+
+TEST_F(ComparingStored, AnotherDeviceOrCacheModeIsInTheVerdictAndTheReport) {
+  Results b = timed({{1, 100}});
+  b.environment.device = "Other";
+  b.environment.cache = "warm";
+  const std::string verdict =
+      "Passed: no shape is surely slower by more than 2%. The sides are NOT ALIKE: the device "
+      "differs: Card in A, Other in B; the cache mode differs: cold in A, warm in B.\n";
+  const Ran ran = compare(timed({{1, 100}}), b, {"--fail-above", "2%"});
+  EXPECT_THAT(ran.output, HasSubstr(verdict));
+  EXPECT_EQ(ran.results["differences"].size(), 2);
+  EXPECT_THAT(compare_files({"--fail-above", "2%", "--markdown"}).output, HasSubstr(verdict));
+  box.ksweep({"report", "out.json", "-o", "site"});
+  EXPECT_THAT(box.read("site/summary.md"), HasSubstr(verdict));
+}
+
+TEST_F(ComparingStored, AnUndecidedShapeFailsFarPastTheLimitAndWarnsNearIt) {
+  const auto noisy = [&](double time) {
+    Results results = timed({{1, 100}, {2, time}});
+    results.shapes[1].winner->time = {time, time / 2, time * 2, 3};
+    return compare(timed({{1, 100}, {2, 100}}), results, {"--fail-above", "2%"});
+  };
+  const Ran far = noisy(150);
+  EXPECT_EQ(far.code, 1);
+  EXPECT_THAT(far.output, AllOf(HasSubstr("unsure (fails)"), HasSubstr("it is not sure")));
+  box.ksweep({"report", "out.json", "-o", "site"});
+  EXPECT_THAT(box.read("site/summary.md"), HasSubstr("FAILED at 1 shape"));
+  for (const double time : {104, 99}) {
+    const Ran near = noisy(time);
+    EXPECT_EQ(near.code, 0);
+    EXPECT_THAT(near.output, AllOf(HasSubstr("But the gate CANNOT TELL at 1 shape."),
+                                   HasSubstr("warning: the gate CANNOT TELL")));
+  }
+}
+
+TEST_F(ComparingStored, TheLeastChangeIsWhereTheVerdictTurns) {
+  const Results a = timed({{1, 100}});
+  const Ran ran = compare(a, timed({{1, 100.1}}));
+  const double least = ran.results["least_change"];
+  EXPECT_THAT(ran.output, HasSubstr(fmt::format("could have been seen: {:.1f}%.", 100 * least)));
+  EXPECT_THAT(compare(a, timed({{1, 100 + 101 * least}})).verdicts(), ElementsAre("slower"));
+  EXPECT_THAT(compare(a, timed({{1, 100 + 99 * least}})).verdicts(), ElementsAre("unsure"));
+}
+
 TEST_F(ComparingStored, ReadsGoogleBenchmarkInAnyUnit) {
   box.write("a.json", R"({"benchmarks": [
     {"name": "copy/8", "real_time": 2000, "time_unit": "ns"}, {"name": "copy/8", "real_time": 2002, "time_unit": "ns"},
