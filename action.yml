@@ -5,10 +5,10 @@ inputs:
     description: Sweep files, one to a line.
     required: true
   base:
-    description: The ref to compare with.
-    default: ${{ github.event.pull_request.base.sha }}
+    description: The ref to compare with. By default, the commit that the pull request was merged onto.
+    default: ""
   fail-above:
-    description: Fail when a shape is surely slower by more than this.
+    description: Fail when a shape is slower by more than this.
     default: 2%
   allow-missing:
     description: Let the pull request drop shapes.
@@ -31,6 +31,7 @@ runs:
         KSWEEP: ${{ inputs.ksweep }}
         KSWEEP_SWEEPS: ${{ inputs.sweeps }}
         KSWEEP_BASE: ${{ inputs.base }}
+        KSWEEP_EVENT_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
         KSWEEP_FAIL_ABOVE: ${{ inputs.fail-above }}
         KSWEEP_ALLOW_MISSING: ${{ inputs.allow-missing }}
         KSWEEP_PIN: ${{ inputs.pin }}

@@ -5,7 +5,7 @@ compare-kernels:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   variables:
-    GIT_SUBMODULE_STRATEGY: normal
+    GIT_SUBMODULE_STRATEGY: recursive
     KSWEEP_FAIL_ABOVE: 2%
     KSWEEP_SWEEPS: |
       sweeps/decode.json
