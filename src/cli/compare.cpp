@@ -154,7 +154,7 @@ Flags compare_flags(CompareFlags& given) {
                  "Stored results: what two runs may differ by for no reason (default: 2%)"),
       switch_flag("--markdown", given.markdown, "Print a table for a pull request"),
   };
-  return joined({own, given.device.flags(), given.search.flags()});
+  return joined({own, given.device.flags(), {given.device.sanitize_flag()}, given.search.flags()});
 }
 
 }  // namespace

@@ -44,12 +44,14 @@ std::string search_in_words(const SearchSummary& search) {
 
 // Parts may differ in these, but the merged file has room for only one of each.
 std::vector<std::pair<const char*, std::string>> method_of(const Results& part) {
-  return {{"search", search_in_words(part.search)},
-          {"compiler", part.environment.compiler},
-          {"driver", part.environment.driver},
-          {"device facts", describe(part.environment.facts)},
-          {"seed", std::to_string(part.provenance.seed)},
-          {"version of ksweep", part.provenance.version}};
+  return {
+      {"search", search_in_words(part.search)},
+      {"compiler", part.environment.compiler},
+      {"driver", part.environment.driver},
+      {"device facts", describe(part.environment.facts)},
+      {"use of compute-sanitizer", part.certification.value_or(CertificationSummary()).sanitizer},
+      {"seed", std::to_string(part.provenance.seed)},
+      {"version of ksweep", part.provenance.version}};
 }
 
 // As warnings of the part's shapes, which stay with them in the merged file.
@@ -129,6 +131,7 @@ Merged merge_results(std::vector<ResultsFile> parts) {
     note_other_method(parts[0], file);
     const Results& part = file.results;
     results.verified = results.verified && part.verified;
+    if (!part.certification) results.certification.reset();
     // A part that is itself a merge may be marked incomplete only because shards were missing. That
     // does not carry over unless it has skipped shapes.
     const bool has_gaps = std::any_of(part.shapes.begin(), part.shapes.end(),
