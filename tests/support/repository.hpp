@@ -52,8 +52,8 @@ class InRepository : public OnTargets {
   }
 
   Ran compare(Strings flags = {}, const std::string& a = "main") const {
-    flags.insert(flags.begin(),
-                 {"compare", "--refs", a, ".", "repo/a sweep.json", "-o", "out.json"});
+    flags.insert(flags.begin(), {"compare", "--refs", a, ".", "repo/a sweep.json", "-o", "out.json",
+                                 "--sanitize", "off"});
     return box.ksweep(flags);
   }
 

@@ -14,6 +14,7 @@
 #include <map>
 
 #include "compile/host_compiler.hpp"
+#include "device/host/host_tasks.hpp"
 #include "device/host/machine.hpp"
 #include "device/host_modules.hpp"
 #include "support/error.hpp"
@@ -62,30 +63,6 @@ bool flush_lines([[maybe_unused]] std::span<const unsigned char> memory) {
 #endif
 }
 
-// By value, so that the compiler knows that no store can change the task.
-Tally run_task(const Task task) {
-  Tally tally;
-  if (task.kind == TaskKind::set) {
-    std::memset(task.data + task.first, task.pattern, task.end - task.first);
-  } else if (task.kind == TaskKind::copy) {
-    std::memcpy(task.data, task.other, task.end);
-  } else {
-    const Bits chunks = chunk_count(task);
-    for (Bits chunk = 0; chunk < chunks; ++chunk) run_chunk(task, chunk, tally);
-  }
-  return tally;
-}
-
-void add_to(Tally& total, const Tally& more) {
-  for (int i = 0; i < count_slots; ++i) total.counts[i] += more.counts[i];
-  total.squared_error += more.squared_error;
-  total.squared_expected += more.squared_expected;
-  if (total.example != 0) return;
-  total.example = more.example;
-  total.got = more.got;
-  total.expected = more.expected;
-}
-
 // The next function called has its local variables here.
 __attribute__((noinline)) void poison_stack() {
   std::array<unsigned char, 64 << 10> locals;  // NOLINT(*-member-init): filled on the next line.
@@ -126,8 +103,7 @@ class HostDevice : public Device {
 
   void apply(std::span<const Task> tasks, Tally* tallies) override {
     for (const Task& task : tasks) {
-      const Tally tally = run_task(task);
-      if (task.kind >= TaskKind::expect_pattern) add_to(tallies[task.tally], tally);
+      run_on_host(task, tallies);
       post(heartbeat_->load().program_index, false);
     }
   }
