@@ -154,7 +154,7 @@ __global__ void __launch_bounds__(32 * WARPS + 32)
   const int lane = threadIdx.x % 32;
   if (threadIdx.x < stage_count) {
     stages[threadIdx.x].full.init(1);
-    stages[threadIdx.x].empty.init(WARPS);
+    stages[threadIdx.x].empty.init(32 * WARPS);
   }
   __syncthreads();
   RingPosition ring;
@@ -250,8 +250,8 @@ __global__ void __launch_bounds__(32 * WARPS + 32)
 #pragma unroll
       for (int d = 0; d < head_squares; ++d) state[d].add(decayed, stage.vectors.k[j][d]);
     }
-    __syncwarp();
-    if (lane == 0) stage.empty.arrive();
+    // Every lane arrives, since racecheck takes one arrival for the whole warp for a hazard.
+    stage.empty.arrive();
 
     // One test for a whole chunk, in place of a branch around each store.
     const auto store_outputs = [&](auto is_present) {

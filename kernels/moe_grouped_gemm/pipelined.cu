@@ -24,7 +24,7 @@ __device__ inline void run(const Problem& p, const Options& options, const Tenso
   }
   if (threadIdx.x < options.stages) {
     controls[threadIdx.x].full.init(33);
-    controls[threadIdx.x].empty.init(S::consumers);
+    controls[threadIdx.x].empty.init(32 * S::consumers);
   }
   for (int i = threadIdx.x; i < p.experts && p.expert_rows > 0; i += blockDim.x)
     counts[i] = p.masked_m[i];
@@ -82,8 +82,8 @@ __device__ inline void run(const Problem& p, const Options& options, const Tenso
                          totals[i][first / 8]);
         }
       }
-      __syncwarp();
-      if (threadIdx.x % 32 == 0) control.empty.arrive();
+      // Every lane arrives, since racecheck takes one arrival for the whole warp for a hazard.
+      control.empty.arrive();
     }
     const int rows = options.skips_stores ? tile.real_rows : S::m;
 #pragma unroll

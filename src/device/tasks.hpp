@@ -209,6 +209,7 @@ KSWEEP_PORTABLE void run_elements(const Task& task, Format format, Bits chunk, i
     return;
   }
   const bool generates = task.kind >= TaskKind::normal && task.kind <= TaskKind::sequence;
+  const bool shares_chunk = format.bits == 8 && to - from < 16;
   for (int i = from; i < to; ++i) {
     const Bits value = generates ? encode(format, generated_value(task, start + i))
                                  : element_of(wanted, format, i);
@@ -216,8 +217,10 @@ KSWEEP_PORTABLE void run_elements(const Task& task, Format format, Bits chunk, i
       note_mismatch(tally, start + i, 0, 0);
     }
     set_element(data, format, i, value);
+    // A buffer's last bytes share a chunk with its guard zone, which another task may be mending.
+    if (shares_chunk) task.data[chunk * sizeof(Chunk) + i] = static_cast<unsigned char>(value);
   }
-  *place = data;
+  if (!shares_chunk) *place = data;
 }
 
 KSWEEP_PORTABLE void blank_chunk(const Task& task, Bits chunk) {

@@ -10,7 +10,7 @@ inline constexpr std::size_t most_checked_launches = 128;
 
 struct CertifyOrder {
   Candidate candidate;
-  double seconds = 0;        ///< For repeated launches, beyond the few that every order gets.
+  double seconds = 0;        ///< For repeated launches. With 0, only fresh inputs are tried.
   bool is_thorough = false;  ///< Adds the checks that one shape is enough for.
 };
 

@@ -15,17 +15,19 @@ constexpr std::size_t most_spare_orders = 1000;
 // Time for repeated launches at a build's probe shape.
 constexpr double thorough_seconds = 5;
 // The same at the other shapes where variants win or are picked: for all together, and for each.
-constexpr double shared_seconds = 0.3;
+constexpr double shared_seconds = 0.25;
 constexpr double least_seconds = 0.008;
 
 std::vector<double> sizes_of(const Results& results, const Kernel& kernel,
                              const DeviceFacts& device) {
   std::vector<double> sizes;
+  constexpr double flops_per_byte = 256;  // That a GPU does in about the same time.
   for (const ShapeResult& shape : results.shapes) {
     sizes.push_back(shape.work_bytes ? *shape.work_bytes
                     : shape.winner   ? total_bytes(plan_buffers(
                                            kernel, program_scope(kernel, shape.shape, device, 0)))
                                      : 0);
+    sizes.back() += shape.work_flops.value_or(0) / flops_per_byte;
   }
   return sizes;
 }
@@ -60,15 +62,22 @@ void CertificationRound::find_builds() {
   std::map<std::pair<VariantId, std::string>, std::size_t> known;
   for (std::size_t shape = 0; shape < results_->shapes.size(); ++shape) {
     const std::vector<VariantResult>& variants = results_->shapes[shape].variants;
+    const VariantResult* fastest = results_->shapes[shape].fastest();
     for (std::size_t i = 0; i < variants.size(); ++i) {
       if (!variants[i].time) continue;
       const VariantId id = space_->find(variants[i].name).value();
       positions_[shape][id] = i;
       const auto [place, is_new] = known.try_emplace({id, code_of(variants[i])}, builds_.size());
       if (is_new) builds_.push_back({space_->candidate(id)});
-      builds_[place->second].shapes.push_back(shape);
+      VariantBuild& build = builds_[place->second];
+      build.shapes.push_back(shape);
+      build.best_ratio =
+          std::min(build.best_ratio, variants[i].time->median / fastest->time->median);
     }
   }
+  std::stable_sort(
+      builds_.begin(), builds_.end(),
+      [](const VariantBuild& a, const VariantBuild& b) { return a.best_ratio < b.best_ratio; });
 }
 
 VariantResult& CertificationRound::result_of(std::size_t shape, VariantId id) {
@@ -88,6 +97,8 @@ void CertificationRound::plan(const TuneOptions& options, int number) {
   }
   const double most_seconds = options.time_limit_seconds.value_or(1e9) / 10;
   const double usual_seconds = std::max(least_seconds, shared_seconds / std::max(leading, 1.0));
+  // Where a variant does not lead, only a small sweep can afford more than fresh inputs.
+  const double spare_seconds = usual_seconds > 2 * least_seconds ? usual_seconds / 10 : 0;
 
   for (VariantBuild& build : builds_) {
     const std::string key = key_of(name_of(build.candidate));
@@ -104,8 +115,9 @@ void CertificationRound::plan(const TuneOptions& options, int number) {
     for (const std::size_t shape : build.shapes) {
       if (is_certified_at(shape) || !(shape == probe || may_be_anywhere || leads_at(shape)))
         continue;
-      const double seconds = shape == probe ? thorough_seconds / (leads ? 1 : 5)
-                                            : usual_seconds / (leads_at(shape) ? 1 : 10);
+      const double seconds = shape == probe    ? thorough_seconds / (leads ? 1 : 5)
+                             : leads_at(shape) ? usual_seconds
+                                               : spare_seconds;
       orders_[shape].push_back({build.candidate, std::min(seconds, most_seconds), shape == probe});
     }
   }
@@ -128,7 +140,7 @@ void CertificationRound::note_findings(std::size_t shape, const Candidate& candi
     return;
   }
   for (const std::string& text : certificate.warnings)
-    warned_[{shape, text}].insert(variant.name.text());
+    warned_[{shape, text.substr(0, text.find(": "))}][variant.name.text()] = text;
   if (!certificate.has_hazard || variant.has_hazard) return;
   has_new_hazard_ = true;
   for (std::size_t other = 0; other < positions_.size(); ++other) {
@@ -179,9 +191,15 @@ void CertificationRound::sanitize(Target& target) {
 }
 
 bool CertificationRound::finish() {
-  for (const auto& [place, names] : warned_)
+  for (const auto& [place, texts] : warned_) {
+    const auto& [name, text] = *texts.begin();
+    Strings others;
+    for (auto other = std::next(texts.begin()); other != texts.end(); ++other)
+      others.push_back(other->first);
     warn_once(results_->shapes[place.first],
-              fmt::format("{} {}", some_of({names.begin(), names.end()}, 2), place.second));
+              fmt::format("{} {}{}{}", name, text, others.empty() ? "" : "; likewise ",
+                          some_of(others, 2)));
+  }
   return !failed_.empty() || has_new_hazard_;
 }
 

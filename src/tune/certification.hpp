@@ -32,6 +32,7 @@ class CertificationRound {
     Candidate candidate;
     std::vector<std::size_t> shapes{};
     bool is_certified = false;
+    double best_ratio = 1e300;  ///< The least of its times over the fastest.
   };
 
   void find_builds();
@@ -42,14 +43,14 @@ class CertificationRound {
   Results* results_;
   const Space* space_;
   ProbeShapes probe_shapes_;
-  std::vector<VariantBuild> builds_;
+  std::vector<VariantBuild> builds_;  // The likeliest to win first.
   std::vector<std::map<VariantId, std::size_t>>
       positions_;                                  // By shape: of the variants that passed.
   std::vector<std::vector<CertifyOrder>> orders_;  // By shape.
   std::set<VariantId> failed_;
   bool has_new_hazard_ = false;
-  std::map<std::pair<std::size_t, std::string>, std::set<std::string>>
-      warned_;  // By shape and text.
+  // By shape and kind of warning: each variant's name, with its own words.
+  std::map<std::pair<std::size_t, std::string>, std::map<std::string, std::string>> warned_;
 };
 
 /// A variant that failed certification at one shape is wrong at all of them: such faults come and

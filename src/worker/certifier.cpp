@@ -64,7 +64,7 @@ void Certifier::check_on_leftovers(Tested& tested) {
   restore_all_but_outputs();
   launch(tested, false);
   check(tested, "on fresh inputs, after a launch on others");
-  if (!tested.certificate->outcome.ok()) return;
+  if (!tested.certificate->outcome.ok() || tested.program.plan().certify_seconds == 0) return;
 
   workspace_->restore_writable(workspace_->live());
   write_nearly_right_outputs();
@@ -103,6 +103,7 @@ void Certifier::check_launches(Tested& tested, std::size_t count) {
 }
 
 void Certifier::check_repeatedly(Tested& tested) {
+  if (tested.program.plan().certify_seconds == 0) return;
   Certificate& certificate = *tested.certificate;
   const Stopwatch all;
   workspace_->set_guard_fill(GuardFill::largest);

@@ -125,14 +125,14 @@ TEST_P(Certifying, AnOverflowOnLargeInputsIsAWarningThatTravels) {
   const Ran ran = box.run(sweep);
   EXPECT_THAT(ran.statuses(), ElementsAre("ok", "ok"));
   const std::string warning = "certification: mine MODE=1 overflows";
-  ASSERT_EQ(ran.shape()["warnings"].size(), 1);
-  EXPECT_THAT(ran.output, HasSubstr(warning));
+  EXPECT_THAT(ran.output, AllOf(HasSubstr(warning), Not(HasSubstr("likewise")),
+                                Not(HasSubstr("MODE=0 overflows"))));
   EXPECT_THAT(box.ksweep({"export", "out.json"}).output, HasSubstr(warning));
   box.ksweep({"report", "out.json", "-o", "report"});
   EXPECT_THAT(box.read("report/index.html"), HasSubstr(warning));
 
   sweep["kernel"]["buffers"]["x"]["fill"] = {{"normal", {0, 1}}};
-  EXPECT_FALSE(box.run(sweep).shape().contains("warnings"));
+  EXPECT_THAT(box.run(sweep).output, Not(HasSubstr("overflows")));
 }
 
 TEST_P(Certifying, AWeakCheckIsRepeatedByExport) {

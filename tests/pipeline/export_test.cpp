@@ -161,8 +161,10 @@ TEST_F(Exporting, MoeConfigsCarryFurtherKeysAndSayWhatOtherBatchesGet) {
                     HasSubstr("its main file, which these results lack")));
 
   const auto warnings_for = [&](const std::vector<Value>& batches) {
-    store(moe_results(planted_results(grid_of({{"M", batches}, {"E", {8}}, {"N", {64}}}), 1,
-                                      [](auto&, auto) { return 1.0; })));
+    Results results = planted_results(grid_of({{"M", batches}, {"E", {8}}, {"N", {64}}}), 1,
+                                      [](auto&, auto) { return 1.0; });
+    results.environment.target = "command";
+    store(moe_results(results));
     return export_as("vllm").output;
   };
   EXPECT_THAT(warnings_for({1, 4, 16, 64, 256, 1024, 4096}), Not(HasSubstr("warning")));

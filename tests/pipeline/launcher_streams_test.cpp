@@ -38,7 +38,7 @@ TEST_P(LauncherStreams, WorkOnAnyStreamAndUnderAnyNameIsTimedAndUnjoinedWorkIsFl
       EXPECT_EQ(ran.variant("WAY", way).contains("hazard"), way >= 3) << timer << " " << way;
     }
     EXPECT_THAT(ran.output, AllOf(HasSubstr("mine WAY=3 forks work to another stream"),
-                                  HasSubstr("WAY=5 works on another stream")));
+                                  HasSubstr("WAY=4 works on another stream")));
   }
 }
 

@@ -17,7 +17,7 @@ namespace ksweep {
 namespace {
 
 constexpr double most_seconds = 60;
-constexpr double most_seconds_with_spares = 4;
+constexpr double most_seconds_with_spares = 4.5;
 constexpr double most_seconds_for_a_spare = 0.5;
 
 // Racecheck's time goes to the CPU, so several processes share the work.

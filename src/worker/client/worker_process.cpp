@@ -28,6 +28,7 @@ const ProgramPlan& program_of(const Request& request, std::size_t program_index)
 class WorkerProcess : public Worker {
  public:
   WorkerProcess(DeviceKind kind, const TargetOptions& options);
+  ~WorkerProcess() override;
 
   const DeviceInfo& device() const override { return device_; }
 
@@ -37,6 +38,7 @@ class WorkerProcess : public Worker {
   [[noreturn]] void report_loss(std::size_t program_index, Outcome outcome);
 
   double launch_limit_seconds_;
+  bool is_wrapped_;
   Descriptor socket_;
   Descriptor output_;
   Descriptor heartbeat_file_;
@@ -47,6 +49,7 @@ class WorkerProcess : public Worker {
 
 WorkerProcess::WorkerProcess(DeviceKind kind, const TargetOptions& options)
     : launch_limit_seconds_(options.launch_limit_seconds),
+      is_wrapped_(!options.wrapper.empty()),
       output_(memory_file()),
       heartbeat_file_(memory_file(std::string(sizeof(Heartbeat), '\0'))),
       heartbeat_(map_heartbeat(heartbeat_file_.get())) {
@@ -67,6 +70,16 @@ WorkerProcess::WorkerProcess(DeviceKind kind, const TargetOptions& options)
                    std::vector{far_end.get(), heartbeat_file_.get()});
   }
   device_ = await_reply({}).device;
+}
+
+// Only a wrapper can wait for its worker. Were both killed, the worker could still hold the GPU
+// after ksweep has ended.
+WorkerProcess::~WorkerProcess() {
+  constexpr double patience_seconds = 3;
+  socket_ = Descriptor();
+  for (const Stopwatch waiting;
+       is_wrapped_ && !child_->poll() && waiting.seconds() < patience_seconds;)
+    std::this_thread::sleep_for(std::chrono::milliseconds(poll_milliseconds));
 }
 
 Reply WorkerProcess::exchange(Request request) {
