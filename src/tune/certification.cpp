@@ -168,26 +168,23 @@ void CertificationRound::sanitize(Target& target) {
               "install it, or pass --sanitize off");
   if (state != "ran" || !failed_.empty()) return;
 
-  // By shape, since a change of shape costs a run of the reference.
-  std::array<std::multimap<std::size_t, SanitizeOrder>, 2> by_shape;
+  std::vector<SanitizeOrder> orders;
+  std::vector<SanitizeOrder> spare;
+  std::vector<std::size_t> shapes;  // Of each of `orders`.
   for (const VariantBuild& build : builds_) {
-    auto& orders = by_shape[build.is_certified ? 0 : 1];
-    if (!build.is_certified && orders.size() >= most_spare_orders) continue;
+    if (!build.is_certified && spare.size() >= most_spare_orders) continue;
     const auto add = [&](std::size_t shape, SanitizerTool tool) {
-      orders.emplace(shape, SanitizeOrder{build.candidate, results_->shapes[shape].shape, tool});
+      (build.is_certified ? orders : spare)
+          .push_back({build.candidate, results_->shapes[shape].shape, tool});
+      if (build.is_certified) shapes.push_back(shape);
     };
     add(probe_shapes_.main_one(build.shapes), SanitizerTool::racecheck);
     for (const std::size_t shape : probe_shapes_.with_ragged_ones(build.shapes))
       add(shape, SanitizerTool::memcheck);
   }
-  std::array<std::vector<SanitizeOrder>, 2> lists;
-  for (const std::size_t kind : {0, 1}) {
-    for (const auto& order : by_shape[kind]) lists[kind].push_back(order.second);
-  }
-  const std::vector<Certificate> certificates = target.sanitize(lists[0], lists[1]);
-  auto certificate = certificates.begin();
-  for (const auto& [shape, order] : by_shape[0])
-    note_findings(shape, order.candidate, *certificate++);
+  const std::vector<Certificate> certificates = target.sanitize(orders, spare);
+  for (std::size_t i = 0; i < orders.size(); ++i)
+    note_findings(shapes[i], orders[i].candidate, certificates[i]);
 }
 
 bool CertificationRound::finish() {

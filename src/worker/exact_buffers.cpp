@@ -26,7 +26,6 @@ ExactBuffers::ExactBuffers(Workspace& workspace)
     layout_.offsets[i] = std::bit_cast<std::uint64_t>(memory_.back().get()) -
                          std::bit_cast<std::uint64_t>(memory_.front().get());
   }
-  copy(workspace.live(), set());
 }
 
 void ExactBuffers::copy(const BufferSet& from, const BufferSet& to) const {

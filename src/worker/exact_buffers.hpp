@@ -15,6 +15,7 @@ class ExactBuffers {
   explicit ExactBuffers(Workspace& workspace);
 
   BufferSet set() const { return {memory_.front().get(), &layout_}; }
+  void copy_in() const { copy(workspace_->live(), set()); }
   void copy_back() const { copy(set(), workspace_->live()); }
 
  private:

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <algorithm>
 
-#include "worker/exact_buffers.hpp"
-
 namespace ksweep {
 namespace {
 
@@ -200,15 +198,16 @@ Outcome Verifier::launch_once(const ProgramPlan& program) {
   try {
     LoadedProgram loaded = loader_->load(0, program);
     workspace_->restore_writable(workspace_->live());
-    std::optional<ExactBuffers> exact;
-    if (runs_under_sanitizer()) exact.emplace(*workspace_);
+    if (!exact_ && runs_under_sanitizer()) exact_.emplace(*workspace_);
+    if (exact_) exact_->copy_in();
     if (workspace_->plan().cache != CacheMode::warm) device.evict(workspace_->live().memory());
-    device.run_marked(loaded.on(exact ? exact->set() : workspace_->live()));
-    if (exact) exact->copy_back();
+    device.run_marked(loaded.on(exact_ ? exact_->set() : workspace_->live()));
+    if (exact_) exact_->copy_back();
   } catch (const LaunchFailure& failure) {
     return {Status::launch_error, failure.what()};
   }
-  return inspection_for(program).run_and_judge();
+  const Outcome outcome = inspection_for(program).run_and_judge();
+  return !outcome.ok() && mend_masters() ? far_stray_write() : outcome;
 }
 
 std::vector<Outcome> Verifier::run_and_inspect(std::span<const ProgramPlan> programs,

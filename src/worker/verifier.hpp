@@ -1,5 +1,6 @@
 #pragma once
 
+#include "worker/exact_buffers.hpp"
 #include "worker/inspection.hpp"
 #include "worker/loader.hpp"
 
@@ -63,6 +64,7 @@ class Verifier {
   Loader* loader_;
   Bits master_checksum_ = 0;
   Strings warnings_;
+  std::optional<ExactBuffers> exact_;  // Kept, since a sanitizer makes allocating slow.
 };
 
 }  // namespace ksweep

@@ -7,11 +7,13 @@
 #include <thread>
 
 #include "compile/cuda/toolkit.hpp"
+#include "model/plan_buffers.hpp"
 #include "support/digest.hpp"
 #include "support/printable.hpp"
 #include "support/process.hpp"
 #include "support/signals.hpp"
 #include "targets/native/sanitizer_log.hpp"
+#include "targets/native/sanitizer_process.hpp"
 
 namespace ksweep {
 namespace {
@@ -21,7 +23,7 @@ constexpr double most_seconds_with_spares = 4.5;
 constexpr double most_seconds_for_a_spare = 0.5;
 
 // Racecheck's time goes to the CPU, so several processes share the work.
-constexpr std::size_t most_processes_per_tool = 6;
+constexpr std::size_t most_processes = 5;
 constexpr std::size_t least_jobs_per_process = 4;
 
 // A letter for the kind of verdict, then its text.
@@ -52,8 +54,10 @@ fs::path find_sanitizer() {
 // One tool's jobs, which its processes take in turn.
 struct Sanitizer::Queue {
   SanitizerTool tool;
+  double spare_seconds;
   std::vector<Job*> jobs{};
   std::atomic<std::size_t> next = 0;
+  std::atomic<bool> is_over = false;
 };
 
 Sanitizer::Sanitizer(fs::path program, DeviceKind kind, const TargetOptions& options,
@@ -94,7 +98,7 @@ Sanitizer::Job Sanitizer::job_for(const SanitizeOrder& order, bool is_spare) {
   for (const Program* program : trusted_programs(kernel, true))
     add_builds(*program, {}, trusted_symbols_);
 
-  Job job{&order, key.hex(), is_spare};
+  Job job{&order, key.hex(), inputs_of(order), is_spare};
   if (const auto record = cache_->find_record(job.key)) job.verdict = read_verdict(*record);
   return job;
 }
@@ -116,73 +120,81 @@ Strings Sanitizer::command(SanitizerTool tool, const fs::path& log) const {
   return words;
 }
 
-void Sanitizer::work(Queue& queue) {
+void Sanitizer::work(Queue& queue, const std::function<void()>& before_launching) {
   const TemporaryFolder folder;
   const fs::path log = folder.path() / "log";
-  const auto logged = [&] { return try_read_file(log).value_or(""); };
   TargetOptions options = options_;
   options.wrapper = command(queue.tool, log);
   if (options.timer == Timer::cupti) options.timer = Timer::events;
   try {
-    TimeLedger ledger;
-    Session session(kind_, options, ledger);
-    session.set_support(session_->support());
-    InputSets input_sets(options, *builder_, session, ledger);
-    std::optional<Shape> shape;
+    SanitizerProcess process(kind_, options, *builder_, session_->support(), log);
+    process.plan(*queue.jobs[0]->order);
+    before_launching();
     double slowest = 0;
     for (std::size_t at = queue.next++; at < queue.jobs.size(); at = queue.next++) {
       Job& job = *queue.jobs[at];
-      if (since_start_.seconds() > (job.is_spare ? most_seconds_with_spares : most_seconds)) return;
-      if (job.is_spare && slowest > most_seconds_for_a_spare) return;
-      if (std::exchange(shape, job.order->shape) != job.order->shape)
-        input_sets.begin(*shape, {.seed = options.seed});
-      Draft draft = input_sets.draft(job.order->candidate);
-      input_sets.complete(draft);
-      if (!draft.outcome.ok()) throw MachineError("{}", draft.outcome.detail);
-
-      const std::size_t seen = logged().size();
+      if (since_start_.seconds() > (job.is_spare ? queue.spare_seconds : most_seconds)) break;
+      if (job.is_spare && slowest > most_seconds_for_a_spare) break;
+      process.plan(*job.order);
       const Stopwatch launching;
-      Outcome outcome;
-      try {
-        outcome = session.call({.kind = Request::Kind::launch_once, .programs = {draft.plan}})
-                      .outcomes[0];
-      } catch (const WorkerLost& lost) {
-        outcome = lost.outcome;
-      }
+      job.verdict = process.judge(*job.order);
       slowest = std::max(slowest, launching.seconds());
-      const std::string text = logged();
-      job.verdict =
-          sanitizer_verdict(queue.tool, outcome, text.substr(std::min(seen, text.size())));
+      // A lack of memory passes, and so is no verdict to keep.
+      if (!job.verdict->warnings.empty() &&
+          job.verdict->warnings[0].find("of memory") != std::string::npos)
+        continue;
       cache_->store_record(job.key, verdict_record(*job.verdict));
-      // The tool prints only so many errors, and reports a race in one function only once.
-      if (!outcome.ok() || !job.verdict->outcome.ok() || job.verdict->has_hazard) {
-        session.forget_worker();
-        shape.reset();
-      }
     }
+    queue.is_over = true;
   } catch (const std::exception& error) {
-    const Certificate own = sanitizer_verdict(queue.tool, {Status::crash, error.what()}, logged());
+    queue.is_over = true;
     const std::lock_guard lock(mutex_);
-    problem_ = own.warnings.empty() ? error.what()
-                                    : own.warnings[0].substr(own.warnings[0].find(": ") + 2);
+    problem_ = tool_failure_in(try_read_file(log).value_or("")).value_or(error.what());
   }
 }
 
-void Sanitizer::work_in_parallel(std::deque<Job>& jobs, std::size_t most_processes) {
-  std::array<Queue, 2> queues = {{{SanitizerTool::memcheck}, {SanitizerTool::racecheck}}};
+std::size_t Sanitizer::processes_that_fit(const std::deque<Job>& jobs) const {
+  // The buffers, two copies for verification, and the tool's own records of them.
+  constexpr double copies = 5;
+  constexpr double bytes_for_a_context = 1 << 30;
+  const DeviceInfo& device = session_->device();
+  double most_bytes = 0;
+  for (const Job& job : jobs) {
+    const Kernel& kernel = *job.order->candidate.kernel;
+    if (!job.verdict)
+      most_bytes = std::max(most_bytes,
+                            total_bytes(plan_buffers(
+                                kernel, program_scope(kernel, job.order->shape, device.facts, 0))));
+  }
+  return static_cast<std::size_t>(static_cast<double>(device.memory_bytes) /
+                                  (copies * most_bytes + bytes_for_a_context));
+}
+
+void Sanitizer::work_in_parallel(std::deque<Job>& jobs, std::size_t processes) {
+  Queue memcheck{SanitizerTool::memcheck, most_seconds_with_spares / 2};
+  Queue racecheck{SanitizerTool::racecheck, most_seconds_with_spares};
   for (Job& job : jobs) {
-    if (!job.verdict) queues.at(static_cast<std::size_t>(job.order->tool)).jobs.push_back(&job);
+    if (!job.verdict)
+      (job.order->tool == SanitizerTool::memcheck ? memcheck : racecheck).jobs.push_back(&job);
   }
+  for (Queue* queue : {&memcheck, &racecheck}) {
+    std::stable_sort(queue->jobs.begin(), queue->jobs.end(), [](const Job* a, const Job* b) {
+      return std::tie(a->is_spare, a->inputs) < std::tie(b->is_spare, b->inputs);
+    });
+  }
+  // Memcheck waits for the GPU so often that sharing it would make it many times slower. So the
+  // others only start up meanwhile.
+  const auto await_memcheck = [&] {
+    while (!memcheck.jobs.empty() && !memcheck.is_over)
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  };
   std::vector<std::jthread> threads;
-  for (Queue& queue : queues) {
-    if (queue.jobs.empty()) continue;
-    const std::size_t per_process =
-        least_jobs_per_process * (queue.tool == SanitizerTool::memcheck ? 64 : 1);
-    const std::size_t processes =
-        std::clamp<std::size_t>(queue.jobs.size() / per_process, 1, most_processes);
-    for (std::size_t i = 0; i < processes; ++i) threads.emplace_back([&] { work(queue); });
-    if (most_processes == 1) threads.clear();
-  }
+  if (!memcheck.jobs.empty()) threads.emplace_back([&] { work(memcheck, [] {}); });
+  if (processes < 2) threads.clear();
+  const std::size_t wanted =
+      (racecheck.jobs.size() + least_jobs_per_process - 1) / least_jobs_per_process;
+  for (std::size_t i = 0; i < std::min(wanted, std::max<std::size_t>(processes, 2) - 1); ++i)
+    threads.emplace_back([&] { work(racecheck, await_memcheck); });
 }
 
 std::vector<Certificate> Sanitizer::run(std::span<const SanitizeOrder> orders,
@@ -196,8 +208,8 @@ std::vector<Certificate> Sanitizer::run(std::span<const SanitizeOrder> orders,
   if (lacks_verdicts()) {
     session_->forget_worker();
     for (const SanitizeOrder& order : spare) jobs.push_back(job_for(order, true));
-    work_in_parallel(
-        jobs, std::clamp<std::size_t>(options_.compile_jobs / 2, 2, most_processes_per_tool));
+    work_in_parallel(jobs, std::min({processes_that_fit(jobs),
+                                     std::size_t{options_.compile_jobs} + 1, most_processes}));
     std::erase_if(jobs, [](const Job& job) { return job.is_spare; });
     // The GPU may lack the memory for several processes, or admit only one.
     if (lacks_verdicts() && !problem_.empty()) work_in_parallel(jobs, 1);

@@ -23,6 +23,7 @@ class Sanitizer {
   struct Job {
     const SanitizeOrder* order;
     std::string key;
+    std::string inputs;
     bool is_spare;
     std::optional<Certificate> verdict{};
   };
@@ -30,8 +31,9 @@ class Sanitizer {
 
   Job job_for(const SanitizeOrder& order, bool is_spare);
   Strings command(SanitizerTool tool, const fs::path& log) const;
-  void work(Queue& queue);
-  void work_in_parallel(std::deque<Job>& jobs, std::size_t most_processes);
+  void work(Queue& queue, const std::function<void()>& before_launching);
+  std::size_t processes_that_fit(const std::deque<Job>& jobs) const;
+  void work_in_parallel(std::deque<Job>& jobs, std::size_t processes);
 
   fs::path program_;
   DeviceKind kind_;

@@ -37,6 +37,12 @@ std::string first_with(const Strings& reports, const Strings& phrases) {
 
 }  // namespace
 
+std::optional<std::string> tool_failure_in(const std::string& log) {
+  std::string report = first_with(
+      reports_in(log), {"Internal Sanitizer Error", "not supported", "Failed to initialize"});
+  return report.empty() ? std::nullopt : std::optional(std::move(report));
+}
+
 Certificate not_sanitized(SanitizerTool tool, const std::string& reason) {
   return {.warnings = {fmt::format("was not checked by {}: {}", name_of(tool),
                                    shorten(single_line(reason), 200))}};
@@ -45,9 +51,7 @@ Certificate not_sanitized(SanitizerTool tool, const std::string& reason) {
 Certificate sanitizer_verdict(SanitizerTool tool, const Outcome& outcome, const std::string& log) {
   const Strings reports = reports_in(log);
   const std::string check = "under compute-sanitizer's " + name_of(tool);
-  const std::string own_failure =
-      first_with(reports, {"Internal Sanitizer Error", "not supported", "Failed to initialize"});
-  if (!own_failure.empty()) return not_sanitized(tool, own_failure);
+  if (const auto failure = tool_failure_in(log)) return not_sanitized(tool, *failure);
   const std::string memory_error = first_with(
       reports, {"Invalid __", "Misaligned", "Out-of-range", "Invalid access", "Stack overflow"});
   if (!memory_error.empty()) return {failed_check(check, {Status::wrong, memory_error})};

@@ -8,6 +8,9 @@ namespace ksweep {
 /// and `log` is what the tool wrote meanwhile.
 Certificate sanitizer_verdict(SanitizerTool tool, const Outcome& outcome, const std::string& log);
 
+/// The report, if any, in which the tool says that it cannot do its job.
+std::optional<std::string> tool_failure_in(const std::string& log);
+
 /// For a variant that the tool could not judge.
 Certificate not_sanitized(SanitizerTool tool, const std::string& reason);
 
