@@ -7,6 +7,7 @@
 #include "dispatch/explain.hpp"
 #include "dispatch/export/moe_configs.hpp"
 #include "dispatch/fit/conditions.hpp"
+#include "dispatch/fit/kept_picks.hpp"
 #include "results/read_results.hpp"
 #include "support/enum_names.hpp"
 #include "support/gzip.hpp"
@@ -63,6 +64,7 @@ Table read_kept_table(const std::string& file, Pool& pool) {
           fmt::format("{} has nothing to keep for {}", file, device.environment.device));
     }
   }
+  admit_kept_picks(table, pool);
   return table;
 }
 

@@ -152,6 +152,7 @@ Pool pool_results(std::vector<ResultsFile> files, bool allow_mixed) {
     Results& device = pool.devices.back();
     device.default_shape = axes;
     device.verified = device.verified && results.verified;
+    if (!results.certification) device.certification.reset();
     add_implementations(results.implementations, device.implementations);
     if (std::erase_if(shapes, [](const ShapeResult& shape) { return shape.skipped; }) > 0 &&
         shapes.empty()) {

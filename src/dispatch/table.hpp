@@ -86,8 +86,9 @@ struct Table {
   bool verified = true;
   Strings source_digests{};
   std::vector<DeviceTable> devices{};
-  Strings conditions{};  ///< Axes that no rule tests. `shapes` holds them at their defaults.
-  Strings layout{};      ///< Parameters of a pick that the engine must lay its inputs out for.
+  Strings conditions{};    ///< Axes that no rule tests. `shapes` holds them at their defaults.
+  Strings layout{};        ///< Parameters of a pick that the engine must lay its inputs out for.
+  bool certified = false;  ///< All its results were.
 
   /// Null for a device that it does not hold.
   const DeviceTable* find(std::string_view device) const;

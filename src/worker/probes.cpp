@@ -133,10 +133,10 @@ class Prober {
 Outcome run_probe(Probe probe, Workspace& workspace, Verifier& verifier, std::size_t program_index,
                   LoadedProgram& program) {
   Prober prober(workspace, program_index, program);
-  const Outcome outcome = probe == Probe::second_launch  ? prober.second_launch(verifier)
-                          : probe == Probe::seen_inputs  ? prober.seen_inputs()
-                          : probe == Probe::side_streams ? prober.side_streams()
-                                                         : prober.overflow();
+  Outcome outcome = probe == Probe::second_launch  ? prober.second_launch(verifier)
+                    : probe == Probe::seen_inputs  ? prober.seen_inputs()
+                    : probe == Probe::side_streams ? prober.side_streams()
+                                                   : prober.overflow();
   // Mends what the program may have damaged, and leaves the device idle for the next to load.
   Inspection(workspace, workspace.live(), {.outputs = Extent::Outputs::none}).run_and_judge();
   return outcome;

@@ -95,6 +95,21 @@ TEST_P(Certifying, AFailureInOneFileKeepsTheVariantOutOfATableOfSeveral) {
   EXPECT_THAT(exported({"small.json"}), ElementsAre(1));
 }
 
+TEST_P(Certifying, AKeptTableVouchesForItsPicksOnlyOnTheSameSources) {
+  box.run(doubling("spend(1000 + 5 * MODE);", 2));
+  Json results = Json::parse(box.read("out.json"));
+  EXPECT_THAT(exported(), ElementsAre(0));
+  fs::rename(box.path("table.json"), box.path("kept.json"));
+  results["shapes"][0]["variants"][0].erase("certified");
+  box.write("out.json", results.dump());
+  EXPECT_THAT(exported({"--keep", "kept.json"}), ElementsAre(0));
+  results["provenance"]["source_digest"] = "edited";
+  box.write("out.json", results.dump());
+  EXPECT_THAT(exported({"--keep", "kept.json"}), ElementsAre(1));
+  EXPECT_THAT(box.ksweep({"export", "out.json", "--keep", "kept.json"}).output,
+              HasSubstr("cannot hold picks"));
+}
+
 TEST_P(Certifying, NoVariantGainsFromWhatItsLastLaunchLeft) {
   const Json sweep = doubling("spend(was_right ? 10 : 300);", 1);
   for (const char* mode : {"cold", "warm", "steady"}) {

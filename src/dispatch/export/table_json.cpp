@@ -126,6 +126,7 @@ std::string table_json(const Table& table) {
                                 {"max_regret", rounded(table.max_regret)},
                                 {"verified", table.verified},
                                 {"source_digests", table.source_digests}});
+  if (table.certified) lines.emplace_back("\"certified\": true");
   add_name_lists(lines, table.conditions, table.layout);
   lines.push_back("\"devices\": " + json_block("{}", devices, 1));
   return json_block("{}", lines, 0) + "\n";
@@ -146,6 +147,7 @@ Table read_table(const fs::path& file) {
   reading(name, "its head", [&] {
     table = {root.at("kernel"), read_bindings(root.at("axes")), root.at("max_regret"),
              root.at("verified"), root.at("source_digests")};
+    table.certified = root.value("certified", false);
     table.conditions = root.value("conditions", Strings());
     table.layout = root.value("layout", Strings());
     for (const auto& [axis, value] : table.axes) {

@@ -176,6 +176,8 @@ Fitted fit_table(const Pool& pool, const FitOptions& options) {
                 {}};
   fitted.table.conditions = first.conditions;
   fitted.table.layout = first.layout;
+  fitted.table.certified = std::all_of(pool.devices.begin(), pool.devices.end(),
+                                       [](const Results& one) { return one.certification; });
   const Doubts doubts = doubts_in(pool);
   for (const Results& results : pool.devices) {
     fitted.table.verified = fitted.table.verified && results.verified;

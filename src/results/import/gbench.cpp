@@ -75,7 +75,7 @@ Benchmark benchmark_named(const std::string& name) {
 // The context names no CPU model, and its host name and clock rate vary between equal machines.
 std::string machine_in(const Json& context) {
   if (!context.contains("num_cpus")) return "";
-  const std::string cpus = count_of(context["num_cpus"], "CPU");
+  std::string cpus = count_of(context["num_cpus"], "CPU");
   const Json& caches = member_or_empty(context, "caches");
   if (caches.empty()) return cpus;
   return fmt::format("{} with {} of cache", cpus,

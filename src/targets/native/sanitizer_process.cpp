@@ -84,7 +84,7 @@ Certificate SanitizerProcess::launch(SanitizerTool tool, const ProgramPlan& plan
 Certificate SanitizerProcess::judge(const SanitizeOrder& order) {
   const auto corner =
       order.tool == SanitizerTool::racecheck ? corner_of(plan(order)) : std::nullopt;
-  const Certificate first = corner ? launch(order.tool, *corner, false) : Certificate();
+  Certificate first = corner ? launch(order.tool, *corner, false) : Certificate();
   if (corner && is_clean(first)) return first;
   // Only a whole launch shows whether a race spoils the output, or whether the cut caused a crash.
   const Certificate whole = launch(order.tool, plan(order), true);

@@ -53,7 +53,7 @@ std::string Session::copy_of_module(const std::string& digest, const std::string
   const Module& module = *modules_.at(digest);
   // A cubin keeps its variables in sections of this name. Most have none.
   if (is_cubin(module.image) && module.image.find(".nv.global") == std::string::npos) return digest;
-  const std::string name = digest + "/" + owner;
+  std::string name = digest + "/" + owner;
   if (!modules_.contains(name))
     modules_[name] = std::make_shared<const Module>(Module{name, module.image, module.may_pin_l2});
   return name;
