@@ -69,6 +69,8 @@ TEST_P(Crossover, GoogleBenchmarkTimesThePicksUnderItsOwnFlags) {
     return box.ksweep({"bench", "table.json", "sweep.json", "--benchmark_out=out.json", flag});
   };
   const Ran ran = bench("--benchmark_filter=n:(8|40)/");
+  if (is_cuda() && ran.output.find("install libbenchmark-dev") != std::string::npos)
+    GTEST_SKIP() << "this machine lacks the Google Benchmark library that ksweep was built with";
   ASSERT_EQ(ran.code, 0) << ran.output;
   const Json& rows = ran.results["benchmarks"];
   ASSERT_EQ(rows.size(), 2);

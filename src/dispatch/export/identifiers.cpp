@@ -24,7 +24,7 @@ constexpr std::string_view unusable_names =
 std::string Identifiers::claim(std::string name) {
   for (char& c : name) c = is_identifier_part(c) ? c : '_';
   // Names that start with two underscores belong to the compiler.
-  if (!is_identifier(name) || name.starts_with("__")) name.insert(0, "k");
+  if (!is_identifier(name) || name.starts_with("__")) name.insert(name.begin(), 'k');
   while (unusable_names.find(" " + name + " ") != std::string_view::npos ||
          !taken_.insert(name).second)
     name += '_';

@@ -278,7 +278,11 @@ std::vector<Certificate> NativeTarget::certify(const Shape& shape,
 std::vector<Certificate> NativeTarget::sanitize(std::span<const SanitizeOrder> orders,
                                                 std::span<const SanitizeOrder> spare) {
   const auto phase = ledger_->phase("sanitizing");
-  return Sanitizer(sanitizer_, kind_, options_, *builder_, *cache_, session_).run(orders, spare);
+  Sanitizer sanitizer(sanitizer_, kind_, options_, *builder_, *cache_, session_);
+  std::vector<Certificate> verdicts = sanitizer.run(orders, spare);
+  // The monitor has taken the sanitizer's processes for other users of the GPU.
+  if (sanitizer.has_started()) watch_for_noise();
+  return verdicts;
 }
 
 std::optional<Ceilings> NativeTarget::ceilings() {

@@ -206,6 +206,7 @@ std::vector<Certificate> Sanitizer::run(std::span<const SanitizeOrder> orders,
                        [](const Job& job) { return !job.verdict && !job.is_spare; });
   };
   if (lacks_verdicts()) {
+    has_started_ = true;
     session_->forget_worker();
     for (const SanitizeOrder& order : spare) jobs.push_back(job_for(order, true));
     work_in_parallel(jobs, std::min({processes_that_fit(jobs),

@@ -19,6 +19,9 @@ class Sanitizer {
   std::vector<Certificate> run(std::span<const SanitizeOrder> orders,
                                std::span<const SanitizeOrder> spare);
 
+  /// False while every verdict came from the cache.
+  bool has_started() const { return has_started_; }
+
  private:
   struct Job {
     const SanitizeOrder* order;
@@ -45,6 +48,7 @@ class Sanitizer {
   std::set<std::string> trusted_symbols_;
   std::set<std::string> variant_symbols_;
   Stopwatch since_start_;
+  bool has_started_ = false;
   std::mutex mutex_;
   std::string problem_;  // Why a process could not go on.
 };
