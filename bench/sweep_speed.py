@@ -17,13 +17,13 @@ COLD_RUNS = 3
 WARM_RUNS = 10
 EXHAUSTIVE_SAMPLES = 101
 RETIME_SAMPLES = 501
-NO_COUNTERS = "--counters=none"
+TIMING_ONLY = ("--counters=none", "--sanitize=off")
 
 
 def timed_sweep(binary: Path, cache: Path, seed: int) -> tuple[float, Json]:
     os.environ["KSWEEP_CACHE_DIR"] = str(cache)
     start = time.perf_counter()
-    results = ksweep(binary, "run", DECODE_SWEEP, "--seed", str(seed), NO_COUNTERS)
+    results = ksweep(binary, "run", DECODE_SWEEP, "--seed", str(seed), *TIMING_ONLY)
     return round(time.perf_counter() - start, 3), results
 
 
@@ -90,7 +90,7 @@ def main() -> None:
             DECODE_SWEEP,
             "--search=exhaustive",
             f"--samples={EXHAUSTIVE_SAMPLES}",
-            NO_COUNTERS,
+            *TIMING_ONLY,
         )
         batches = [shape["shape"]["batch"] for shape in first["shapes"]]
         picks = [winners(exhaustive), peer["picks"], *(winners(results) for _, results in warm)]
