@@ -97,7 +97,7 @@ bool Relocation::rewrite_text_file(const fs::path& file) const {
   constexpr std::uintmax_t most_text_bytes = 16 << 20;
   if (!is_in_copy(file) || fs::file_size(file) > most_text_bytes) return false;
   const std::string before = try_read_file(file).value_or("");
-  if (before.find('\0') != std::string::npos) return false;
+  if (std::count(before.begin(), before.end(), '\0') > 0) return false;
   const std::string after = text(before);
   if (after == before) return false;
   const fs::perms permissions = fs::status(file).permissions();
