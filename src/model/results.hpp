@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "expr/value.hpp"
+#include "model/region.hpp"
 #include "model/resources.hpp"
 #include "model/status.hpp"
 #include "stats/estimate.hpp"
@@ -116,6 +117,7 @@ struct ShapeResult {
   std::optional<double> weight{};  ///< Its share of the traffic, in any unit.
   /// Set only where conditions were merged into one shape: the time that counts as zero regret.
   std::optional<Estimate> ideal{};
+  bool held_out = false;  ///< Drawn from the ranges to judge the fit, which it did not shape.
 
   /// Null where it is not listed.
   const VariantResult* find(const VariantName& name) const;
@@ -208,6 +210,8 @@ struct Validation {
   double worst_regret = 0;
   bool passed = true;
   std::vector<Checked> shapes{};
+  double p95_regret = 0;
+  std::optional<std::array<double, 2>> mean_interval{};  ///< At 95%.
 };
 
 inline constexpr std::size_t most_shards = 100'000;
@@ -239,6 +243,7 @@ struct Results {
   Strings conditions;  ///< Axes that a table must not branch on.
   Strings layout;      ///< Parameters that the inputs must be laid out for.
   std::optional<CertificationSummary> certification{};  ///< Nothing where none took place.
+  std::vector<Region> ranges{};  ///< Where `run` chose the shapes; empty where they were listed.
 };
 
 /// Results, with the name of their file for messages.

@@ -100,7 +100,8 @@ ShapeResult read_shape(const Json& object) {
                     .work_bytes = optional_at<double>(work, "bytes"),
                     .work_flops = optional_at<double>(work, "flops"),
                     .warnings = object.value("warnings", Strings()),
-                    .weight = read_weight(object)};
+                    .weight = read_weight(object),
+                    .held_out = object.value("held_out", false)};
   if (object.contains("noise")) shape.noise = read_noise(object["noise"]);
   const Json& variants =
       shape.skipped ? member_or_empty(object, "variants") : object.at("variants");
@@ -140,6 +141,8 @@ ImplementationSummary read_summary(const Json& object) {
 Validation read_validation(const Json& object) {
   Validation validation{object.at("table"), object.at("max_regret"), object.at("mean_regret"),
                         object.at("worst_regret"), object.at("passed")};
+  validation.p95_regret = object.value("p95_regret", validation.worst_regret);
+  validation.mean_interval = optional_at<std::array<double, 2>>(object, "mean_regret_interval");
   for (const Json& one : object.at("shapes")) {
     auto& checked =
         validation.shapes.emplace_back(Validation::Checked{read_bindings(one.at("shape"))});
@@ -147,6 +150,22 @@ Validation read_validation(const Json& object) {
     checked.regret = optional_at<double>(one, "regret");
   }
   return validation;
+}
+
+Region read_region(const Json& object, const Bindings& defaults) {
+  Region region{defaults, {}, read_weight(object).value_or(1)};
+  for (std::size_t axis = 0; axis < defaults.size(); ++axis) {
+    const Json& given = object.at("shape").at(defaults[axis].name);
+    region.corner[axis].value = value_from_json(given.is_object() ? given.at("min") : given);
+    if (region.corner[axis].value.index() != defaults[axis].value.index())
+      throw std::invalid_argument("its axes are not those of the shapes");
+    if (!given.is_object()) continue;
+    const AxisRange range{axis, given.at("min"), given.at("max"), given.at("step"),
+                          given.at("scale") == "linear"};
+    if (range.step < 1 || range.least > range.most) throw std::invalid_argument("a range is empty");
+    region.ranges.push_back(range);
+  }
+  return region;
 }
 
 Provenance read_provenance(const Json& object) {
@@ -266,7 +285,14 @@ Results StoredFile::take_results(EmptyShard empty_shard) {
   Results results;
   results.shapes = std::move(shapes_);
   read_head(name_, root_, results);
+  const auto read_ranges = [&] {
+    reading(name_, "ranges", [&] {
+      for (const Json& region : member_or_empty(root_, "ranges"))
+        results.ranges.push_back(read_region(region, results.default_shape));
+    });
+  };
   if (results.shapes.empty()) {
+    read_ranges();
     if (results.shards && empty_shard == EmptyShard::taken) return results;
     throw InputError("{}: shapes: there are none; give {}", name_, results_kind);
   }
@@ -278,6 +304,7 @@ Results StoredFile::take_results(EmptyShard empty_shard) {
     if (given != nullptr && given->index() == value.index()) value = *given;
   }
   results.default_shape = defaults;
+  read_ranges();
   for (std::size_t i = 0; i < results.shapes.size(); ++i) {
     reading(name_, shape_key_at(i), [&] {
       Bindings& shape = results.shapes[i].shape;

@@ -51,14 +51,28 @@ Json json_of(const Validation& validation) {
                  {"passed", validation.passed},
                  {"max_regret", rounded(validation.max_regret)},
                  {"mean_regret", rounded(validation.mean_regret, 4)},
+                 {"p95_regret", rounded(validation.p95_regret, 4)},
                  {"worst_regret", rounded(validation.worst_regret, 4)},
                  {"shapes", Json::array()}};
+  if (const auto& interval = validation.mean_interval)
+    object["mean_regret_interval"] = {rounded((*interval)[0], 4), rounded((*interval)[1], 4)};
   for (const auto& [shape, pick, regret] : validation.shapes) {
     object["shapes"].push_back({{"shape", json_of(shape)},
                                 {"pick", pick ? json_of(*pick) : Json()},
                                 {"regret", regret ? Json(rounded(*regret, 4)) : Json()}});
   }
   return object;
+}
+
+Json json_of(const Region& region) {
+  Json object = json_of(region.corner);
+  for (const AxisRange& range : region.ranges) {
+    object[region.corner[range.axis].name] = {{"min", range.least},
+                                              {"max", range.most},
+                                              {"step", range.step},
+                                              {"scale", range.is_linear ? "linear" : "log"}};
+  }
+  return {{"shape", object}, {"weight", region.weight}};
 }
 
 Json json_of(const Noise& noise) {
@@ -143,6 +157,9 @@ class Writer {
                                                  {"shapes", part->shapes},
                                                  {"shapes_digest", part->shapes_digest}}));
     }
+    Strings ranges;
+    for (const Region& region : results.ranges) ranges.push_back(one_line(json_of(region)));
+    if (!ranges.empty()) lines.push_back("\"ranges\": " + json_block("[]", ranges, 1));
     add_name_lists(lines, results.conditions, results.layout);
     if (const auto& checked = results.validation) {
       lines.push_back("\"validation\": " + one_line(json_of(*checked)));
@@ -187,6 +204,7 @@ class Writer {
   std::string shape_text(const ShapeResult& shape) {
     Json head = {{"shape", json_of(shape.shape)}};
     if (shape.weight) head["weight"] = *shape.weight;
+    if (shape.held_out) head["held_out"] = true;
     if (shape.skipped) head["skipped"] = *shape.skipped;
     head["winner"] = json_of(shape.winner, shape);
     head["baseline"] = json_of(shape.baseline, shape);
