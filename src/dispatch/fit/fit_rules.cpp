@@ -9,27 +9,27 @@
 namespace ksweep {
 namespace {
 
-void collect_rules(Region& region, std::vector<Region*>& rules) {
-  if (region.is_rule()) rules.push_back(&region);
-  for (Region& part : region.parts) collect_rules(part, rules);
+void collect_rules(Box& box, std::vector<Box*>& rules) {
+  if (box.is_rule()) rules.push_back(&box);
+  for (Box& part : box.parts) collect_rules(part, rules);
 }
 
-void flatten(const Region& region, const Rule& outer, std::vector<Rule>& rules) {
-  if (region.is_rule()) rules.push_back({outer.when, region.picks});
-  for (std::size_t i = 0; i < region.parts.size(); ++i) {
+void flatten(const Box& box, const Rule& outer, std::vector<Rule>& rules) {
+  if (box.is_rule()) rules.push_back({outer.when, box.picks});
+  for (std::size_t i = 0; i < box.parts.size(); ++i) {
     Rule inner = outer;
-    if (std::holds_alternative<std::int64_t>(region.cuts.front())) {
-      AxisTest& test = inner.when[region.axis];
-      if (i > 0) test.least = std::get<std::int64_t>(region.cuts[i - 1]) + 1;
-      if (i < region.cuts.size()) test.most = std::get<std::int64_t>(region.cuts[i]);
-    } else if (i < region.cuts.size()) {
-      inner.when[region.axis] = {.is = std::get<std::string>(region.cuts[i])};
-    } else if (region.cuts.size() <= few_strings) {
+    if (std::holds_alternative<std::int64_t>(box.cuts.front())) {
+      AxisTest& test = inner.when[box.axis];
+      if (i > 0) test.least = std::get<std::int64_t>(box.cuts[i - 1]) + 1;
+      if (i < box.cuts.size()) test.most = std::get<std::int64_t>(box.cuts[i]);
+    } else if (i < box.cuts.size()) {
+      inner.when[box.axis] = {.is = std::get<std::string>(box.cuts[i])};
+    } else if (box.cuts.size() <= few_strings) {
       // These only help the reader, since the rules for those strings come first.
-      for (const Value& text : region.cuts)
-        inner.when[region.axis].is_not.push_back(std::get<std::string>(text));
+      for (const Value& text : box.cuts)
+        inner.when[box.axis].is_not.push_back(std::get<std::string>(text));
     }
-    flatten(region.parts[i], inner, rules);
+    flatten(box.parts[i], inner, rules);
   }
 }
 
@@ -141,29 +141,29 @@ class RuleFitter {
   }
 
   // Rules with little choice go first, so that the others can reuse their variants.
-  Picker choose_picks(const AcceptablePicks& acceptable, std::vector<Region*> rules) const {
+  Picker choose_picks(const AcceptablePicks& acceptable, std::vector<Box*> rules) const {
     Positions favoured;
     for (const auto& variant : kept_variants_) {
       if (variant) favoured.push_back(*variant);
     }
     Picker picker(*matrix_, acceptable, is_safe_, favoured);
-    std::map<const Region*, std::size_t> choices;
-    for (const Region* rule : rules) choices[rule] = acceptable.leaders(rule->shapes).size();
+    std::map<const Box*, std::size_t> choices;
+    for (const Box* rule : rules) choices[rule] = acceptable.leaders(rule->shapes).size();
     std::stable_sort(rules.begin(), rules.end(),
                      [&](auto* a, auto* b) { return choices[a] < choices[b]; });
-    for (Region* rule : rules) picker.choose(*rule);
+    for (Box* rule : rules) picker.choose(*rule);
     return picker;
   }
 
   RuleSet new_rules(const AcceptablePicks& acceptable) const {
-    Region root = partition(*matrix_, acceptable);
-    std::vector<Region*> leaves;
+    Box root = partition(*matrix_, acceptable);
+    std::vector<Box*> leaves;
     collect_rules(root, leaves);
     choose_picks(acceptable, leaves);
     assign_boundary_shapes(*matrix_, acceptable, root);
     Picker picker = choose_picks(acceptable, leaves);
     RuleSet rules{.picks = std::vector<std::optional<std::size_t>>(matrix_->shape_count())};
-    for (Region* leaf : leaves) {
+    for (Box* leaf : leaves) {
       picker.add_fallbacks(*leaf);
       for (const std::size_t shape : leaf->shapes)
         rules.picks[shape] = pick_at(*matrix_, leaf->picks, shape);

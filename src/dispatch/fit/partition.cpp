@@ -18,9 +18,9 @@ constexpr int most_uneven_cuts = 24;
 constexpr int deepest_second_try = 3;
 constexpr std::size_t most_rules_for_a_second_try = 32;
 
-std::size_t rules_in(const Region& region) {
-  std::size_t rules = region.is_rule() ? 1 : 0;
-  for (const Region& part : region.parts) rules += rules_in(part);
+std::size_t rules_in(const Box& box) {
+  std::size_t rules = box.is_rule() ? 1 : 0;
+  for (const Box& part : box.parts) rules += rules_in(part);
   return rules;
 }
 
@@ -46,7 +46,7 @@ class Partitioner {
     std::generate(tags_.begin(), tags_.end(), std::mt19937_64());
   }
 
-  Region divide(Positions shapes, int depth = 0) {
+  Box divide(Positions shapes, int depth = 0) {
     throw_if_interrupted();
     if (acceptable_->can_share_a_rule(shapes)) return {std::move(shapes)};
     std::vector<Slicing> slicings = slicings_of(shapes);
@@ -69,9 +69,9 @@ class Partitioner {
     if (!has_odd && !may_try_both && !slicings.empty())
       return divide_greedily(shapes, slicings, depth);
     if (!has_odd) is_odd = odd_strings(strings, Positions(shapes.size()));
-    Region best = divide_by_strings(strings, is_odd, depth);
+    Box best = divide_by_strings(strings, is_odd, depth);
     if (!may_try_both || slicings.empty()) return best;
-    Region other = divide_greedily(shapes, slicings, depth);
+    Box other = divide_greedily(shapes, slicings, depth);
     return std::move(rules_in(other) < rules_in(best) ? other : best);
   }
 
@@ -89,45 +89,45 @@ class Partitioner {
     Positions ends{};
   };
 
-  Region divide_at(const Positions& shapes, Cut cut, int depth) {
+  Box divide_at(const Positions& shapes, Cut cut, int depth) {
     auto [first, second] = sides_of(shapes, cut);
-    Region region{shapes, cut.axis};
-    region.parts.push_back(divide(std::move(first), depth + 1));
-    region.parts.push_back(divide(std::move(second), depth + 1));
-    return region;
+    Box box{shapes, cut.axis};
+    box.parts.push_back(divide(std::move(first), depth + 1));
+    box.parts.push_back(divide(std::move(second), depth + 1));
+    return box;
   }
 
-  Region divide_greedily(const Positions& shapes, const std::vector<Slicing>& slicings, int depth) {
+  Box divide_greedily(const Positions& shapes, const std::vector<Slicing>& slicings, int depth) {
     std::vector<std::pair<double, Cut>> cuts;
     for (const Slicing& slicing : slicings)
       cuts.push_back(promising_cut(slicing, depth > most_uneven_cuts));
     std::stable_sort(cuts.begin(), cuts.end(),
                      [](const auto& a, const auto& b) { return a.first > b.first; });
-    Region best = divide_at(shapes, cuts[0].second, depth);
+    Box best = divide_at(shapes, cuts[0].second, depth);
     for (std::size_t i = 1; i < std::min<std::size_t>(cuts.size(), 3) && depth < deepest_second_try;
          ++i) {
       if (rules_in(best) <= 2 || rules_in(best) > most_rules_for_a_second_try) break;
-      Region other = divide_at(shapes, cuts[i].second, depth);
+      Box other = divide_at(shapes, cuts[i].second, depth);
       if (rules_in(other) < rules_in(best)) best = std::move(other);
     }
     return best;
   }
 
   // A part for each odd string, and a last one for all others.
-  Region divide_by_strings(const Slicing& strings, const std::vector<bool>& is_odd, int depth) {
-    Region region{strings.order, strings.axis};
+  Box divide_by_strings(const Slicing& strings, const std::vector<bool>& is_odd, int depth) {
+    Box box{strings.order, strings.axis};
     Positions others;
     for (std::size_t i = 0; i < strings.ends.size(); ++i) {
       const Positions own(strings.order.data() + (i == 0 ? 0 : strings.ends[i - 1]),
                           strings.order.data() + strings.ends[i]);
       if (is_odd[i]) {
-        region.parts.push_back(divide(own, depth + 1));
+        box.parts.push_back(divide(own, depth + 1));
       } else {
         others.insert(others.end(), own.begin(), own.end());
       }
     }
-    if (!others.empty()) region.parts.push_back(divide(std::move(others), depth + 1));
-    return region;
+    if (!others.empty()) box.parts.push_back(divide(std::move(others), depth + 1));
+    return box;
   }
 
   // A number for each shape of the slicing, equal for shapes that differ only on its axis.
@@ -211,8 +211,8 @@ class Partitioner {
   }
 
   // Along one axis, making each run as long as it can be gives the fewest.
-  std::vector<Region> runs_along(std::span<const std::size_t> line) const {
-    std::vector<Region> runs;
+  std::vector<Box> runs_along(std::span<const std::size_t> line) const {
+    std::vector<Box> runs;
     while (!line.empty()) {
       std::size_t length = 1;
       const auto can_add = [&](std::size_t more) {
@@ -301,7 +301,7 @@ class Partitioner {
 
 }  // namespace
 
-Region partition(const TimingMatrix& matrix, const AcceptablePicks& acceptable) {
+Box partition(const TimingMatrix& matrix, const AcceptablePicks& acceptable) {
   Positions shapes(matrix.shape_count());
   std::iota(shapes.begin(), shapes.end(), 0);
   return Partitioner(matrix, acceptable).divide(std::move(shapes));

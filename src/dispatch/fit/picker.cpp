@@ -70,7 +70,7 @@ std::size_t Picker::best_leader(const Positions& shapes) const {
   return leaders.at(0).first;
 }
 
-void Picker::choose(Region& rule) {
+void Picker::choose(Box& rule) {
   rule.picks.clear();
   Positions left = rule.shapes;
   while (std::any_of(left.begin(), left.end(),
@@ -94,7 +94,7 @@ bool Picker::widens(const Positions& picks, std::size_t variant) const {
   });
 }
 
-void Picker::add_fallbacks(Region& rule) {
+void Picker::add_fallbacks(Box& rule) {
   const auto is_unconditional = [&](std::size_t pick) {
     return matrix_->variants()[pick].require.empty();
   };

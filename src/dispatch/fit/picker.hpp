@@ -14,11 +14,11 @@ class Picker {
   Picker(const TimingMatrix& matrix, const AcceptablePicks& acceptable, std::vector<bool> usable,
          const Positions& favoured);
 
-  /// The picks that serve the region's shapes.
-  void choose(Region& rule);
+  /// The picks that serve the box's shapes.
+  void choose(Box& rule);
 
   /// Adds, best first, variants that are valid where none before them is.
-  void add_fallbacks(Region& rule);
+  void add_fallbacks(Box& rule);
 
  private:
   double regret(std::size_t shape, std::size_t variant) const;

@@ -12,11 +12,11 @@ namespace {
 // The regret of a shape at which no pick is valid: larger than any real one.
 constexpr double unserved = 1e30;
 
-bool cuts_text(const TimingMatrix& matrix, const Region& region) {
-  return std::holds_alternative<std::string>(matrix.shape(0)[region.axis].value);
+bool cuts_text(const TimingMatrix& matrix, const Box& box) {
+  return std::holds_alternative<std::string>(matrix.shape(0)[box.axis].value);
 }
 
-double cost_of(const TimingMatrix& matrix, const AcceptablePicks& acceptable, const Region& rule,
+double cost_of(const TimingMatrix& matrix, const AcceptablePicks& acceptable, const Box& rule,
                std::size_t shape) {
   const auto pick = pick_at(matrix, rule.picks, shape);
   if (!pick) return acceptable.good(shape).empty() ? 0 : unserved;
@@ -27,7 +27,7 @@ double cost_of(const TimingMatrix& matrix, const AcceptablePicks& acceptable, co
 }
 
 void settle(const TimingMatrix& matrix, const AcceptablePicks& acceptable, std::size_t axis,
-            Region& low, Region& high) {
+            Box& low, Box& high) {
   Positions both = low.shapes;
   both.insert(both.end(), high.shapes.begin(), high.shapes.end());
   const auto value = [&](std::size_t shape) { return matrix.value_at(shape, axis); };
@@ -51,14 +51,13 @@ void settle(const TimingMatrix& matrix, const AcceptablePicks& acceptable, std::
   high.shapes.assign(boundary, both.end());
 }
 
-const Region& rule_for(const Region& region, const Bindings& shape) {
-  if (region.is_rule()) return region;
-  const Value& value = shape[region.axis].value;
-  const auto cut = std::lower_bound(region.cuts.begin(), region.cuts.end(), value);
+const Box& rule_for(const Box& box, const Bindings& shape) {
+  if (box.is_rule()) return box;
+  const Value& value = shape[box.axis].value;
+  const auto cut = std::lower_bound(box.cuts.begin(), box.cuts.end(), value);
   const bool is_other_string =
-      std::holds_alternative<std::string>(value) && cut != region.cuts.end() && *cut != value;
-  return rule_for(is_other_string ? region.parts.back() : region.parts[cut - region.cuts.begin()],
-                  shape);
+      std::holds_alternative<std::string>(value) && cut != box.cuts.end() && *cut != value;
+  return rule_for(is_other_string ? box.parts.back() : box.parts[cut - box.cuts.begin()], shape);
 }
 
 // One side of a boundary: its last measured value, and how the other side's picks do there.
@@ -69,7 +68,7 @@ struct Edge {
   double time_us = 0;
 };
 
-Positions shapes_at_edge(const TimingMatrix& matrix, std::size_t axis, const Region& side,
+Positions shapes_at_edge(const TimingMatrix& matrix, std::size_t axis, const Box& side,
                          bool is_low) {
   const auto value = [&](std::size_t shape) { return matrix.value_at(shape, axis); };
   std::int64_t edge = value(side.shapes[0]);
@@ -80,7 +79,7 @@ Positions shapes_at_edge(const TimingMatrix& matrix, std::size_t axis, const Reg
   return shapes;
 }
 
-Edge edge_of(const TimingMatrix& matrix, std::size_t axis, const Region& own, const Region& other,
+Edge edge_of(const TimingMatrix& matrix, std::size_t axis, const Box& own, const Box& other,
              bool is_low) {
   const Positions shapes = shapes_at_edge(matrix, axis, own, is_low);
   const auto row_of = [&](std::size_t shape) {
@@ -131,34 +130,33 @@ std::int64_t threshold_between(const Edge& low, const Edge& high) {
 }  // namespace
 
 void assign_boundary_shapes(const TimingMatrix& matrix, const AcceptablePicks& acceptable,
-                            Region& region) {
-  for (std::size_t i = 0; i < region.parts.size(); ++i) {
-    assign_boundary_shapes(matrix, acceptable, region.parts[i]);
-    if (i > 0 && region.parts[i - 1].is_rule() && region.parts[i].is_rule() &&
-        !cuts_text(matrix, region)) {
-      settle(matrix, acceptable, region.axis, region.parts[i - 1], region.parts[i]);
+                            Box& box) {
+  for (std::size_t i = 0; i < box.parts.size(); ++i) {
+    assign_boundary_shapes(matrix, acceptable, box.parts[i]);
+    if (i > 0 && box.parts[i - 1].is_rule() && box.parts[i].is_rule() && !cuts_text(matrix, box)) {
+      settle(matrix, acceptable, box.axis, box.parts[i - 1], box.parts[i]);
     }
   }
 }
 
-void place_thresholds(const TimingMatrix& matrix, const Thresholds& preferred, Region& region) {
-  if (region.is_rule()) return;
-  for (Region& part : region.parts) place_thresholds(matrix, preferred, part);
-  if (cuts_text(matrix, region)) {
-    for (std::size_t i = 0; i + 1 < region.parts.size(); ++i)
-      region.cuts.push_back(matrix.shape(region.parts[i].shapes[0])[region.axis].value);
+void place_thresholds(const TimingMatrix& matrix, const Thresholds& preferred, Box& box) {
+  if (box.is_rule()) return;
+  for (Box& part : box.parts) place_thresholds(matrix, preferred, part);
+  if (cuts_text(matrix, box)) {
+    for (std::size_t i = 0; i + 1 < box.parts.size(); ++i)
+      box.cuts.push_back(matrix.shape(box.parts[i].shapes[0])[box.axis].value);
     return;
   }
-  for (std::size_t i = 1; i < region.parts.size(); ++i) {
-    const Edge low = edge_of(matrix, region.axis, region.parts[i - 1], region.parts[i], true);
-    const Edge high = edge_of(matrix, region.axis, region.parts[i], region.parts[i - 1], false);
+  for (std::size_t i = 1; i < box.parts.size(); ++i) {
+    const Edge low = edge_of(matrix, box.axis, box.parts[i - 1], box.parts[i], true);
+    const Edge high = edge_of(matrix, box.axis, box.parts[i], box.parts[i - 1], false);
     std::int64_t threshold = threshold_between(low, high);
-    if (preferred.contains(region.axis) && !low.other_fails && !high.other_fails) {
-      const std::set<std::int64_t>& earlier = preferred.at(region.axis);
+    if (preferred.contains(box.axis) && !low.other_fails && !high.other_fails) {
+      const std::set<std::int64_t>& earlier = preferred.at(box.axis);
       const auto kept = earlier.lower_bound(low.value);
       if (kept != earlier.end() && *kept < high.value) threshold = *kept;
     }
-    region.cuts.emplace_back(threshold);
+    box.cuts.emplace_back(threshold);
   }
 }
 
