@@ -109,9 +109,11 @@ class TileFeed {
   float4 next_[ROWS];
 };
 
-// The grid is (CTAS, value heads, batch), and the ring is dynamic shared memory.
+// The grid is (CTAS, value heads, batch), and the ring is dynamic shared memory. With PDL, the
+// first tiles of the state load while the kernel before, which writes q, k, v, a and b, is still
+// ending.
 template <typename T, int CTAS, bool EARLY_GATES, int TILE_ROWS, int STAGES, int THREADS,
-          int MIN_BLOCKS>
+          int MIN_BLOCKS, bool PDL = false>
 __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     gdn_decode(const T* q, const T* k, const T* v, const T* a, const T* b, const float* a_log,
                const float* dt_bias, float* state, T* o, int heads, int value_heads, float scale,
@@ -130,6 +132,7 @@ __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
   const size_t first_row = pair * head_size + blockIdx.x * block_rows;
   float4* const own_state = reinterpret_cast<float4*>(state) + first_row * lanes + threadIdx.x;
   TileFeed<warp_rows, tiles, STAGES, THREADS> feed(own_state, ring);
+  if constexpr (PDL) asm volatile("griddepcontrol.wait;" ::: "memory");
 
   RawGates<T> raw;
   const auto read_gates = [&] { raw = {a[pair], b[pair], a_log[value_head], dt_bias[value_head]}; };

@@ -62,9 +62,7 @@ void ProgressDisplay::revisit_shape(const Bindings& shape) {
   show_afterwork("trying other shapes' winners at " + describe(shape));
 }
 
-void ProgressDisplay::begin_counting(const Bindings& shape) {
-  show_afterwork("reading counters at " + describe(shape));
-}
+void ProgressDisplay::begin_counting() { show_afterwork("reading counters"); }
 
 void ProgressDisplay::end_step(const Bindings& shape, const std::string& found) {
   const std::lock_guard lock(mutex_);

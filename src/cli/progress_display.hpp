@@ -25,7 +25,7 @@ class ProgressDisplay : public Progress {
   void revisit_shape(const Bindings& shape) override;
   void begin_certifying(const Bindings& shape) override;
   void begin_sanitizing() override;
-  void begin_counting(const Bindings& shape) override;
+  void begin_counting() override;
 
  private:
   void show_afterwork(const std::string& text);

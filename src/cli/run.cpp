@@ -118,6 +118,7 @@ ExitCode run_job(const RunFlags& flags, const std::vector<Job>& all, Job& job) {
                                    {sweep.counters, flags.counters_top}, progress);
     return timed;
   }();
+  target.finish();
   results.shards = job.shards;
   if (job.picks)
     results.validation =

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "cli/flags.hpp"
+#include "support/error.hpp"
 #include "tune/options.hpp"
 
 namespace ksweep {
@@ -31,6 +32,8 @@ struct SearchFlags {
     if (time_limit_seconds > 0) chosen.time_limit_seconds = time_limit_seconds;
     chosen.strategy = enum_named<Strategy>(strategy).value_or(chosen.searches() ? Strategy::model
                                                                                 : Strategy::race);
+    if (chosen.strategy == Strategy::skipping && chosen.searches())
+      throw InputError("--search skipping takes no --budget or --time-limit; leave one out");
     return chosen;
   }
 };

@@ -37,7 +37,7 @@ struct SideInputs {
 std::optional<std::size_t> twin_of(std::size_t buffer, const SideInputs& a, const SideInputs& b) {
   const auto facts = [](const BufferPlan& plan) {
     return std::tie(plan.name, plan.type, plan.elements, plan.role, plan.fill, plan.fill_a,
-                    plan.fill_b, plan.reset);
+                    plan.fill_b, plan.reset, plan.is_hot);
   };
   const Fill& fill = b.kernel->buffers[buffer].fill;
   for (std::size_t i = 0; i < a.plans.size(); ++i) {
@@ -92,7 +92,8 @@ void renumber_buffers(Program& program, const std::vector<std::size_t>& position
 
 JointKernel::JointKernel(const Kernel& a, const Kernel& b, const Scope& shape) {
   const auto makes_own_inputs = [](const Kernel& one) {
-    return one.runs_commands() || !one.prepare.empty() || !one.layout.empty();
+    return one.runs_commands() || !one.prepare.empty() || !one.layout.empty() ||
+           !one.neighbours.empty();
   };
   if (makes_own_inputs(a) || makes_own_inputs(b)) {
     apart_ = {&a, &b};

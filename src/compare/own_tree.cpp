@@ -135,6 +135,7 @@ void keep_to_own_tree(Sweep& sweep, const Relocation& relocation) {
   };
   if (kernel.reference) confine(*kernel.reference);
   for (PrepareStep& step : kernel.prepare) confine(step.program);
+  for (Program& neighbour : kernel.neighbours) confine(neighbour);
   for (Buffer& buffer : kernel.buffers) {
     if (buffer.fill.generator) confine(*buffer.fill.generator);
     refuse_if_left_behind(buffer.fill.file, buffer.fill.where, relocation);

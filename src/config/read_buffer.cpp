@@ -86,7 +86,7 @@ ToleranceSpec read_tolerance(const Field& field) {
 
 Buffer read_buffer(const Field& field, const Vocabulary& vocabulary,
                    const ProgramContext& context) {
-  field.allow_only({"type", "size", "role", "fill", "tolerance", "reset", "mask"});
+  field.allow_only({"type", "size", "role", "fill", "tolerance", "reset", "hot", "mask"});
   Buffer buffer;
   buffer.name = field.name();
   buffer.type = read_type(field.require("type", "\"f32\""), vocabulary);
@@ -109,6 +109,11 @@ Buffer read_buffer(const Field& field, const Vocabulary& vocabulary,
     buffer.mask = read_buffer_name(*mask, context.buffer_names);
   }
   if (const auto reset = field.find("reset")) buffer.reset = reset->boolean();
+  if (const auto hot = field.find("hot")) {
+    buffer.is_hot = hot->boolean();
+    if (buffer.is_hot && buffer.role != Role::in && buffer.role != Role::inout)
+      hot->fail(R"(only the roles "in" and "inout" come from the kernel before; remove this key)");
+  }
   return buffer;
 }
 

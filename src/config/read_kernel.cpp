@@ -206,7 +206,7 @@ Kernel read_kernel(const Field& field, TargetTypes targets) {
   Strings keys = {"format",          "name",     "target", "shape",     "define",
                   "implementations", "baseline", "work",   "conditions"};
   for (const char* key :
-       {"buffers", "reference", "flags", "include", "macros", "prepare", "layout"}) {
+       {"buffers", "reference", "flags", "include", "macros", "prepare", "layout", "neighbours"}) {
     if (!is_command) keys.emplace_back(key);
   }
   if (is_command) keys.emplace_back("time");
@@ -229,6 +229,10 @@ Kernel read_kernel(const Field& field, TargetTypes targets) {
   if (const auto reference = field.find("reference")) {
     reference->allow_only(program_keys());
     kernel.reference = read_program(*reference, with_layout, context);
+  }
+  for (const Field& neighbour : field.items_of("neighbours")) {
+    neighbour.allow_only(program_keys());
+    kernel.neighbours.push_back(read_program(neighbour, with_layout, context));
   }
 
   const Field implementations =

@@ -54,13 +54,16 @@ void read_geometry(const Field& field, const Vocabulary& vocabulary, Launch& lau
   if (const auto bytes = field.find("shared_memory")) {
     launch.shared_memory = vocabulary.read(*bytes);
   }
+  if (const auto pdl = field.find("pdl")) launch.pdl = vocabulary.read(*pdl);
+  if (const auto cooperative = field.find("cooperative"))
+    launch.cooperative = vocabulary.read(*cooperative);
 }
 
 Launch read_launch(const Field& field, const Vocabulary& vocabulary, const ProgramContext& context,
                    SourceKind kind) {
   const bool is_kernel =
       context.programs == ProgramKind::gpu_kernels && kind != SourceKind::launcher;
-  const Strings geometry_keys = {"grid", "block", "cluster", "shared_memory"};
+  const Strings geometry_keys = {"grid", "block", "cluster", "shared_memory", "pdl", "cooperative"};
   Strings keys = {"entry", "args"};
   for (const std::string& key : geometry_keys) {
     if (is_kernel) {

@@ -9,6 +9,7 @@
 #include "compile/unit.hpp"
 #include "device/bound_launch.hpp"
 #include "device/heartbeat.hpp"
+#include "device/layer_loop.hpp"
 #include "device/monitor.hpp"
 #include "device/tasks.hpp"
 #include "model/device_facts.hpp"
@@ -97,10 +98,23 @@ class Device {
   virtual void run_on_poison(std::size_t program_index, std::span<BoundLaunch> launches) {
     run(program_index, launches);
   }
-  /// As `run`, but timed as one sample.
+  /// As `run`, but the `late` tasks end well after a programmatic dependent launch may start.
+  virtual void run_before_writes(std::size_t program_index, std::span<BoundLaunch> launches,
+                                 std::span<const Task> late) {
+    apply(late, nullptr);
+    run(program_index, launches);
+  }
+  /// As `run`, but timed as one sample, which has its place in `collect_times` even if it throws.
   virtual void run_timed(std::size_t program_index, std::span<BoundLaunch> launches) = 0;
   /// One per sample since the last call, in µs; nothing for a void one.
   virtual std::vector<std::optional<double>> collect_times() = 0;
+
+  /// One neighbour for each layer, of which the first `untimed` only bring the cache to its steady
+  /// state. Only for GPUs.
+  virtual std::unique_ptr<LayerLoop> make_layer_loop(std::vector<Neighbour>&& /*neighbours*/,
+                                                     std::size_t /*untimed*/) {
+    return nullptr;
+  }
 
   /// Readies one program's buffers and the cache, and returns its launches.
   using SetUp = std::function<std::span<BoundLaunch>(std::size_t program_index)>;

@@ -52,6 +52,8 @@ struct Launch {
   std::vector<Formula> block;
   std::vector<Formula> cluster;
   std::optional<Formula> shared_memory;
+  std::optional<Formula> pdl;  ///< Whether it is a programmatic dependent launch.
+  std::optional<Formula> cooperative;
 };
 
 struct Macro {
@@ -104,6 +106,7 @@ struct Buffer {
   std::optional<std::size_t>
       mask;  ///< The position of a buffer whose zeros hide parts of this one.
   bool is_yield = false;
+  bool is_hot = false;  ///< In an engine, the kernel before this one writes it.
 };
 
 struct Parameter {
@@ -135,6 +138,7 @@ struct Kernel {
   Bindings layout;     ///< The parameters that buffers may read, with the values to prepare first.
   std::vector<PrepareStep> prepare;
   std::optional<Program> reference;
+  std::vector<Program> neighbours;  ///< What runs before the kernel in each layer.
   std::vector<Implementation> implementations;
   CommandTiming timing;  ///< For the command target.
   /// For that too: what in its commands may be a file's name, at any of the sweep's shapes.

@@ -29,6 +29,11 @@ struct ArgumentPlan {
   bool continues_struct = false;
 };
 
+struct LaunchAttributes {
+  bool pdl = false;  ///< It may start before the kernel ahead of it has ended.
+  bool cooperative = false;
+};
+
 struct LaunchPlan {
   std::string module;  ///< Its digest.
   std::string symbol;
@@ -36,6 +41,7 @@ struct LaunchPlan {
   std::vector<ArgumentPlan> arguments;
   std::vector<TensorMapPlan> tensor_maps{};
   bool is_launcher = false;
+  LaunchAttributes attributes{};
 };
 
 struct ProgramPlan {
@@ -59,6 +65,7 @@ struct BufferPlan {
   ProgramPlan generator;
   int mask = -1;  ///< A buffer's position, or negative.
   bool is_yield = false;
+  bool is_hot = false;
 
   std::uint64_t bytes() const { return bytes_for(type, elements); }
 };
@@ -69,17 +76,22 @@ struct ShapePlan {
   std::uint64_t seed = 0;
   CacheMode cache = CacheMode::cold;
   std::vector<ProgramPlan> prepare{};
+  std::vector<ProgramPlan> neighbours{};  ///< Only in the `layer` mode.
+  bool reuses_memory = false;     ///< It may take a larger block that an earlier shape left.
   bool checks_samples = false;    ///< False under --no-verify.
   bool trusts_reference = false;  ///< Then a NaN in its output is no failure.
 
   bool verifies() const { return !reference.launches.empty(); }
 
   /// While a shape is prepared, its programs are numbered: each buffer's generator, the reference,
-  /// then the steps of `prepare`.
+  /// the steps of `prepare`, then the neighbours.
   const ProgramPlan& program(std::size_t index) const {
     if (index < buffers.size()) return buffers[index].generator;
     const std::size_t step = index - buffers.size() - 1;
-    return step < prepare.size() ? prepare[step] : reference;
+    if (step < prepare.size()) return prepare[step];
+    const std::size_t neighbour = step - prepare.size();
+    return index > buffers.size() && neighbour < neighbours.size() ? neighbours[neighbour]
+                                                                   : reference;
   }
 };
 

@@ -63,6 +63,7 @@ std::vector<BufferPlan> plan_buffers(const Kernel& kernel, const Scope& shape) {
     plan.name = buffer.name;
     plan.role = buffer.role;
     plan.is_yield = buffer.is_yield;
+    plan.is_hot = buffer.is_hot;
     if (may_wait && !is_known(buffer, shape)) continue;
     plan.type = element_type(buffer.type, shape);
     const std::int64_t size = buffer.size.integer(shape);

@@ -22,7 +22,9 @@ Formulas all_formulas(const Program& program) {
   };
   for (const Launch& launch : program.launches) {
     add_lists({&launch.grid, &launch.block, &launch.cluster});
-    if (launch.shared_memory) formulas.push_back(&*launch.shared_memory);
+    for (const auto* given : {&launch.shared_memory, &launch.pdl, &launch.cooperative}) {
+      if (*given) formulas.push_back(&**given);
+    }
     for (const Argument& argument : launch.arguments) {
       for (const Member& member : argument) {
         if (const auto* scalar = std::get_if<ScalarArgument>(&member))

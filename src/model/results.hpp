@@ -67,6 +67,7 @@ struct VariantResult {
   std::optional<bool> certified{};  ///< Nothing where it was not put through certification.
   bool has_hazard = false;
   std::size_t checked_launches = 0;  ///< In certification.
+  bool screened = false;  ///< Its time in a layer is only estimated, from one launch alone.
 };
 
 /// Why a finalist takes as long as it does.
@@ -178,6 +179,8 @@ struct LaunchText {
   Strings block{};
   Strings cluster{};
   std::string shared_memory{};
+  std::string pdl{};
+  std::string cooperative{};
 };
 
 /// What a dispatch table needs to know of an implementation without its config.

@@ -1,4 +1,5 @@
 #include "model/scopes.hpp"
+#include "model/plan_buffers.hpp"
 
 namespace ksweep {
 
@@ -15,6 +16,10 @@ Scope program_scope(const Kernel& kernel, const Shape& shape, const DeviceFacts&
   scope.set_all(kernel.layout);
   scope.set("run.seed", static_cast<std::int64_t>(seed));
   return scope;
+}
+
+double buffer_bytes(const Kernel& kernel, const Shape& shape, const DeviceFacts& device) {
+  return total_bytes(plan_buffers(kernel, program_scope(kernel, shape, device, 0)));
 }
 
 }  // namespace ksweep

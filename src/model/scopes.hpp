@@ -14,4 +14,7 @@ Scope shape_scope(const Shape& shape, const DeviceFacts& device);
 Scope program_scope(const Kernel& kernel, const Shape& shape, const DeviceFacts& device,
                     std::uint64_t seed);
 
+/// The size of a shape's buffers, but for those that depend on a layout or a yield.
+double buffer_bytes(const Kernel& kernel, const Shape& shape, const DeviceFacts& device);
+
 }  // namespace ksweep

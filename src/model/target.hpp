@@ -21,6 +21,14 @@ struct Verdict {
   std::vector<BuildRecord> builds{};
   std::vector<Geometry> launches{};
   std::optional<Estimate> recorded_time{};  ///< A variant that has one is never sampled.
+  std::optional<double> screen_us{};        ///< How long the launch that verified it took.
+};
+
+/// What the time of a verifying launch is good for.
+enum class Screening {
+  none,
+  sample,    ///< It is taken as any sample is.
+  estimate,  ///< It is taken another way, and differs from a sample by about a constant.
 };
 
 struct SampleOrder {
@@ -39,8 +47,13 @@ struct Observations {
   std::optional<Noise> noise{};
 };
 
+struct CountOrder {
+  Shape shape;
+  std::vector<Candidate> candidates;  ///< They have passed at that shape.
+};
+
 struct Counted {
-  std::vector<Counters> counters{};  ///< One per candidate, unless there is a problem.
+  std::vector<Counters> counters{};  ///< One per candidate, order by order, up to any problem.
   std::string problem{};             ///< With its fix.
 };
 
@@ -67,6 +80,13 @@ class Target {
 
   /// One verdict per candidate, at the prepared shape.
   virtual std::vector<Verdict> verify(std::span<const Candidate> candidates) = 0;
+
+  virtual Screening screening() const { return Screening::none; }
+
+  /// As `verify`, but with `screen_us` where a launch can give it.
+  virtual std::vector<Verdict> screen(std::span<const Candidate> candidates) {
+    return verify(candidates);
+  }
 
   /// Times verified candidates, interleaved.
   virtual std::vector<Samples> sample(std::span<const SampleOrder> orders) = 0;
@@ -100,6 +120,9 @@ class Target {
   /// Where a sample costs far more than its time shows, the most that a variant should get. Else 0.
   virtual std::size_t most_samples() const { return 0; }
 
+  /// Nothing more will run. Its processes start to end, which takes a GPU's a tenth of a second.
+  virtual void finish() {}
+
   /// Ends its processes, which would not outlive the thread that started them.
   virtual void leave_thread() {}
 
@@ -107,9 +130,8 @@ class Target {
   /// ceilings; throws MachineError where they cannot be measured now.
   virtual std::optional<Ceilings> ceilings() { return std::nullopt; }
 
-  /// Reads hardware counters of candidates that have passed at this shape.
-  virtual Counted count(const Shape& /*shape*/, std::span<const Candidate> /*candidates*/,
-                        const Strings& /*words*/) {
+  /// Reads hardware counters.
+  virtual Counted count(std::span<const CountOrder> /*orders*/, const Strings& /*words*/) {
     return {.problem = "only the cuda target has them; leave --counters out"};
   }
 };

@@ -27,6 +27,7 @@ struct TargetOptions {
   bool in_foreground = false;  ///< Without a worker process, and so without a watchdog.
   Strings environment{};       ///< For the processes that use the device: it chooses the GPU.
   Strings wrapper{};           ///< A tool to start those processes under, with its flags.
+  bool reuses_memory = false;  ///< For thousands of shapes, which allocating would slow down.
 };
 
 /// One value of a config's "target". Each is defined in its folder under targets/, and listed in

@@ -66,8 +66,13 @@ Environment read_environment(const Json& object) {
 }
 
 LaunchText read_launch_text(const Json& object) {
-  return {object.at("entry"), object.value("grid", Strings()), object.value("block", Strings()),
-          object.value("cluster", Strings()), object.value("shared_memory", "")};
+  return {object.at("entry"),
+          object.value("grid", Strings()),
+          object.value("block", Strings()),
+          object.value("cluster", Strings()),
+          object.value("shared_memory", ""),
+          object.value("pdl", ""),
+          object.value("cooperative", "")};
 }
 
 Geometry read_launch_geometry(const Json& object) {
@@ -79,6 +84,8 @@ Json json_of(const LaunchText& launch) {
   if (!launch.grid.empty()) object.update({{"grid", launch.grid}, {"block", launch.block}});
   if (!launch.cluster.empty()) object["cluster"] = launch.cluster;
   if (!launch.shared_memory.empty()) object["shared_memory"] = launch.shared_memory;
+  if (!launch.pdl.empty()) object["pdl"] = launch.pdl;
+  if (!launch.cooperative.empty()) object["cooperative"] = launch.cooperative;
   return object;
 }
 

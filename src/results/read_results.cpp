@@ -64,6 +64,7 @@ VariantResult read_variant(const Json& object) {
   variant.time = read_time(object);
   variant.voided_samples = object.value("voided_samples", 0);
   variant.tied = object.value("tied", false);
+  variant.screened = object.value("screened", false);
   member_or_empty(object, "counters").get_to(variant.counters);
   return variant;
 }

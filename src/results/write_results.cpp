@@ -185,20 +185,39 @@ class Writer {
     return known->second;
   }
 
+  // Results are mostly variants' lines, which repeat a few words.
+  const std::string& quoted(const std::string& word) {
+    const auto [known, is_new] = quoted_.try_emplace(word);
+    if (is_new) known->second = one_line(word);
+    return known->second;
+  }
+
   std::string variant_text(const VariantResult& variant) {
-    Json object = json_of(variant.name);
-    object["status"] = name_of(variant.outcome.status);
-    if (!variant.outcome.ok()) object["detail"] = variant.outcome.detail;
+    std::string text =
+        R"({"implementation":)" + quoted(variant.name.implementation) + R"(,"parameters":{)";
+    for (const auto& [name, value] : variant.name.parameters) {
+      if (text.back() != '{') text += ',';
+      const auto* integer = std::get_if<std::int64_t>(&value);
+      const auto* flag = std::get_if<bool>(&value);
+      text.append(quoted(name)).append(":");
+      text += integer != nullptr ? std::to_string(*integer)
+              : flag != nullptr  ? (*flag ? "true" : "false")
+                                 : one_line(json_of(value));
+    }
+    text.append(R"(},"status":)").append(quoted(name_of(variant.outcome.status)));
+    if (!variant.outcome.ok()) text.append(R"(,"detail":)").append(quoted(variant.outcome.detail));
+    Json object = Json::object();
     if (variant.time) add_time(object, *variant.time);
     if (variant.voided_samples > 0) object["voided_samples"] = variant.voided_samples;
     if (variant.tied) object["tied"] = true;
+    if (variant.screened) object["screened"] = true;
     if (variant.certified) object["certified"] = *variant.certified;
     if (variant.checked_launches > 0) object["checked_launches"] = variant.checked_launches;
     if (variant.has_hazard) object["hazard"] = true;
     for (const BuildRecord& build : variant.builds)
       object["builds"].push_back(build_position(build));
     add_counters(object, variant.counters);
-    return one_line(object);
+    return object.empty() ? text + "}" : text + "," + one_line(object).substr(1);
   }
 
   std::string shape_text(const ShapeResult& shape) {
@@ -224,6 +243,7 @@ class Writer {
   }
 
   Strings builds_;
+  std::unordered_map<std::string, std::string> quoted_;
   std::unordered_map<std::string, std::size_t> positions_;
 };
 

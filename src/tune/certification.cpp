@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "model/plan_buffers.hpp"
 #include "model/scopes.hpp"
 #include "tune/shortlist.hpp"
 
@@ -24,8 +23,7 @@ std::vector<double> sizes_of(const Results& results, const Kernel& kernel,
   constexpr double flops_per_byte = 256;  // That a GPU does in about the same time.
   for (const ShapeResult& shape : results.shapes) {
     sizes.push_back(shape.work_bytes ? *shape.work_bytes
-                    : shape.winner   ? total_bytes(plan_buffers(
-                                           kernel, program_scope(kernel, shape.shape, device, 0)))
+                    : shape.winner   ? buffer_bytes(kernel, shape.shape, device)
                                      : 0);
     sizes.back() += shape.work_flops.value_or(0) / flops_per_byte;
   }

@@ -14,11 +14,12 @@ enum class Strategy {
   exhaustive,  ///< Every variant, with full samples.
   random,      ///< The two below try part of the space, and race what they tried.
   model,
+  skipping,  ///< A race without the variants that lost clearly at the shapes beside it.
 };
 
 template <>
 struct EnumNames<Strategy> {
-  static constexpr std::array names = {"race", "exhaustive", "random", "model"};
+  static constexpr std::array names = {"race", "exhaustive", "random", "model", "skipping"};
 };
 
 struct TuneOptions {
@@ -30,6 +31,9 @@ struct TuneOptions {
   bool verify = true;
   bool refine = false;               ///< Adds shapes until each change of winner is pinned down.
   bool certifies_for_tables = true;  ///< Else only winners and the baseline are certified.
+  /// When set, no variant gets more samples, and the winner is not timed again: for many shapes
+  /// that only count together.
+  std::size_t most_samples = 0;
 
   /// A variant to time as precisely as the winner, such as a table's pick.
   std::function<std::optional<VariantName>(const Bindings& shape)> watched{};

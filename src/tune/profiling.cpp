@@ -28,22 +28,35 @@ Destinations destinations_of(ShapeResult& shape, const Space& space, std::size_t
   return destinations;
 }
 
-// Returns the problem, if there is one.
-std::string count_at(ShapeResult& shape, const Space& space, Target& target,
-                     const CounterOptions& options) {
-  const Destinations destinations = destinations_of(shape, space, options.top);
-  std::vector<Candidate> candidates;
-  for (const auto& destination : destinations)
-    candidates.push_back(space.candidate(destination.first));
-  try {
-    const Counted counted = target.count(shape.shape, candidates, options.words);
-    for (std::size_t i = 0; i < counted.counters.size(); ++i) {
-      for (Counters* place : destinations.at(candidates[i].id)) *place = counted.counters[i];
-    }
-    return counted.problem;
-  } catch (const Error& error) {
-    return error.what();
+// False when there was a problem, of which each shape that it left without counters warns.
+bool count_at(const std::vector<ShapeResult*>& shapes, const Space& space, Target& target,
+              const CounterOptions& options) {
+  std::vector<Destinations> destinations;
+  std::vector<CountOrder> orders;
+  for (ShapeResult* shape : shapes) {
+    CountOrder& order = orders.emplace_back(CountOrder{shape->shape, {}});
+    for (const auto& destination :
+         destinations.emplace_back(destinations_of(*shape, space, options.top)))
+      order.candidates.push_back(space.candidate(destination.first));
   }
+  Counted counted;
+  try {
+    counted = target.count(orders, options.words);
+  } catch (const Error& error) {
+    counted.problem = error.what();
+  }
+  auto next = counted.counters.begin();
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    if (next == counted.counters.end()) {
+      shapes[i]->warnings.push_back("no counters: " + counted.problem);
+      continue;
+    }
+    for (const auto& destination : destinations[i]) {
+      for (Counters* place : destination.second) *place = *next;
+      ++next;
+    }
+  }
+  return counted.problem.empty();
 }
 
 double written_share(const Kernel& kernel, const Scope& shape) {
@@ -68,16 +81,10 @@ bool profile_results(Results& results, const Kernel& kernel, Target& target,
     won[0]->warnings.push_back(fmt::format("no ceilings: {}", error.what()));
   }
 
-  const Space space(kernel);
-  std::string problem;
+  throw_if_interrupted();
+  if (!options.words.empty()) progress.begin_counting();
+  const bool has_counters = options.words.empty() || count_at(won, Space(kernel), target, options);
   for (ShapeResult* shape : won) {
-    throw_if_interrupted();
-    // Once the profiler has refused one shape, it would refuse the others too.
-    if (!options.words.empty() && problem.empty()) {
-      progress.begin_counting(shape->shape);
-      problem = count_at(*shape, space, target, options);
-    }
-    if (!problem.empty()) shape->warnings.push_back("no counters: " + problem);
     if (!results.environment.ceilings) continue;
     const double written =
         written_share(kernel, program_scope(kernel, shape->shape, target.facts(), 0));
@@ -86,7 +93,7 @@ bool profile_results(Results& results, const Kernel& kernel, Target& target,
         (*finalist)->explanation = explain(**finalist, *shape, results.environment, written);
     }
   }
-  return problem.empty();
+  return has_counters;
 }
 
 }  // namespace ksweep

@@ -21,7 +21,7 @@ class Progress {
   virtual void revisit_shape(const Bindings& /*shape*/) {}
   virtual void begin_certifying(const Bindings& /*shape*/) {}
   virtual void begin_sanitizing() {}
-  virtual void begin_counting(const Bindings& /*shape*/) {}
+  virtual void begin_counting() {}
 };
 
 }  // namespace ksweep

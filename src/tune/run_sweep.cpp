@@ -1,7 +1,9 @@
 #include "tune/run_sweep.hpp"
 
 #include <algorithm>
+#include <numeric>
 
+#include "search/skipping.hpp"
 #include "space/neighbours.hpp"
 #include "support/error.hpp"
 #include "support/printable.hpp"
@@ -102,6 +104,7 @@ class Schedule {
     is_done_.resize(shapes_.size());
     slot_of_.resize(shapes_.size());
     if (options_->searches()) related_ = related_shapes(shapes_);
+    if (options_->strategy == Strategy::skipping) skipping_.emplace(shapes_);
     std::vector<double> sizes;
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
       throw_if_interrupted();
@@ -116,12 +119,15 @@ class Schedule {
                                                   : shapes_.size() > 1 ? share_for_first_visits
                                                                        : 1);
     auto left = static_cast<double>(std::count(is_done_.begin(), is_done_.end(), false));
-    std::size_t next = 0;
+    std::vector<std::size_t> order(shapes_.size());
+    std::iota(order.begin(), order.end(), 0);
+    if (skipping_) order = skipping_->order();
+    auto next = order.begin();
     slots_.run([&](std::size_t slot, Lock& lock) {
-      while (next < shapes_.size() && is_done_[next]) ++next;
-      if (next == shapes_.size()) return false;
-      slot_of_[next] = slot;
-      visit(next++, first_visits.share(std::min(1.0, static_cast<double>(slots_.size()) / left--)),
+      while (next != order.end() && is_done_[*next]) ++next;
+      if (next == order.end()) return false;
+      slot_of_[*next] = slot;
+      visit(*next++, first_visits.share(std::min(1.0, static_cast<double>(slots_.size()) / left--)),
             lock);
       return true;
     });
@@ -206,6 +212,12 @@ class Schedule {
     return winners;
   }
 
+  ShapeResult race(std::size_t shape, Lock& lock) {
+    const auto losers =
+        skipping_ ? skipping_->losers_at(shape, results_.shapes, space_) : std::set<VariantId>();
+    return unlocked(lock, [&] { return tuner(shape).try_all(losers); });
+  }
+
   // Up to half of the budget goes to other shapes' winners: those known now, and those to come.
   ShapeResult search(std::size_t shape, const Deadline& deadline, Lock& lock) {
     std::vector<VariantId> seeds = related_winners(shape);
@@ -235,8 +247,7 @@ class Schedule {
     has_visited_ = true;
     services_.progress.begin_shape(shapes_[shape]);
     at_shape(shape, [&] {
-      result = options_->searches() ? search(shape, deadline, lock)
-                                    : unlocked(lock, [&] { return tuner(shape).try_all(); });
+      result = options_->searches() ? search(shape, deadline, lock) : race(shape, lock);
     });
     is_done_[shape] = true;
     save(shape);
@@ -288,6 +299,7 @@ class Schedule {
   std::vector<std::size_t> slot_of_;  // By shape: all its variants run on one device.
   Deadline deadline_;
   std::vector<std::vector<std::size_t>> related_;
+  std::optional<SkippingPlan> skipping_;
   std::vector<bool> is_done_;
   bool has_visited_ = false;
   Results results_;

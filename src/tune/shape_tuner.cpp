@@ -88,9 +88,13 @@ std::optional<VariantId> ShapeTuner::watched() const {
 Race ShapeTuner::new_race(const Deadline& deadline) const {
   const bool samples_all =
       options_->strategy == Strategy::exhaustive || options_->fixed_samples > 0;
+  std::size_t most_samples = target_->most_samples();
+  if (most_samples == 0 || (options_->most_samples > 0 && options_->most_samples < most_samples))
+    most_samples = options_->most_samples;
   Race race(*target_, samples_all ? Sampling::full : Sampling::race,
-            {target_->environment().tick_us, options_->fixed_samples, target_->most_samples()},
-            deadline);
+            {target_->environment().tick_us, options_->fixed_samples, most_samples}, deadline,
+            space_->baseline());
+  if (options_->most_samples > 0) race.skip_finals();
   race.watch(watched());
   return race;
 }
@@ -106,7 +110,7 @@ void ShapeTuner::note_observations(ShapeResult& result) {
 }
 
 // Puts the excluded variants among the tried ones, all in the config's order.
-void ShapeTuner::list_excluded(ShapeResult& result) {
+void ShapeTuner::list_excluded(std::span<const VariantId> tried_ids, ShapeResult& result) {
   if (space_->listed() != nullptr || result.variants.size() == space_->size()) return;
   std::map<const Formula*, std::string> details;
   std::vector<VariantResult> tried = std::exchange(result.variants, {});
@@ -117,24 +121,54 @@ void ShapeTuner::list_excluded(ShapeResult& result) {
       if (!details.contains(unmet)) details[unmet] = "requires " + to_text(unmet->expr);
       result.variants.push_back(
           {name_of(space_->candidate(id)), {Status::excluded, details[unmet]}});
-    } else {
+    } else if (std::binary_search(tried_ids.begin(), tried_ids.end(), id)) {
       result.variants.push_back(std::move(*next++));
     }
   }
 }
 
-ShapeResult ShapeTuner::try_all() {
+ShapeResult ShapeTuner::race_among(std::span<const VariantId> ids) {
   ShapeResult result{*shape_};
-  const std::vector<Candidate> allowed = candidates(constraints_.enumerate());
-  if (!allowed.empty()) {
-    if (!prepare(result)) return result;
-    Race race = new_race(Deadline());
-    race.enter(allowed);
-    race.conclude(space_->baseline(), result);
-    note_observations(result);
-  }
-  list_excluded(result);
+  if (ids.empty() || !prepare(result)) return result;
+  Race race = new_race(Deadline());
+  race.enter(candidates(ids));
+  race.conclude(result);
+  note_observations(result);
   return result;
+}
+
+bool ShapeTuner::is_always_tried(VariantId id) const {
+  return id == space_->baseline() || id == watched();
+}
+
+ShapeResult ShapeTuner::try_all(const std::set<VariantId>& skipped) {
+  const std::vector<VariantId> allowed = constraints_.enumerate();
+  std::vector<VariantId> ids = allowed;
+  std::erase_if(ids, [&](VariantId id) { return skipped.contains(id) && !is_always_tried(id); });
+  ShapeResult result = race_among(ids);
+  if (result.skipped) return result;
+  if (!result.winner && ids.size() < allowed.size()) return try_all();
+  result.untried = allowed.size() - ids.size();
+  list_excluded(ids, result);
+  return result;
+}
+
+ShapeResult ShapeTuner::try_allowed() { return race_among(constraints_.enumerate()); }
+
+ShapeResult ShapeTuner::try_only(std::set<VariantId> wanted) {
+  if (const auto baseline = space_->baseline()) wanted.insert(*baseline);
+  std::vector<VariantId> ids;
+  std::copy_if(wanted.begin(), wanted.end(), std::back_inserter(ids),
+               [&](VariantId id) { return constraints_.allows(id); });
+  ShapeResult result = race_among(ids);
+  if (!result.skipped) count_untried(result);
+  return result;
+}
+
+void ShapeTuner::count_untried(ShapeResult& result) {
+  const bool can_count = space_->listable() <= most_combinations_counted;
+  result.untried =
+      (can_count ? constraints_.enumerate().size() : space_->listable()) - result.variants.size();
 }
 
 ShapeResult ShapeTuner::search(std::span<const VariantId> seeds, std::size_t budget,
@@ -180,16 +214,14 @@ ShapeResult ShapeTuner::search(std::span<const VariantId> seeds, std::size_t bud
           search_ends.has_passed() ? std::vector<Candidate>() : next_batch({});
       for (const Race::Entrant* entrant : race.enter(batch)) {
         search->observe(entrant->candidate.id,
-                        entrant->ok() ? std::optional(median(entrant->times)) : std::nullopt);
+                        entrant->ok() ? std::optional(race.rough_us(*entrant)) : std::nullopt);
       }
       batch = deadline.has_passed() ? std::vector<Candidate>() : std::move(following);
     }
-    race.conclude(space_->baseline(), result);
+    race.conclude(result);
     note_observations(result);
   }
-  const bool can_count = space_->listable() <= most_combinations_counted;
-  result.untried =
-      (can_count ? constraints_.enumerate().size() : space_->listable()) - result.variants.size();
+  count_untried(result);
   return result;
 }
 
@@ -211,7 +243,7 @@ bool ShapeTuner::rematch(std::vector<VariantId> entering, const Deadline& deadli
   Race race = new_race(deadline);
   while (!entering.empty()) {
     race.enter(candidates(entering));
-    race.conclude(space_->baseline(), again);
+    race.conclude(again);
     for (VariantResult variant : again.variants) {
       const auto [place, is_new] =
           positions.try_emplace(id_of(variant.name), result.variants.size());

@@ -17,7 +17,12 @@ class ShapeTuner {
   /// Lets the target start building what is certain to be needed. Returns the buffers' size.
   double announce();
 
-  ShapeResult try_all();
+  /// Lists the excluded variants too. The `skipped` ones are tried only if no other passes.
+  ShapeResult try_all(const std::set<VariantId>& skipped = {});
+
+  /// These two list only what they try. The second tries the baseline too.
+  ShapeResult try_allowed();
+  ShapeResult try_only(std::set<VariantId> wanted);
 
   /// Tries the baseline, then `seeds`, then the search's choices: `budget` in all.
   ShapeResult search(std::span<const VariantId> seeds, std::size_t budget,
@@ -37,7 +42,10 @@ class ShapeTuner {
   bool prepare(ShapeResult& result);
   Race new_race(const Deadline& deadline) const;
   void note_observations(ShapeResult& result);
-  void list_excluded(ShapeResult& result);
+  bool is_always_tried(VariantId id) const;
+  ShapeResult race_among(std::span<const VariantId> ids);
+  void count_untried(ShapeResult& result);
+  void list_excluded(std::span<const VariantId> tried_ids, ShapeResult& result);
   /// Races `entering` and the shape's finalists. False when the shape cannot be prepared.
   bool rematch(std::vector<VariantId> entering, const Deadline& deadline, ShapeResult& result);
 

@@ -17,11 +17,16 @@ constexpr std::size_t most_samples = 256;
 // Enough to average a tick of 1 µs down to an interval of ±32 ns.
 constexpr std::size_t most_coarse_samples = 1024;
 
-// A variant leaves the race once it cannot be faster than the leader by this share, or by the
-// timer's resolution.
-constexpr double indifference = 0.005;
+// A variant leaves the race once it cannot be faster than the leader by this share, or by so many
+// steps of the timer. Both are three quarters of what a pick may lose.
+constexpr double indifference = 0.0075;
+constexpr double indifferent_ticks = 1.5;
 constexpr double standard_errors = 3;
 constexpr double full_precision = 0.0025;
+// The finalists' times are only shown, and another card of the same model differs by more.
+constexpr double final_precision = 0.005;
+constexpr std::size_t least_final_samples_if_long = 12;
+constexpr double long_us = 100;
 
 // A variant gets 0.1 s of launches; a slow one up to 2 s, so as to reach a dozen.
 std::size_t samples_allowed(double time_us, double tick_us) {
@@ -43,15 +48,18 @@ std::size_t opening_wanted(const Times& times, double tick_us) {
   return goal - std::min(goal, times.size());
 }
 
-std::size_t full_wanted(const Times& times, const StoppingRules& rules) {
+std::size_t full_wanted(const Times& times, const StoppingRules& rules, bool is_final) {
   if (rules.fixed_samples > 0)
     return rules.fixed_samples - std::min(rules.fixed_samples, times.size());
   if (times.size() < least_samples) return opening_wanted(times, rules.tick_us);
+  const std::size_t least =
+      is_final && median(times) > long_us ? least_final_samples_if_long : least_full_samples;
   const Estimate estimate = estimate_median(times, rules.tick_us);
   const double narrow =
-      2 * std::max(full_precision * estimate.median, resolution_us(rules.tick_us, median(times)));
-  if (times.size() >= least_full_samples && estimate.high - estimate.low <= narrow) return 0;
-  return more_for(times, least_full_samples, rules.tick_us);
+      2 * std::max((is_final ? final_precision : full_precision) * estimate.median,
+                   resolution_us(rules.tick_us, median(times)));
+  if (times.size() >= least && estimate.high - estimate.low <= narrow) return 0;
+  return more_for(times, least, rules.tick_us);
 }
 
 // A few samples say little of their own spread, so they borrow that of the variants near the lead.
@@ -85,7 +93,8 @@ std::vector<std::size_t> race_wanted(std::span<const Times* const> variants, dou
   const double leading_us = typical_time(*variants[leader], tick_us);
   const double shared = shared_spread(variants, leading_us);
   const double leader_error = standard_error(*variants[leader], shared, tick_us);
-  const double slack = std::max(indifference * leading_us, resolution_us(tick_us, leading_us));
+  const double slack =
+      std::max(indifference * leading_us, indifferent_ticks * resolution_us(tick_us, leading_us));
 
   std::vector<std::size_t> wanted(variants.size());
   bool is_contested = false;
@@ -113,8 +122,9 @@ std::vector<std::size_t> uncapped_wanted(std::span<const Times* const> variants,
                                          const StoppingRules& rules) {
   std::vector<std::size_t> wanted;
   for (const Times* times : variants) {
-    wanted.push_back(sampling == Sampling::full ? full_wanted(*times, rules)
-                                                : opening_wanted(*times, rules.tick_us));
+    wanted.push_back(sampling >= Sampling::full
+                         ? full_wanted(*times, rules, sampling == Sampling::finals)
+                         : opening_wanted(*times, rules.tick_us));
   }
   const bool is_open =
       std::any_of(wanted.begin(), wanted.end(), [](std::size_t n) { return n > 0; });
@@ -123,6 +133,10 @@ std::vector<std::size_t> uncapped_wanted(std::span<const Times* const> variants,
 }
 
 }  // namespace
+
+std::size_t opening_count(double time_us, const StoppingRules& rules) {
+  return std::min(opening_samples, samples_allowed(time_us, rules.tick_us));
+}
 
 std::size_t fastest(std::span<const Times* const> variants, double tick_us) {
   std::vector<std::pair<double, double>> ranks;

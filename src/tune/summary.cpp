@@ -27,6 +27,8 @@ LaunchText text_of(const Launch& launch) {
     }
   }
   if (launch.shared_memory) text.shared_memory = to_text(launch.shared_memory->expr);
+  if (launch.pdl) text.pdl = to_text(launch.pdl->expr);
+  if (launch.cooperative) text.cooperative = to_text(launch.cooperative->expr);
   return text;
 }
 

@@ -10,15 +10,6 @@ namespace {
 constexpr std::size_t least_sets = 4;
 constexpr std::size_t most_sets = 1024;
 
-bool is_given(const ProgramPlan& program, std::size_t buffer) {
-  const auto takes_it = [&](const auto& one) { return one.buffer == static_cast<int>(buffer); };
-  return std::any_of(
-      program.launches.begin(), program.launches.end(), [&](const LaunchPlan& launch) {
-        return std::any_of(launch.arguments.begin(), launch.arguments.end(), takes_it) ||
-               std::any_of(launch.tensor_maps.begin(), launch.tensor_maps.end(), takes_it);
-      });
-}
-
 bool has_drifted(const BufferPlan& buffer, const Tally& now, const Tally& allowed) {
   // Subnormals are normal in narrow formats, so only wider ones count them as drift. A value that
   // keeps shrinking ends as a subnormal or as zero.
@@ -33,27 +24,45 @@ bool has_drifted(const BufferPlan& buffer, const Tally& now, const Tally& allowe
 
 }  // namespace
 
-CacheKeeper::CacheKeeper(Workspace& workspace)
+CacheKeeper::CacheKeeper(Workspace& workspace, Loader& loader, const DeviceFacts& device)
     : workspace_(&workspace),
       device_(&workspace.device()),
       mode_(workspace.plan().cache),
       rotation_layout_(workspace.buffers(), near_guard_bytes) {
-  if (mode_ == CacheMode::steady) allocate_rotation();
+  if (mode_ == CacheMode::steady) allocate_rotation(device);
+  if (mode_ == CacheMode::layer) allocate_layers(loader, device);
   for (std::size_t i = 0; i < workspace.buffers().size(); ++i) {
     if (workspace.buffers()[i].reset) reset_.push_back(i);
   }
   watch_in_place_buffers();
 }
 
-void CacheKeeper::allocate_rotation() {
+void CacheKeeper::allocate_rotation(const DeviceFacts& device) {
   const std::uint64_t one_set = std::max<std::uint64_t>(rotation_layout_.bytes, 1);
   const std::uint64_t available = device_->free_bytes();
-  cache_bytes_ = device_->info().facts.l2_bytes / sizeof(Chunk) * sizeof(Chunk);
+  cache_bytes_ = device.l2_bytes / sizeof(Chunk) * sizeof(Chunk);
   sets_ = std::min(std::clamp<std::uint64_t>(2 * cache_bytes_ / one_set + 1, least_sets, most_sets),
                    available / 2 / one_set);
   if (sets_ > 0) rotation_ = device_->allocate(sets_ * one_set + 2 * guard_bytes);
   stand_in_ = device_->allocate(cache_bytes_ + sizeof(Tally));
   if (!rotation_ || !stand_in_) throw OutOfMemory(2 * one_set, available);
+}
+
+void CacheKeeper::allocate_layers(Loader& loader, const DeviceFacts& device) {
+  sets_ = Layers::sets_wanted(device, rotation_layout_.bytes);
+  rotation_ = workspace_->borrow(sets_ * rotation_layout_.bytes + 2 * guard_bytes);
+  // As in an engine, weights and state are a layer's own, and all layers use the same activations.
+  layer_layouts_.assign(sets_, rotation_layout_);
+  std::vector<BufferSet> sets;
+  for (std::size_t set = 0; set < sets_; ++set) {
+    for (std::size_t i = 0; i < workspace_->buffers().size(); ++i) {
+      const BufferPlan& buffer = workspace_->buffers()[i];
+      if (buffer.is_hot || (buffer.fill == FillKind::none && !buffer.reset))
+        layer_layouts_[set].offsets[i] += (sets_ - 1 - set) * rotation_layout_.bytes;
+    }
+    sets.push_back({set_at(set).base, &layer_layouts_[set]});
+  }
+  layers_.emplace(*workspace_, loader, device, std::move(sets));
 }
 
 // Rotation alone is not enough: a kernel that touches only part of its buffers would find that
@@ -115,6 +124,11 @@ void CacheKeeper::begin_batch() {
     workspace_->restore_writable(workspace_->live());
     return;
   }
+  // The checks after a batch mend the inputs and the guard zones.
+  if (layers_ && std::exchange(has_filled_layers_, true)) {
+    for (const BufferSet& set : layers_->sets()) workspace_->restore_writable(set);
+    return;
+  }
   workspace_->lay_guards(set_at(0), near_guard_bytes);
   std::vector<Task> tasks;
   for (std::size_t i = 0; i < workspace_->buffers().size(); ++i) {
@@ -127,11 +141,16 @@ void CacheKeeper::begin_batch() {
   }
 }
 
-BufferSet CacheKeeper::before_launch() {
-  if (mode_ == CacheMode::cold) device_->evict(timed_memory());
+BufferSet CacheKeeper::before_launch(std::size_t program_index) {
+  if (mode_ == CacheMode::cold || layers_) device_->evict(timed_memory());
+  if (layers_) layers_->run_neighbours(program_index, next_set());
   if (mode_ == CacheMode::steady && launch_ % sets_ == 0) start_lap();
   if (mode_ == CacheMode::memset) device_->overwrite_cache();
-  return set_at(launch_);
+  return next_set();
+}
+
+BufferSet CacheKeeper::next_set() const {
+  return layers_ ? layers_->sets().back() : set_at(launch_);
 }
 
 bool CacheKeeper::is_reset(std::size_t buffer) const {
@@ -151,13 +170,14 @@ bool CacheKeeper::repeats_itself() const {
     const BufferPlan& buffer = workspace_->buffers()[i];
     const bool holds_state = buffer.role == Role::inout ||
                              (buffer.role == Role::scratch && buffer.fill != FillKind::none);
-    if (holds_state && !is_reset(i)) return false;
+    if (holds_state && !is_reset(i) && !(layers_ && buffer.is_hot)) return false;
   }
-  return true;
+  return !has_own_neighbours();
 }
 
 std::vector<BufferSet> CacheKeeper::used_sets() const {
   std::vector<BufferSet> sets;
+  if (layers_) return layers_->sets();
   for (std::size_t i = 0; i < std::min(launch_, sets_); ++i) sets.push_back(set_at(i));
   return sets;
 }
@@ -165,10 +185,12 @@ std::vector<BufferSet> CacheKeeper::used_sets() const {
 // After the launch, so that the next flush covers it.
 void CacheKeeper::after_launch(const ProgramPlan& program) {
   std::vector<Task> tasks;
-  for (const std::size_t buffer : reset_)
-    tasks.push_back(workspace_->restore(buffer, set_at(launch_)));
-  for (std::size_t i = 0; i < workspace_->buffers().size() && !rotation_; ++i) {
-    if (is_given(program, i)) add_wipe(i, set_at(launch_), tasks);
+  for (const BufferSet& set : layers_ ? layers_->sets() : std::vector{set_at(launch_)}) {
+    for (const std::size_t buffer : reset_) tasks.push_back(workspace_->restore(buffer, set));
+    for (std::size_t i = 0; i < workspace_->buffers().size() && mode_ != CacheMode::steady; ++i) {
+      const bool is_shared = set.base != next_set().base && set[i] == next_set()[i];
+      if (is_given(program, i) && !is_shared) add_wipe(i, set, tasks);
+    }
   }
   device_->apply(tasks, nullptr);
   ++launch_;
@@ -179,7 +201,8 @@ bool CacheKeeper::found_drift() {
   const auto& buffers = workspace_->buffers();
   std::vector<Task> tasks;
   for (const auto& [buffer, allowed] : watched_) {
-    tasks.push_back(element_task(TaskKind::census, buffers[buffer], set_at(0)[buffer]));
+    tasks.push_back(element_task(TaskKind::census, buffers[buffer],
+                                 (layers_ ? next_set() : set_at(0))[buffer]));
   }
   const std::vector<Tally> tallies = workspace_->tally(tasks);
   std::vector<Watched> sound;

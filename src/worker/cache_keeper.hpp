@@ -1,6 +1,6 @@
 #pragma once
 
-#include "worker/workspace.hpp"
+#include "worker/layers.hpp"
 
 namespace ksweep {
 
@@ -9,16 +9,22 @@ namespace ksweep {
 class CacheKeeper {
  public:
   /// The workspace must hold its inputs. Throws OutOfMemory.
-  explicit CacheKeeper(Workspace& workspace);
+  CacheKeeper(Workspace& workspace, Loader& loader, const DeviceFacts& device);
 
   CacheMode mode() const { return mode_; }
 
   /// Gives the buffers their starting contents.
   void begin_batch();
 
-  /// Readies the cache, and returns the buffers to launch on.
-  BufferSet before_launch();
+  /// Readies the cache, and returns the buffers to launch on. Throws LaunchFailure.
+  BufferSet before_launch(std::size_t program_index);
   void after_launch(const ProgramPlan& program);
+
+  /// Null unless a sample is a loop of layers, which readies the cache by itself.
+  Layers* loop() { return layers_ && layers_->is_loop() ? &*layers_ : nullptr; }
+
+  /// Then the inputs are not ksweep's, and may change.
+  bool has_own_neighbours() const { return !workspace_->plan().neighbours.empty(); }
 
   const Workspace& workspace() const { return *workspace_; }
 
@@ -41,12 +47,14 @@ class CacheKeeper {
     Tally allowed;
   };
 
-  void allocate_rotation();
+  void allocate_rotation(const DeviceFacts& device);
+  void allocate_layers(Loader& loader, const DeviceFacts& device);
   void start_lap();
   bool is_reset(std::size_t buffer) const;
   void add_wipe(std::size_t buffer, const BufferSet& set, std::vector<Task>& tasks) const;
   void watch_in_place_buffers();
   BufferSet set_at(std::size_t launch) const;
+  BufferSet next_set() const;
   std::span<const unsigned char> timed_memory() const;
 
   Workspace* workspace_;
@@ -57,12 +65,15 @@ class CacheKeeper {
   std::vector<Watched> watched_;
   Strings warnings_;
 
-  // Steady mode only.
+  // The steady and layer modes only.
   Layout rotation_layout_;
   Memory rotation_;
   std::size_t sets_ = 1;
   Memory stand_in_;  // For the buffers of the launches before a lap.
   std::uint64_t cache_bytes_ = 0;
+  std::vector<Layout> layer_layouts_;
+  std::optional<Layers> layers_;
+  bool has_filled_layers_ = false;
 };
 
 }  // namespace ksweep

@@ -16,9 +16,9 @@ void Certifier::launch(Tested& tested, bool on_poison) {
 }
 
 void Certifier::check(Tested& tested, std::string_view name) {
-  const Outcome found =
-      Inspection(*workspace_, workspace_->live(), {}, tested.program.plan().tolerances)
-          .run_and_judge();
+  const Outcome found = Inspection(*workspace_, workspace_->live(), {.bulk_inputs = is_careful_},
+                                   tested.program.plan().tolerances)
+                            .run_and_judge();
   ++tested.certificate->launches;
   if (!found.ok()) tested.certificate->outcome = failed_check(name, found);
 }
@@ -93,9 +93,9 @@ void Certifier::check_launches(Tested& tested, std::size_t count) {
     found = inspection.judge(std::span(tallies).subspan(i * each));
     ++tested.certificate->launches;
   }
-  const Outcome damage =
-      Inspection(*workspace_, workspace_->live(), {.outputs = Extent::Outputs::none})
-          .run_and_judge();
+  const Outcome damage = Inspection(*workspace_, workspace_->live(),
+                                    {.bulk_inputs = is_careful_, .outputs = Extent::Outputs::none})
+                             .run_and_judge();
   if (!damage.ok() || !found.ok()) {
     tested.certificate->outcome =
         failed_check("in repeated launches", damage.ok() ? found : damage);
@@ -144,7 +144,7 @@ void Certifier::run_step(Step step, Tested& tested) {
   }
 }
 
-std::vector<Certificate> Certifier::certify(std::span<const ProgramPlan> programs) {
+Certifier::Attempt Certifier::try_all(std::span<const ProgramPlan> programs) {
   std::vector<Certificate> certificates(programs.size());
   std::vector<Tested> all;
   for (std::size_t i = 0; i < programs.size(); ++i) {
@@ -155,10 +155,38 @@ std::vector<Certificate> Certifier::certify(std::span<const ProgramPlan> program
           failed_check("loaded by itself", {Status::launch_error, failure.what()});
     }
   }
-  for (Tested& tested : all) run_step(&Certifier::check_on_leftovers, tested);
+  bool is_sound = true;
+  const auto run_for_all = [&](Step step) {
+    for (Tested& tested : all) run_step(step, tested);
+    const auto has_failed = [](const Tested& tested) { return !tested.certificate->outcome.ok(); };
+    if (!is_careful_)
+      is_sound &=
+          find_damaged_inputs(*workspace_).ok() && std::none_of(all.begin(), all.end(), has_failed);
+  };
+  run_for_all(&Certifier::check_on_leftovers);
   workspace_->move();
-  for (Tested& tested : all) run_step(&Certifier::check_repeatedly, tested);
+  run_for_all(&Certifier::check_repeatedly);
   workspace_->set_guard_fill(GuardFill::usual);
+  return {std::move(certificates), is_sound};
+}
+
+std::vector<Certificate> Certifier::certify(std::span<const ProgramPlan> programs) {
+  const auto& buffers = workspace_->buffers();
+  is_careful_ = std::none_of(buffers.begin(), buffers.end(), is_bulk_input);
+  Attempt first = try_all(programs);
+  if (first.is_sound) return std::move(first.certificates);
+  is_careful_ = true;
+  std::vector<Certificate> certificates = try_all(programs).certificates;
+  // Faults come and go. One that the first attempt met counts, unless another program may have
+  // caused it.
+  const auto is_ok = [](const Certificate& certificate) { return certificate.outcome.ok(); };
+  const auto changes_input = [](const Certificate& certificate) {
+    return certificate.outcome.detail.find(changed_input_words) != std::string::npos;
+  };
+  if (std::any_of(certificates.begin(), certificates.end(), changes_input)) return certificates;
+  for (std::size_t i = 0; i < certificates.size(); ++i) {
+    if (is_ok(certificates[i])) certificates[i].outcome = first.certificates[i].outcome;
+  }
   return certificates;
 }
 

@@ -23,6 +23,12 @@ class Certifier {
   };
   using Step = void (Certifier::*)(Tested&);
 
+  struct Attempt {
+    std::vector<Certificate> certificates;
+    bool is_sound;  ///< False where a program may have been judged on another's damage.
+  };
+
+  Attempt try_all(std::span<const ProgramPlan> programs);
   void run_step(Step step, Tested& tested);
   void check_on_leftovers(Tested& tested);
   void check_repeatedly(Tested& tested);
@@ -35,6 +41,7 @@ class Certifier {
   Workspace* workspace_;
   Loader* loader_;
   Verifier* verifier_;
+  bool is_careful_ = true;  // Bulk inputs are checked after each program.
 };
 
 }  // namespace ksweep

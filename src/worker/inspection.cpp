@@ -29,6 +29,18 @@ std::string mismatch_text(const BufferPlan& buffer, const Tolerance& tolerance, 
 
 }  // namespace
 
+bool is_bulk_input(const BufferPlan& buffer) {
+  constexpr std::uint64_t least_bytes = 8 << 20;
+  const Format format = format_of(buffer.type);
+  return buffer.role == Role::in && buffer.bytes() >= least_bytes &&
+         (is_float(format) || format.bits <= 8);
+}
+
+Outcome find_damaged_inputs(const Workspace& workspace) {
+  return Inspection(workspace, workspace.live(), {.outputs = Extent::Outputs::none})
+      .run_and_judge();
+}
+
 Task comparison(const BufferPlan& buffer, const Tolerance& tolerance, unsigned char* got,
                 const unsigned char* expected) {
   Task task = element_task(TaskKind::compare, buffer, got);
@@ -74,7 +86,8 @@ Inspection::Inspection(const Workspace& workspace, const BufferSet& set, Extent 
     add({Region::before, &buffer}, before);
     add({Region::after, &buffer}, after);
 
-    if (buffer.role == Role::in && extent.inputs) {
+    if (buffer.role == Role::in && extent.inputs &&
+        (extent.bulk_inputs || !is_bulk_input(buffer))) {
       Task input = copy_bytes(set[i], workspace.pristine()[i], buffer.bytes());
       input.kind = TaskKind::expect_copy;
       add({Region::input, &buffer}, input);
@@ -122,8 +135,8 @@ std::optional<std::string> Inspection::fault(const Check& check, const Tally& ta
   if (region == Region::output) return mismatch_text(*buffer, tolerance, tally, "in some launches");
   const std::string bytes = count_of(tally.counts[mismatches], "byte");
   if (region == Region::input) {
-    return fmt::format("changed the input \"{}\": {}, such as in element [{}]", buffer->name, bytes,
-                       (tally.example - 1) * 8 / format_of(buffer->type).bits);
+    return fmt::format("{} \"{}\": {}, such as in element [{}]", changed_input_words, buffer->name,
+                       bytes, (tally.example - 1) * 8 / format_of(buffer->type).bits);
   }
   return fmt::format("wrote outside \"{}\": {} {}", buffer->name, bytes,
                      region == Region::before ? "before its start" : "past its end");

@@ -15,9 +15,14 @@ struct Extent {
 
   std::uint64_t guards = guard_bytes;
   bool inputs = true;
+  bool bulk_inputs = true;  ///< Those too for which `is_bulk_input` holds.
   Outputs outputs = Outputs::all;
   std::size_t turn = 0;  ///< Each turn looks at other places.
 };
+
+/// A large input of values, such as weights. Checking it can cost far more than a launch that reads
+/// a part, and a change to it cannot make the next program crash. So it is checked once for many.
+bool is_bulk_input(const BufferPlan& buffer);
 
 /// The checks that follow one program's run, and what their tallies mean. The checks also mend
 /// the guard zones and inputs, so the next program starts clean without a wait.
@@ -61,6 +66,9 @@ class Inspection {
   std::vector<Check> checks_;
   std::vector<Task> tasks_;
 };
+
+/// Checks and mends the live inputs and guard zones. Waits for the device.
+Outcome find_damaged_inputs(const Workspace& workspace);
 
 /// Compares `got` with `expected` element by element.
 Task comparison(const BufferPlan& buffer, const Tolerance& tolerance, unsigned char* got,

@@ -1,9 +1,19 @@
 #include "worker/loader.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
 namespace ksweep {
+
+bool is_given(const ProgramPlan& program, std::size_t buffer) {
+  const auto takes_it = [&](const auto& one) { return one.buffer == static_cast<int>(buffer); };
+  return std::any_of(
+      program.launches.begin(), program.launches.end(), [&](const LaunchPlan& launch) {
+        return std::any_of(launch.arguments.begin(), launch.arguments.end(), takes_it) ||
+               std::any_of(launch.tensor_maps.begin(), launch.tensor_maps.end(), takes_it);
+      });
+}
 
 std::span<BoundLaunch> LoadedProgram::on(const BufferSet& buffers) {
   if (bound_to_ == buffers.base) return launches_;

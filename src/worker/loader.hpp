@@ -6,6 +6,9 @@
 
 namespace ksweep {
 
+/// Whether any of its launches takes that buffer.
+bool is_given(const ProgramPlan& program, std::size_t buffer);
+
 /// A program with its functions looked up.
 class LoadedProgram {
  public:

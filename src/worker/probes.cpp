@@ -84,6 +84,34 @@ class Prober {
     return {Status::wrong, "works on another stream, unordered with the one that it was given"};
   }
 
+  // A programmatic dependent launch must wait before it reads what the kernel ahead of it writes,
+  // and before it writes at all: an engine reuses memory. Without any hot buffer, that kernel could
+  // write every input. A launcher may be a library's, and is given the benefit of that doubt.
+  Outcome early_start() {
+    const bool has_hot = !workspace_->hot_writes(workspace_->live()).empty();
+    const bool all_are_late = !has_hot && !program_->plan().launches[0].is_launcher;
+    std::vector<Task> blanks;
+    std::vector<Task> late;
+    for (std::size_t i = 0; i < buffers().size(); ++i) {
+      const BufferPlan& buffer = buffers()[i];
+      const bool is_input = buffer.role == Role::in || buffer.role == Role::inout;
+      if (is_input && !buffer.is_hot && !all_are_late) continue;
+      if (is_input) blanks.push_back(set_bytes(workspace_->live()[i], buffer.bytes(), 0));
+      if (is_input || buffer.role == Role::out)
+        late.push_back(workspace_->restore(i, workspace_->live()));
+    }
+    run();  // A library sets itself up in its first call.
+    workspace_->restore_writable(workspace_->live());
+    device_->apply(blanks, nullptr);
+    device_->run_before_writes(index_, program_->on(workspace_->live()), late);
+    Outcome outcome = Inspection(*workspace_, workspace_->live(), {}, program_->plan().tolerances)
+                          .run_and_judge();
+    if (!outcome.ok())
+      outcome.detail += R"(
+call griddepcontrol.wait first, and mark the inputs that the kernel before writes as "hot")";
+    return outcome;
+  }
+
   Outcome overflow() {
     run();
     workspace_->blank_masked(workspace_->live());
@@ -134,11 +162,12 @@ Outcome run_probe(Probe probe, Workspace& workspace, Verifier& verifier, std::si
                   LoadedProgram& program) {
   Prober prober(workspace, program_index, program);
   Outcome outcome = probe == Probe::second_launch  ? prober.second_launch(verifier)
+                    : probe == Probe::early_start  ? prober.early_start()
                     : probe == Probe::seen_inputs  ? prober.seen_inputs()
                     : probe == Probe::side_streams ? prober.side_streams()
                                                    : prober.overflow();
   // Mends what the program may have damaged, and leaves the device idle for the next to load.
-  Inspection(workspace, workspace.live(), {.outputs = Extent::Outputs::none}).run_and_judge();
+  find_damaged_inputs(workspace);
   return outcome;
 }
 

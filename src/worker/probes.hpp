@@ -9,6 +9,7 @@ enum class Probe {
   second_launch,  ///< An in-place kernel that skips its work on what it wrote itself.
   seen_inputs,    ///< A kernel that is right, but quicker on inputs that it has met before.
   side_streams,   ///< A launcher's work that is not ordered with the stream that it was given.
+  early_start,    ///< It starts while the kernel before it is still writing.
   overflow,       ///< Infinities or NaN where the reference has none.
 };
 

@@ -10,26 +10,47 @@ namespace ksweep {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Module, digest, image, may_pin_l2)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, rel, abs, per_element, nmse)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Geometry, grid, block, cluster, shared_memory)
-
-// Lists, not objects: a request holds thousands of these.
-void to_json(nlohmann::json& json, const ArgumentPlan& argument) {
-  json = {argument.buffer, argument.bits, argument.bytes, argument.continues_struct};
-}
-
-void from_json(const nlohmann::json& json, ArgumentPlan& argument) {
-  argument = {json.at(0), json.at(1), json.at(2), json.at(3)};
-}
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMapPlan, buffer, type, size, stride_bytes, box, swizzle,
                                    l2_promotion)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchPlan, module, symbol, geometry, arguments, tensor_maps,
-                                   is_launcher)
+
+// Both ends are one binary, and a request holds thousands of these numbers, so they go as bytes.
+template <typename Plain>
+nlohmann::json packed(std::span<const Plain> values) {
+  static_assert(std::is_trivially_copyable_v<Plain>);
+  return std::string(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+}
+
+template <typename Plain>
+std::vector<Plain> unpacked(const nlohmann::json& json) {
+  const auto& bytes = json.get_ref<const std::string&>();
+  std::vector<Plain> values(bytes.size() / sizeof(Plain));
+  bytes.copy(reinterpret_cast<char*>(values.data()), values.size() * sizeof(Plain));
+  return values;
+}
+
+void to_json(nlohmann::json& json, const LaunchPlan& launch) {
+  json = nlohmann::json::array(
+      {launch.module, launch.symbol, packed<Geometry>({&launch.geometry, 1}),
+       packed<ArgumentPlan>(launch.arguments), launch.tensor_maps, launch.is_launcher,
+       launch.attributes.pdl, launch.attributes.cooperative});
+}
+
+void from_json(const nlohmann::json& json, LaunchPlan& launch) {
+  launch = {json.at(0),
+            json.at(1),
+            unpacked<Geometry>(json.at(2)).at(0),
+            unpacked<ArgumentPlan>(json.at(3)),
+            json.at(4).get<std::vector<TensorMapPlan>>(),
+            json.at(5),
+            {json.at(6), json.at(7)}};
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramPlan, launches, tolerances, slot, certify_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferPlan, name, type, role, elements, tolerance, reset, fill,
-                                   fill_a, fill_b, contents, generator, mask, is_yield)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapePlan, buffers, reference, seed, cache, prepare,
-                                   checks_samples, trusts_reference)
+                                   fill_a, fill_b, contents, generator, mask, is_yield, is_hot)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapePlan, buffers, reference, seed, cache, prepare, neighbours,
+                                   reuses_memory, checks_samples, trusts_reference)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceFacts, sm_count, arch, max_smem, l2_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, driver, bus_id, facts, memory_bytes,
                                    visible_devices, most_threads_per_block,

@@ -21,6 +21,7 @@ struct Request {
     prepare,
     occupancy,
     verify,
+    screen,
     sample,
     keep_busy,
     count,

@@ -7,6 +7,17 @@
 #include "worker/verifier.hpp"
 
 namespace ksweep {
+namespace {
+
+void on_behalf_of(std::size_t program_index, const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const LaunchFailure& failure) {
+    throw ProgramFailure(program_index, {Status::launch_error, failure.what()});
+  }
+}
+
+}  // namespace
 
 void Sampler::add(LoadedProgram program, CacheKeeper& keeper) {
   programs_.push_back({std::move(program), &keeper});
@@ -18,13 +29,17 @@ void Sampler::add(LoadedProgram program, CacheKeeper& keeper) {
 void Sampler::launch(std::size_t program_index, bool is_timed,
                      const std::function<void(const BufferSet&)>& inspect) {
   auto& [program, keeper] = programs_[program_index];
-  const BufferSet set = keeper->before_launch();
-  try {
+  BufferSet set;
+  on_behalf_of(program_index, [&, &program = program, keeper = keeper] {
+    if (Layers* loop = is_timed ? keeper->loop() : nullptr) {
+      loop->run_timed(program_index, program.plan());
+      set = loop->sets().back();
+      return;
+    }
+    set = keeper->before_launch(program_index);
     const auto launches = program.on(set);
     is_timed ? device_->run_timed(program_index, launches) : device_->run(program_index, launches);
-  } catch (const LaunchFailure& failure) {
-    throw ProgramFailure(program_index, {Status::launch_error, failure.what()});
-  }
+  });
   if (inspect) inspect(set);
   keeper->after_launch(program.plan());
 }
@@ -38,14 +53,16 @@ Inspection Sampler::inspection(std::size_t program_index, const BufferSet& set,
 Extent Sampler::extent_for(std::size_t program_index, bool is_careful) const {
   const CacheKeeper& keeper = *programs_[program_index].keeper;
   return {.guards = is_careful ? keeper.guard_size() : near_guard_bytes,
-          .inputs = is_careful,
+          .inputs = is_careful && !keeper.has_own_neighbours(),
           .outputs = keeper.repeats_itself() ? Extent::Outputs::spots : Extent::Outputs::written};
 }
 
 Outcome Sampler::find_damage() const {
   Outcome damage;
   for (const CacheKeeper* keeper : keepers_) {
-    const Extent extent = {.guards = keeper->guard_size(), .outputs = Extent::Outputs::none};
+    const Extent extent = {.guards = keeper->guard_size(),
+                           .inputs = !keeper->has_own_neighbours(),
+                           .outputs = Extent::Outputs::none};
     Tally* const tallies = tallies_->fresh(tallies_each_);
     std::optional<Inspection> last;
     for (const BufferSet& set : keeper->used_sets())
@@ -55,9 +72,26 @@ Outcome Sampler::find_damage() const {
   return damage;
 }
 
+std::vector<std::optional<double>> Sampler::collect_times(std::span<const std::size_t> order) {
+  if (keepers_[0]->loop() == nullptr) return device_->collect_times();
+  std::vector<std::optional<double>> times(order.size());
+  for (CacheKeeper* keeper : keepers_) {
+    const auto own = keeper->loop()->collect_times();
+    auto next = own.begin();
+    for (std::size_t turn = 0; turn < order.size(); ++turn) {
+      if (programs_[order[turn]].keeper == keeper) times[turn] = *next++;
+    }
+  }
+  return times;
+}
+
 Sampler::Batch Sampler::take_batch(std::span<const std::size_t> order, bool is_careful) {
   const bool checks = keepers_[0]->workspace().plan().checks_samples;
   for (CacheKeeper* keeper : keepers_) keeper->begin_batch();
+  for (std::size_t i = 0; i < programs_.size(); ++i) {
+    if (Layers* loop = programs_[i].keeper->loop())
+      on_behalf_of(i, [&] { loop->add(i, programs_[i].program); });
+  }
   // Each program adds to tallies of its own. One more set is for the last launch, whose outputs
   // are compared whole.
   Tally* const on_device =
@@ -83,7 +117,7 @@ Sampler::Batch Sampler::take_batch(std::span<const std::size_t> order, bool is_c
     launch(i, true, inspect);
   }
 
-  Batch batch{{device_->collect_times(), std::vector<Outcome>(programs_.size())}};
+  Batch batch{{collect_times(order), std::vector<Outcome>(programs_.size())}};
   if (checks) {
     const std::vector<Tally> tallies = tallies_->read();
     batch.damage = find_damage();
@@ -144,7 +178,7 @@ std::vector<Counters> Sampler::count(const Strings& words) {
       keeper->begin_batch();
     }
     has_run[program_index] = true;
-    return program.on(keeper->before_launch());
+    return program.on(keeper->before_launch(program_index));
   });
 }
 

@@ -44,6 +44,7 @@ class Sampler {
   Inspection inspection(std::size_t program_index, const BufferSet& set, Extent extent) const;
   Extent extent_for(std::size_t program_index, bool is_careful) const;
   Outcome find_damage() const;
+  std::vector<std::optional<double>> collect_times(std::span<const std::size_t> order);
 
   /// A careful batch looks for stray writes after every launch, which disturbs the cache.
   Batch take_batch(std::span<const std::size_t> order, bool is_careful);

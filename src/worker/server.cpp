@@ -8,7 +8,9 @@ namespace ksweep {
 Server::Server(DeviceKind kind, Timer timer, Heartbeat& heartbeat)
     : device_(make_device(kind, heartbeat, timer)),
       loader_(*device_, heartbeat),
-      tallies_(*device_) {}
+      tallies_(*device_),
+      pool_(*device_),
+      facts_(device_->info().facts) {}
 
 Reply Server::answer(Request request) {
   try {
@@ -53,6 +55,7 @@ void Server::dispatch(Request& request, Reply& reply) {
   if (request.kind == Kind::readings) reply.readings = device_->take_readings();
   if (request.kind == Kind::count) count(request, reply);
   if (request.kind == Kind::sample) sample(request, reply);
+  if (request.kind == Kind::screen) screen(request, reply);
   if (request.kind == Kind::certify) certify(request, reply);
   if (request.kind == Kind::probe) probe(request, reply);
   if (request.kind != Kind::verify && request.kind != Kind::launch_once) return;
@@ -86,6 +89,12 @@ void Server::sample(const Request& request, Reply& reply) {
     reply.outcomes[i] =
         slots_.at(request.programs[i].slot).verifier.verify({&request.programs[i], 1}, i)[0];
   reply.times_us.resize(request.order.size(), void_sample);
+}
+
+void Server::screen(const Request& request, Reply& reply) {
+  std::vector<std::optional<double>> times;
+  reply.outcomes = slots_.at(request.programs[0].slot).verifier.screen(request.programs, times);
+  for (const auto& time : times) reply.times_us.push_back(time.value_or(void_sample));
 }
 
 void Server::certify(const Request& request, Reply& reply) {

@@ -20,9 +20,9 @@ class Server {
  private:
   struct Slot {
     Slot(Server& server, ShapePlan plan)
-        : workspace(*server.device_, server.tallies_, server.spare_, std::move(plan)),
+        : workspace(*server.device_, server.tallies_, server.pool_, std::move(plan)),
           verifier(workspace, server.loader_),
-          keeper(workspace) {}
+          keeper(workspace, server.loader_, server.facts_) {}
 
     Workspace workspace;
     Verifier verifier;
@@ -37,6 +37,7 @@ class Server {
   void occupancy(const LaunchPlan& launch, Reply& reply);
   Sampler sampler_for(const Request& request);
   void sample(const Request& request, Reply& reply);
+  void screen(const Request& request, Reply& reply);
   void count(const Request& request, Reply& reply);
   void certify(const Request& request, Reply& reply);
   void probe(const Request& request, Reply& reply);
@@ -44,7 +45,8 @@ class Server {
   std::unique_ptr<Device> device_;
   Loader loader_;
   Tallies tallies_;
-  SpareMemory spare_;
+  MemoryPool pool_;
+  DeviceFacts facts_;
   std::map<std::size_t, Slot> slots_;
 };
 

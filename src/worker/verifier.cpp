@@ -45,6 +45,20 @@ Verifier::Verifier(Workspace& workspace, Loader& loader)
     : workspace_(&workspace), loader_(&loader) {
   build_masters();
   if (workspace.plan().verifies() && !workspace.plan().trusts_reference) assess_expected_outputs();
+  try_neighbours();
+}
+
+// Later, a neighbour's fault would be blamed on the variant that it runs with.
+void Verifier::try_neighbours() {
+  const ShapePlan& plan = workspace_->plan();
+  if (plan.neighbours.empty()) return;
+  workspace_->restore_writable(workspace_->live());
+  for (std::size_t i = 0; i < plan.neighbours.size(); ++i) {
+    const std::size_t program_index = plan.buffers.size() + 1 + plan.prepare.size() + i;
+    run_trusted(program_index, plan.neighbours[i]);
+    require_clean(*workspace_, program_index, guards_alone);
+  }
+  find_damaged_inputs(*workspace_);
 }
 
 void Verifier::build_masters() {
@@ -189,8 +203,8 @@ void Verifier::assess_expected_outputs() {
   }
 }
 
-Inspection Verifier::inspection_for(const ProgramPlan& program) const {
-  return {*workspace_, workspace_->live(), {}, program.tolerances};
+Inspection Verifier::inspection_for(const ProgramPlan& program, Extent extent) const {
+  return {*workspace_, workspace_->live(), extent, program.tolerances};
 }
 
 Outcome Verifier::launch_once(const ProgramPlan& program) {
@@ -210,8 +224,15 @@ Outcome Verifier::launch_once(const ProgramPlan& program) {
   return !outcome.ok() && mend_masters() ? far_stray_write() : outcome;
 }
 
+void Verifier::ready_cache() const {
+  Device& device = workspace_->device();
+  const CacheMode mode = workspace_->plan().cache;
+  mode == CacheMode::memset ? device.overwrite_cache() : device.evict(workspace_->live().memory());
+  if (mode == CacheMode::layer) device.apply(workspace_->hot_writes(workspace_->live()), nullptr);
+}
+
 std::vector<Outcome> Verifier::run_and_inspect(std::span<const ProgramPlan> programs,
-                                               std::size_t first_index) {
+                                               const Pass& pass) {
   Device& device = workspace_->device();
   std::vector<Outcome> outcomes(programs.size());
   const auto attempt = [&](std::size_t i, const auto& step) {
@@ -224,17 +245,30 @@ std::vector<Outcome> Verifier::run_and_inspect(std::span<const ProgramPlan> prog
   std::vector<std::optional<LoadedProgram>> loaded(programs.size());
   std::vector<Inspection> inspections;
   for (std::size_t i = 0; i < programs.size(); ++i) {
-    attempt(i, [&] { loaded[i] = loader_->load(first_index + i, programs[i]); });
-    inspections.push_back(inspection_for(programs[i]));
+    attempt(i, [&] { loaded[i] = loader_->load(pass.first_index + i, programs[i]); });
+    inspections.push_back(inspection_for(programs[i], {.bulk_inputs = pass.checks_bulk_inputs}));
   }
 
   const std::size_t each = Inspection::most_tallies(*workspace_);
   Tally* const on_device = workspace_->tallies().fresh(each * programs.size());
+  std::vector<std::size_t> timed;
   for (std::size_t i = 0; i < programs.size(); ++i) {
     if (!loaded[i]) continue;
     workspace_->restore_writable(workspace_->live());
-    attempt(i, [&] { device.run(first_index + i, loaded[i]->on(workspace_->live())); });
+    attempt(i, [&] {
+      const std::span<BoundLaunch> launches = loaded[i]->on(workspace_->live());
+      if (pass.times == nullptr || launches[0].plan().is_launcher)
+        return device.run(pass.first_index + i, launches);
+      ready_cache();
+      timed.push_back(i);
+      device.run_timed(pass.first_index + i, launches);
+    });
     inspections[i].run(on_device + i * each);
+  }
+  if (!timed.empty()) {
+    const auto times = device.collect_times();
+    for (std::size_t turn = 0; turn < timed.size(); ++turn)
+      (*pass.times)[timed[turn]] = times[turn];
   }
   const std::vector<Tally> tallies = workspace_->tallies().read();
   for (std::size_t i = 0; i < programs.size(); ++i) {
@@ -243,19 +277,35 @@ std::vector<Outcome> Verifier::run_and_inspect(std::span<const ProgramPlan> prog
   return outcomes;
 }
 
-std::vector<Outcome> Verifier::verify(std::span<const ProgramPlan> programs,
-                                      std::size_t first_index) {
+std::vector<Outcome> Verifier::run_and_judge(std::span<const ProgramPlan> programs, Pass pass) {
   if (programs.empty()) return {};
-  std::vector<Outcome> outcomes = run_and_inspect(programs, first_index);
+  const auto& buffers = workspace_->buffers();
+  pass.checks_bulk_inputs =
+      programs.size() == 1 || std::none_of(buffers.begin(), buffers.end(), is_bulk_input);
+  std::vector<Outcome> outcomes = run_and_inspect(programs, pass);
+  // One program may have changed an input, and another changed it back after failing on it.
+  if (!pass.checks_bulk_inputs && (!find_damaged_inputs(*workspace_).ok() || has_failure(outcomes)))
+    outcomes = run_and_inspect(programs, {pass.first_index});
   if (!mend_masters()) return outcomes;
 
   // A stray write has reached the stored inputs or expected outputs, so the later verdicts cannot
   // be trusted.
   for (std::size_t i = 0; i < programs.size(); ++i) {
-    outcomes[i] = run_and_inspect(programs.subspan(i, 1), first_index + i)[0];
+    outcomes[i] = run_and_inspect(programs.subspan(i, 1), {pass.first_index + i})[0];
     if (mend_masters()) outcomes[i] = far_stray_write();
   }
   return outcomes;
+}
+
+std::vector<Outcome> Verifier::verify(std::span<const ProgramPlan> programs,
+                                      std::size_t first_index) {
+  return run_and_judge(programs, {first_index});
+}
+
+std::vector<Outcome> Verifier::screen(std::span<const ProgramPlan> programs,
+                                      std::vector<std::optional<double>>& times) {
+  times.assign(programs.size(), std::nullopt);
+  return run_and_judge(programs, {.times = &times});
 }
 
 }  // namespace ksweep

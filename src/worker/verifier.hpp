@@ -37,6 +37,11 @@ class Verifier {
   /// Queues all programs with their checks, and waits once. They are numbered from `first_index`.
   std::vector<Outcome> verify(std::span<const ProgramPlan> programs, std::size_t first_index = 0);
 
+  /// The same, and times each launch on a cache that is readied as for a sample. A launcher gets no
+  /// time, since its first call may set a library up.
+  std::vector<Outcome> screen(std::span<const ProgramPlan> programs,
+                              std::vector<std::optional<double>>& times);
+
   /// The same for one program, on a cold cache and marked for a profiler.
   Outcome launch_once(const ProgramPlan& program);
 
@@ -51,14 +56,22 @@ class Verifier {
   void start_from_outputs();
 
  private:
-  Inspection inspection_for(const ProgramPlan& program) const;
+  Inspection inspection_for(const ProgramPlan& program, Extent extent = {}) const;
   void fill_inputs();
   void run_trusted(std::size_t program_index, const ProgramPlan& program);
   void run_reference();
   void require_sound_reference();
   void assess_expected_outputs();
-  std::vector<Outcome> run_and_inspect(std::span<const ProgramPlan> programs,
-                                       std::size_t first_index);
+  void try_neighbours();
+  void ready_cache() const;
+
+  struct Pass {
+    std::size_t first_index = 0;
+    bool checks_bulk_inputs = true;
+    std::vector<std::optional<double>>* times = nullptr;
+  };
+  std::vector<Outcome> run_and_inspect(std::span<const ProgramPlan> programs, const Pass& pass);
+  std::vector<Outcome> run_and_judge(std::span<const ProgramPlan> programs, Pass pass);
 
   Workspace* workspace_;
   Loader* loader_;

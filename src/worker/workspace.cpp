@@ -1,8 +1,6 @@
 #include "worker/workspace.hpp"
 
 #include <utility>
-#include "support/error.hpp"
-#include "support/units.hpp"
 
 namespace ksweep {
 namespace {
@@ -14,11 +12,6 @@ bool never(const BufferPlan& /*buffer*/) { return false; }
 // Keeps the buffers' alignment, and changes their place within a page.
 constexpr std::uint64_t shift_bytes = guard_bytes + 512;
 
-Memory take(SpareMemory& spare, std::uint64_t bytes) {
-  auto found = spare.extract(bytes);
-  return found ? std::move(found.mapped()) : nullptr;
-}
-
 unsigned char guard_pattern(GuardFill fill, std::size_t buffer, Role role) {
   constexpr unsigned char not_a_number = 0xFF;
   if (role == Role::in && fill == GuardFill::usual) return not_a_number;
@@ -29,39 +22,21 @@ unsigned char guard_pattern(GuardFill fill, std::size_t buffer, Role role) {
 
 }  // namespace
 
-OutOfMemory::OutOfMemory(std::uint64_t needed, std::uint64_t available)
-    : std::runtime_error(
-          fmt::format("it needs {} of memory, with the copies for verification, and {} is free",
-                      format_bytes(needed), format_bytes(available))) {}
-
-Workspace::Workspace(Device& device, Tallies& tallies, SpareMemory& spare, ShapePlan plan)
+Workspace::Workspace(Device& device, Tallies& tallies, MemoryPool& pool, ShapePlan plan)
     : device_(&device),
       tallies_(&tallies),
-      spare_(&spare),
+      pool_(&pool),
       plan_(std::move(plan)),
       live_layout_(plan_.buffers, guard_bytes),
       pristine_layout_(plan_.buffers, 0, has_contents),
       expected_layout_(plan_.buffers, 0, plan_.verifies() ? is_checked : never) {
-  live_ = take(spare, live_bytes());
-  masters_ = take(spare, master_bytes());
-  if (live_ && masters_) return;
-  live_.reset();
-  masters_.reset();
-  spare.clear();
-  // Room for code, stacks, tallies and profiler buffers.
-  constexpr std::uint64_t reserve = 128 << 20;
-  const std::uint64_t needed = live_bytes() + master_bytes() + reserve;
-  const std::uint64_t available = device.free_bytes();
-  if (needed <= available) {
-    live_ = device.allocate(live_bytes() + sizeof(Chunk));
-    masters_ = device.allocate(master_bytes() + sizeof(Chunk));
-  }
-  if (!live_ || !masters_) throw OutOfMemory(needed, available);
+  std::vector<Memory> blocks = pool.take({live_bytes(), master_bytes()}, plan_.reuses_memory);
+  live_ = std::move(blocks[0]);
+  masters_ = std::move(blocks[1]);
 }
 
-Workspace::~Workspace() {
-  spare_->emplace(live_bytes(), std::move(live_));
-  spare_->emplace(master_bytes(), std::move(masters_));
+Memory Workspace::borrow(std::uint64_t bytes) const {
+  return std::move(pool_->take({bytes}, plan_.reuses_memory)[0]);
 }
 
 std::uint64_t Workspace::live_bytes() const { return live_layout_.bytes + shift_bytes; }
@@ -115,6 +90,14 @@ void Workspace::restore_writable(const BufferSet& set) const {
     if (plan_.buffers[i].role != Role::in) tasks.push_back(restore(i, set));
   }
   device_->apply(tasks, nullptr);
+}
+
+std::vector<Task> Workspace::hot_writes(const BufferSet& set) const {
+  std::vector<Task> tasks;
+  for (std::size_t i = 0; i < plan_.buffers.size(); ++i) {
+    if (plan_.buffers[i].is_hot) tasks.push_back(restore(i, set));
+  }
+  return tasks;
 }
 
 void Workspace::blank_masked(const BufferSet& set) const {

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <map>
-
 #include "worker/buffer_set.hpp"
+#include "worker/memory_pool.hpp"
 #include "worker/tallies.hpp"
 
 namespace ksweep {
@@ -20,21 +19,12 @@ enum class GuardFill {
   smallest,  ///< The same, but negative.
 };
 
-/// The memory of dropped workspaces, by size. The next one that fits gets the same addresses.
-using SpareMemory = std::multimap<std::uint64_t, Memory>;
-
-class OutOfMemory : public std::runtime_error {
- public:
-  OutOfMemory(std::uint64_t needed, std::uint64_t available);
-};
-
 /// One shape's memory: the guarded buffers that programs run on, their starting contents, and the
 /// reference's outputs.
 class Workspace {
  public:
   /// Throws OutOfMemory.
-  Workspace(Device& device, Tallies& tallies, SpareMemory& spare, ShapePlan plan);
-  ~Workspace();
+  Workspace(Device& device, Tallies& tallies, MemoryPool& pool, ShapePlan plan);
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
 
@@ -52,6 +42,12 @@ class Workspace {
   Task restore(std::size_t buffer, const BufferSet& set) const;
   /// The same for every buffer that programs may write.
   void restore_writable(const BufferSet& set) const;
+
+  /// Tasks that write the hot buffers, as the kernel before would.
+  std::vector<Task> hot_writes(const BufferSet& set) const;
+
+  /// More memory for this shape. Throws OutOfMemory.
+  Memory borrow(std::uint64_t bytes) const;
 
   /// Tasks that fill `bytes` of the zones before and after a buffer.
   std::array<Task, 2> guards(std::size_t buffer, const BufferSet& set, std::uint64_t bytes) const;
@@ -78,7 +74,7 @@ class Workspace {
 
   Device* device_;
   Tallies* tallies_;
-  SpareMemory* spare_;
+  MemoryPool* pool_;
   ShapePlan plan_;
   Layout live_layout_;
   Layout pristine_layout_;

@@ -6,7 +6,7 @@ namespace {
 
 using Timing = OnTargets;
 
-const Strings cache_modes = {"cold", "warm", "steady", "memset"};
+const Strings cache_modes = {"cold", "warm", "steady", "memset", "layer"};
 
 Json state_buffer() {
   return Json::parse(R"({"state": {"type": "f32", "size": "n", "role": "inout", "fill": [1, 2]}})");

@@ -85,11 +85,12 @@ class CountingTarget : public SyntheticTarget {
   CountingTarget()
       : SyntheticTarget([](std::int64_t, const Candidate& one) { return 10.0 + 5 * one.id; }) {}
 
-  Counted count(const Shape& /*shape*/, std::span<const Candidate> candidates,
-                const Strings& /*words*/) override {
+  Counted count(std::span<const CountOrder> orders, const Strings& /*words*/) override {
     Counted counted{.problem = refusal};
-    for (const Candidate& one : candidates) {
-      if (refusal.empty()) counted.counters.push_back({{"id", one.id}});
+    for (const CountOrder& order : orders) {
+      for (const Candidate& one : order.candidates) {
+        if (refusal.empty()) counted.counters.push_back({{"id", one.id}});
+      }
     }
     return counted;
   }

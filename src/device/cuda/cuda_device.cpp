@@ -1,6 +1,7 @@
 #include "device/cuda/cuda_device.hpp"
 
 #include "device/cuda/gpu_timer.hpp"
+#include "device/cuda/graph_loop.hpp"
 #include "device/cuda/l2_control.hpp"
 #include "device/cuda/side_streams.hpp"
 #include "device/cuda/tensor_map.hpp"
@@ -76,9 +77,25 @@ class CudaDevice : public Device {
     run_untimed(program_index, launches, true);
   }
 
+  void run_before_writes(std::size_t program_index, std::span<BoundLaunch> launches,
+                         std::span<const Task> late) override {
+    blame(program_index);
+    support_->apply(late, nullptr, true);
+    launch_all(launches, true);
+    gpu_.wait_for_all_streams();
+    support_->post_beat(program_index, false);
+  }
+
+  std::unique_ptr<LayerLoop> make_layer_loop(std::vector<Neighbour>&& neighbours,
+                                             std::size_t untimed) override {
+    return make_graph_loop({&gpu_, &*support_, &*l2_,
+                            [this](std::span<BoundLaunch> launches) { launch_all(launches, true); },
+                            [this](std::size_t program_index) { blame(program_index); }},
+                           std::move(neighbours), untimed);
+  }
+
   Capture capture(std::size_t program_index, std::span<BoundLaunch> launches) override {
-    support_->post_beat(program_index, true);
-    wait();
+    blame(program_index);
     const Capture ending = side_streams().capture([&](CUstream stream) {
       for (BoundLaunch& launch : launches) call_launcher(launch, stream);
     });
@@ -92,10 +109,18 @@ class CudaDevice : public Device {
     support_->begin_sample(program_index, ++samples_in_batch_,
                            timer_->sees_host_gaps(launches.size()) ? ticket : Bits{0});
     timer_->begin_sample(gpu_.stream());
-    launch_all(launches);
-    timer_->end_sample(gpu_.stream(), launches.size());
-    std::atomic_ref(relay_->mailbox()->samples_queued).store(ticket);
-    last_timed_ = program_index;
+    const auto end_sample = [&] {
+      timer_->end_sample(gpu_.stream(), launches.size());
+      std::atomic_ref(relay_->mailbox()->samples_queued).store(ticket);
+      last_timed_ = program_index;
+    };
+    try {
+      launch_all(launches);
+    } catch (const LaunchFailure&) {
+      end_sample();
+      throw;
+    }
+    end_sample();
   }
 
   std::vector<std::optional<double>> collect_times() override {
@@ -150,6 +175,12 @@ class CudaDevice : public Device {
     relay_->relay();
   }
 
+  // A launcher can crash or hang on the host, so the heartbeat must name it before it is called.
+  void blame(std::size_t program_index) {
+    support_->post_beat(program_index, true);
+    wait();
+  }
+
   static bool is_launcher(std::span<BoundLaunch> launches) {
     return launches[0].plan().is_launcher;
   }
@@ -162,18 +193,15 @@ class CudaDevice : public Device {
     support_->post_beat(program_index, true);
     for (BoundLaunch& launch : launches) {
       if (on_poison) support_->poison_shared_memory();
-      // A launcher can crash or hang on the host, so the heartbeat must name it before it is
-      // called.
-      if (is_launcher(launches)) wait();
-      launch_all({&launch, 1});
+      if (is_launcher(launches)) wait();  // As in `blame`.
+      launch_all({&launch, 1}, &launch != launches.data());
     }
     if (is_launcher(launches)) gpu_.wait_for_all_streams();
     support_->post_beat(program_index, false);
   }
 
   void time_launcher(std::size_t program_index, std::span<BoundLaunch> launches) {
-    support_->post_beat(program_index, true);
-    wait();
+    blame(program_index);
     // The stream is held while the launcher queues its work, so that host gaps do not count. A
     // launcher that synchronises would only wait for that hold to time out, so after the second
     // time-out it gets none. The first may be a library loading its kernels.
@@ -199,7 +227,8 @@ class CudaDevice : public Device {
     return reinterpret_cast<Launcher>(launch.function())(launch.arguments().data(), stream);
   }
 
-  void launch_all(std::span<BoundLaunch> launches) {
+  // The first launch would otherwise overlap ksweep's own kernel, and its time count the wait.
+  void launch_all(std::span<BoundLaunch> launches, bool first_may_overlap = false) {
     for (BoundLaunch& launch : launches) {
       if (launch.plan().is_launcher) {
         if (const int status = call_launcher(launch, gpu_.stream()))
@@ -207,7 +236,10 @@ class CudaDevice : public Device {
         continue;
       }
       auto* function = static_cast<CUfunction>(launch.function());
-      functions_.launch(function, launch.plan().geometry, launch.arguments().data(), gpu_.stream());
+      LaunchAttributes attributes = launch.plan().attributes;
+      attributes.pdl &= first_may_overlap || &launch != launches.data();
+      functions_.launch(function, launch.plan().geometry, launch.arguments().data(), gpu_.stream(),
+                        attributes);
       if (functions_.may_pin_l2(function)) l2_->suspect_pinned_lines();
     }
   }

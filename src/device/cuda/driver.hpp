@@ -36,6 +36,10 @@ struct Driver {
   KSWEEP_IMPORT(cuStreamBeginCapture);
   KSWEEP_IMPORT(cuStreamEndCapture);
   KSWEEP_IMPORT(cuGraphDestroy);
+  KSWEEP_IMPORT(cuGraphGetNodes);
+  KSWEEP_IMPORT(cuGraphInstantiateWithFlags);
+  KSWEEP_IMPORT(cuGraphLaunch);
+  KSWEEP_IMPORT(cuGraphExecDestroy);
   KSWEEP_IMPORT(cuMemGetInfo);
   KSWEEP_IMPORT(cuMemAlloc);
   KSWEEP_IMPORT(cuMemFree);

@@ -6,6 +6,25 @@
 
 namespace ksweep {
 
+namespace {
+
+// The driver would read past a short list, and misread an i32 given for an i64.
+void check_argument_sizes(const std::vector<std::size_t>& given,
+                          const std::vector<std::size_t>& sizes) {
+  if (sizes.size() != given.size()) {
+    throw LaunchFailure(fmt::format("the kernel takes {}, but \"args\" lists {}",
+                                    count_of(sizes.size(), "argument"), given.size()));
+  }
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i] != given[i]) {
+      throw LaunchFailure(fmt::format("args[{}] has {} bytes, but the kernel takes {} there", i,
+                                      given[i], sizes[i]));
+    }
+  }
+}
+
+}  // namespace
+
 CUfunction Functions::find(const Module& module, const std::string& symbol) {
   if (!modules_.contains(module.digest)) {
     CUmodule loaded = nullptr;
@@ -28,30 +47,19 @@ int Functions::attribute(CUfunction function, CUfunction_attribute which) const 
   return value;
 }
 
-// The driver would read past a short list, and misread an i32 given for an i64.
-void Functions::check_arguments(CUfunction function, const LaunchPlan& launch) const {
+std::vector<std::size_t> Functions::taken_sizes(CUfunction function, std::size_t given) const {
   // Only a failed call shows where the arguments end, and compute-sanitizer counts that as an
   // error.
   static const bool is_watched = environment_variable("CUDA_INJECTION64_PATH") ||
                                  environment_variable("NV_SANITIZER_INJECTION_PORT_BASE");
-  const std::vector<std::size_t> given = argument_sizes(launch);
   std::vector<std::size_t> sizes;
   std::size_t offset = 0;
   std::size_t size = 0;
-  while ((!is_watched || sizes.size() < given.size()) &&
+  while ((!is_watched || sizes.size() < given) &&
          driver_->cuFuncGetParamInfo(function, sizes.size(), &offset, &size) == CUDA_SUCCESS) {
     sizes.push_back(size);
   }
-  if (sizes.size() != given.size()) {
-    throw LaunchFailure(fmt::format("the kernel takes {}, but \"args\" lists {}",
-                                    count_of(sizes.size(), "argument"), given.size()));
-  }
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    if (sizes[i] != given[i]) {
-      throw LaunchFailure(fmt::format("args[{}] has {} bytes, but the kernel takes {} there", i,
-                                      given[i], sizes[i]));
-    }
-  }
+  return sizes;
 }
 
 void Functions::allow_shared_memory(CUfunction function, std::int64_t bytes) const {
@@ -62,10 +70,19 @@ void Functions::allow_shared_memory(CUfunction function, std::int64_t bytes) con
 }
 
 CUfunction Functions::find_for(const Module& module, const LaunchPlan& launch) {
-  CUfunction function = find(module, launch.symbol);
-  check_arguments(function, launch);
+  const std::vector<std::size_t> given = argument_sizes(launch);
+  auto known = known_.find({module.digest, launch.symbol});
+  if (known == known_.end()) {
+    CUfunction found = find(module, launch.symbol);
+    known = known_
+                .emplace(std::pair{module.digest, launch.symbol},
+                         Known{found, attribute(found, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+                               taken_sizes(found, given.size())})
+                .first;
+  }
+  const auto& [function, most_threads, sizes] = known->second;
+  check_argument_sizes(given, sizes);
   const auto& [grid, block, cluster, shared_memory] = launch.geometry;
-  const int most_threads = attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   if (block[0] * block[1] * block[2] > most_threads) {
     throw LaunchFailure(fmt::format(
         "the block has {} threads, but the kernel's launch bounds or registers allow {}",
@@ -82,17 +99,26 @@ CUfunction Functions::find_for(const Module& module, const LaunchPlan& launch) {
 }
 
 void Functions::launch(CUfunction function, const Geometry& geometry, void** arguments,
-                       CUstream stream) const {
+                       CUstream stream, LaunchAttributes attributes) const {
   const auto narrow = [](std::int64_t value) { return static_cast<unsigned>(value); };
   const auto& [grid, block, cluster, shared_memory] = geometry;
-  CUlaunchAttribute cluster_size = {};
-  cluster_size.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-  cluster_size.value.clusterDim = {narrow(cluster[0]), narrow(cluster[1]), narrow(cluster[2])};
-  const CUlaunchConfig config = {narrow(grid[0]),       narrow(grid[1]),
-                                 narrow(grid[2]),       narrow(block[0]),
-                                 narrow(block[1]),      narrow(block[2]),
-                                 narrow(shared_memory), stream,
-                                 &cluster_size,         cluster == Geometry().cluster ? 0U : 1U};
+  std::array<CUlaunchAttribute, 3> list{};
+  unsigned count = 0;
+  const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue& {
+    list.at(count).id = id;
+    return list.at(count++).value;
+  };
+  if (cluster != Geometry().cluster) {
+    add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {narrow(cluster[0]), narrow(cluster[1]),
+                                                             narrow(cluster[2])};
+  }
+  if (attributes.pdl)
+    add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+        .programmaticStreamSerializationAllowed = 1;
+  if (attributes.cooperative) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
+  const CUlaunchConfig config = {
+      narrow(grid[0]),  narrow(grid[1]),       narrow(grid[2]), narrow(block[0]), narrow(block[1]),
+      narrow(block[2]), narrow(shared_memory), stream,          list.data(),      count};
   driver_->check_variant(driver_->cuLaunchKernelEx(&config, function, arguments, nullptr),
                          "the launch");
 }

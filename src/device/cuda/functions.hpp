@@ -21,16 +21,24 @@ class Functions {
   bool may_pin_l2(CUfunction function) const { return pinning_.contains(function); }
   void allow_shared_memory(CUfunction function, std::int64_t bytes) const;
 
-  void launch(CUfunction function, const Geometry& geometry, void** arguments,
-              CUstream stream) const;
+  void launch(CUfunction function, const Geometry& geometry, void** arguments, CUstream stream,
+              LaunchAttributes attributes = {}) const;
 
  private:
-  void check_arguments(CUfunction function, const LaunchPlan& launch) const;
+  /// What the driver has said of a kernel. It is asked once, as plans come by the thousand.
+  struct Known {
+    CUfunction function;
+    int most_threads;
+    std::vector<std::size_t> argument_sizes;
+  };
+
+  std::vector<std::size_t> taken_sizes(CUfunction function, std::size_t given) const;
   int attribute(CUfunction function, CUfunction_attribute which) const;
 
   const Driver* driver_;
   std::map<std::string, CUmodule> modules_;
   std::set<CUfunction> pinning_;
+  std::map<std::pair<std::string, std::string>, Known> known_;  // By module and symbol.
 };
 
 }  // namespace ksweep

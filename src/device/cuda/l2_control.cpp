@@ -8,9 +8,20 @@ namespace ksweep {
 
 // A read of 1 x L2 still leaves dirty lines behind; 2 x leaves none.
 L2Control::L2Control(Gpu& gpu)
-    : gpu_(&gpu), l2_bytes_(gpu.facts().l2_bytes), spare_(gpu.allocate(2 * l2_bytes_)) {
-  if (!spare_) throw MachineError("the GPU's memory is full; see with nvidia-smi what holds it");
-  clear_spare(2 * l2_bytes_);
+    : gpu_(&gpu), l2_bytes_(gpu.facts().l2_bytes), spare_(allocate_zeros(2 * l2_bytes_)) {}
+
+Memory L2Control::allocate_zeros(std::uint64_t bytes) {
+  Memory memory = gpu_->allocate(bytes);
+  if (!memory) throw MachineError("the GPU's memory is full; see with nvidia-smi what holds it");
+  clear(memory.get(), bytes);
+  return memory;
+}
+
+std::span<unsigned char> L2Control::weights_of(std::size_t layer) {
+  constexpr std::size_t rotation = 8;
+  const auto bytes = static_cast<std::uint64_t>(neighbour_share_of_l2 * l2_bytes_ / 512) * 512;
+  if (!weights_) weights_ = allocate_zeros(rotation * bytes);
+  return {weights_.get() + layer % rotation * bytes, bytes};
 }
 
 void L2Control::evict(SupportKernels& support) {
@@ -20,7 +31,7 @@ void L2Control::evict(SupportKernels& support) {
 
 void L2Control::overwrite() {
   release_pinned_lines();
-  clear_spare(l2_bytes_);
+  clear(spare_.get(), l2_bytes_);
 }
 
 // Lines loaded as evict_last outlast any flush. Releasing them is no stream operation, so it
@@ -32,10 +43,9 @@ void L2Control::release_pinned_lines() {
   if (result != CUDA_ERROR_NOT_SUPPORTED) gpu_->driver().check(result, "releasing pinned L2 lines");
 }
 
-void L2Control::clear_spare(std::size_t bytes) {
-  gpu_->driver().check(
-      gpu_->driver().cuMemsetD8Async(address_of(spare_.get()), 0, bytes, gpu_->stream()),
-      "overwriting L2");
+void L2Control::clear(unsigned char* memory, std::uint64_t bytes) {
+  gpu_->driver().check(gpu_->driver().cuMemsetD8Async(address_of(memory), 0, bytes, gpu_->stream()),
+                       "overwriting L2");
 }
 
 }  // namespace ksweep

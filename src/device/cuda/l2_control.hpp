@@ -18,14 +18,20 @@ class L2Control {
 
   /// Code has run that may have loaded lines as evict_last.
   void suspect_pinned_lines() { lines_may_be_pinned_ = true; }
+  bool suspects_pinned_lines() const { return lines_may_be_pinned_; }
+
+  /// Zeros for a layer's neighbour to stream, which none of the last few layers has read.
+  std::span<unsigned char> weights_of(std::size_t layer);
 
  private:
   void release_pinned_lines();
-  void clear_spare(std::size_t bytes);
+  Memory allocate_zeros(std::uint64_t bytes);
+  void clear(unsigned char* memory, std::uint64_t bytes);
 
   Gpu* gpu_;
   std::uint64_t l2_bytes_;
   Memory spare_;
+  Memory weights_;
   bool lines_may_be_pinned_ = false;
 };
 

@@ -22,6 +22,13 @@ __device__ Bits now_ns() {
 
 extern "C" __global__ void __launch_bounds__(task_threads, 3)
     ksweep_7c1f9a52_tasks(const __grid_constant__ TaskList list, Tally* tallies) {
+  if (list.is_late) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+    for (const Bits start = now_ns(); now_ns() - start < 300'000;) {
+    }
+  }
   unsigned position = 0;
   while (blockIdx.x >= list.first_block[position + 1]) ++position;
   const Task& task = list.tasks[position];
@@ -62,6 +69,41 @@ extern "C" __global__ void ksweep_7c1f9a52_read(uint4* zeros, Bits count) {
     seen |= value.x | value.y | value.z | value.w;
   }
   if (seen != 0) zeros->x = 0;  // Never true; it keeps the loads.
+}
+
+// Stands for the projection before a kernel in a layer: it reads weights, and writes activations.
+extern "C" __global__ void __launch_bounds__(neighbour_threads, 8)
+    ksweep_7c1f9a52_neighbour(const __grid_constant__ NeighbourWork work) {
+  const unsigned first = blockIdx.x * neighbour_threads + threadIdx.x;
+  const unsigned stride = gridDim.x * neighbour_threads;
+  // Its values are loaded early, as a projection's are at hand when it ends.
+  for (unsigned i = 0; i < work.copy_count; ++i) {
+    if (first * sizeof(Chunk) < work.copies[i].bytes) prefetch(work.copies[i].from + first);
+  }
+  Bits seen = 0;
+#pragma unroll 4
+  for (unsigned i = first; i < static_cast<unsigned>(work.streamed_chunks); i += stride) {
+    const Chunk value = work.streamed[i];
+    seen |= value.low | value.high;
+  }
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");  // As before an epilogue.
+#endif
+  if (seen != 0) work.streamed->low = 0;  // Never true; it keeps the loads.
+  for (unsigned i = 0; i < work.copy_count; ++i) {
+    const auto [to, from, bytes] = work.copies[i];
+    const Bits chunks = bytes / sizeof(Chunk);
+    for (Bits chunk = first; chunk < chunks; chunk += stride) to[chunk] = from[chunk];
+    if (first < bytes % sizeof(Chunk))
+      reinterpret_cast<char*>(to + chunks)[first] =
+          reinterpret_cast<const char*>(from + chunks)[first];
+  }
+}
+
+// The log's first word counts the times after it.
+extern "C" __global__ void ksweep_7c1f9a52_stamp(Bits* log) {
+  const Bits time = now_ns();
+  log[++log[0]] = time;
 }
 
 extern "C" __global__ void ksweep_7c1f9a52_post(volatile Mailbox* mailbox, Bits beat) {

@@ -10,12 +10,19 @@ class SupportKernels {
  public:
   SupportKernels(const Gpu& gpu, Functions& functions, HeartbeatRelay& relay, const Module& module);
 
-  void apply(std::span<const Task> tasks, Tally* tallies);
+  /// See TaskList for `is_late`.
+  void apply(std::span<const Task> tasks, Tally* tallies, bool is_late = false);
   void post_beat(std::size_t program_index, bool running);
 
   /// Marks the start of a batch's `number`-th sample, from 1. With a `ticket`, it holds the stream
   /// until the host has written that to the mailbox.
   void begin_sample(std::size_t program_index, std::int64_t number, Bits ticket);
+
+  /// Reads `zeros`, and then does the copies.
+  void neighbour(std::span<unsigned char> zeros, std::span<const Task> copies);
+
+  /// Appends the GPU's time in ns to a log, whose first word is its length.
+  void stamp(Bits* log);
 
   void read_zeros(unsigned char* zeros, std::uint64_t bytes);
   void poison_shared_memory();
@@ -38,6 +45,8 @@ class SupportKernels {
   CUfunction begin_sample_;
   CUfunction spin_;
   CUfunction poison_shared_;
+  CUfunction neighbour_;
+  CUfunction stamp_;
 };
 
 }  // namespace ksweep

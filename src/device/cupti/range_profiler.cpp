@@ -64,7 +64,7 @@ class CuptiRangeProfiler : public RangeProfiler {
     std::vector<Counters> all;
     for (std::size_t first = 0; first < ranges; first += ranges_at_once) {
       const std::size_t count = std::min(ranges_at_once, ranges - first);
-      configure();
+      configure(count);
       for (bool is_done = false; !is_done;) {
         call(cupti_.cuptiRangeProfilerStart,
              KSWEEP_CUPTI_PARAMETERS(CUpti_RangeProfiler_Start_Params));
@@ -92,7 +92,7 @@ class CuptiRangeProfiler : public RangeProfiler {
   }
 
  private:
-  static constexpr std::size_t ranges_at_once = 4;
+  static constexpr std::size_t ranges_at_once = 64;
 
   template <typename Parameters>
   Parameters call(CUptiResult (*function)(Parameters*), Parameters parameters) const {
@@ -112,11 +112,11 @@ class CuptiRangeProfiler : public RangeProfiler {
     return image;
   }
 
-  void configure() {
+  void configure(std::size_t ranges) {
     auto size = KSWEEP_CUPTI_PARAMETERS(CUpti_RangeProfiler_GetCounterDataSize_Params);
     size.pMetricNames = metrics_.data();
     size.numMetrics = metrics_.size();
-    size.maxNumOfRanges = size.maxNumRangeTreeNodes = ranges_at_once;
+    size.maxNumOfRanges = size.maxNumRangeTreeNodes = ranges;
     counts_.assign(call(cupti_.cuptiRangeProfilerGetCounterDataSize, size).counterDataSize, 0);
     auto clear = KSWEEP_CUPTI_PARAMETERS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params);
     clear.counterDataSize = counts_.size();
@@ -130,7 +130,7 @@ class CuptiRangeProfiler : public RangeProfiler {
     config.pCounterDataImage = counts_.data();
     config.range = CUPTI_UserRange;
     config.replayMode = CUPTI_UserReplay;
-    config.maxRangesPerPass = ranges_at_once;
+    config.maxRangesPerPass = ranges;
     config.numNestingLevels = config.minNestingLevel = config.targetNestingLevel = 1;
     call(cupti_.cuptiRangeProfilerSetConfig, config);
   }

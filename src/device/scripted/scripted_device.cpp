@@ -63,13 +63,13 @@ class ScriptedDevice : public Device {
 
   void run_timed(std::size_t program_index, std::span<BoundLaunch> launches) override {
     record(KernelRecord::Origin::sample_marker, 1);
+    launch_counts_.push_back(launches.size());
+    const std::int64_t sample = samples_++;
     for (BoundLaunch& launch : launches) {
-      const Scope scope = run_one(program_index, launch, samples_);
+      const Scope scope = run_one(program_index, launch, sample);
       record(KernelRecord::Origin::variant, script_.time_us.number(scope));
       if (script_.lost.holds(scope)) records_.pop_back();
     }
-    launch_counts_.push_back(launches.size());
-    ++samples_;
   }
 
   std::vector<std::optional<double>> collect_times() override {

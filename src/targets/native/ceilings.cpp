@@ -25,8 +25,12 @@ bool probe_reaches_matrix_peak(std::int64_t arch) {
 }  // namespace
 
 CeilingProbes::CeilingProbes(Builder& builder, Session& session)
-    : session_(&session), ticket_(builder.request({cuda_probe_source()}, {"probe_empty"})) {
+    : session_(&session), ticket_(request(builder)) {
   builder.start();
+}
+
+BuildTicket CeilingProbes::request(Builder& builder) {
+  return builder.request({cuda_probe_source()}, {"probe_empty"});
 }
 
 ProgramPlan CeilingProbes::plan(const std::string& probe, std::int64_t blocks, std::int64_t count) {

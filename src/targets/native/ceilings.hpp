@@ -10,6 +10,8 @@ class CeilingProbes {
   /// Requests the probes' build.
   CeilingProbes(Builder& builder, Session& session);
 
+  static BuildTicket request(Builder& builder);
+
   /// Takes the place of the session's shapes. Throws MachineError when the probes cannot run.
   Ceilings measure();
 

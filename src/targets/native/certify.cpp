@@ -42,6 +42,7 @@ class ShapeCertifier {
     keep(is_thorough);
     probe_for("in a second launch on its own output", Probe::second_launch);
     probe_for("timed on inputs that it has seen and on others", Probe::seen_inputs);
+    look_at_early_start();
     look_at_streams();
     if (has_plain_normal() && plan({.seed = seed + seed_step, .scale = large_scale}, is_thorough))
       look_for_overflow();
@@ -108,22 +109,36 @@ class ShapeCertifier {
   }
 
   // A crash may be the reference's, or come from what the probe did, so it is no finding.
-  std::map<std::size_t, Outcome> findings_of(Probe probe) {
+  std::map<std::size_t, Outcome> findings_of(std::string_view check, Probe probe) {
     auto findings = send({.kind = Request::Kind::probe, .probe = probe});
+    for (const auto& [order, found] : findings) {
+      if (found.status == Status::wrong) continue;
+      certificates_[order].warnings.push_back(fmt::format(
+          "could not be checked {}: that ended with status {}", check, name_of(found.status)));
+    }
     std::erase_if(findings, [](const auto& one) { return one.second.status != Status::wrong; });
     return findings;
   }
 
   void probe_for(std::string_view check, Probe probe) {
-    for (const auto& [order, found] : findings_of(probe))
+    for (const auto& [order, found] : findings_of(check, probe))
       certificates_[order].outcome = failed_check(check, found);
+  }
+
+  void look_at_early_start() {
+    std::erase_if(plans_, [](const auto& plan) {
+      const LaunchPlan& first = plan.second.launches[0];
+      return !first.is_launcher && !first.attributes.pdl;
+    });
+    require("started while the kernel before it was still writing",
+            {.kind = Request::Kind::probe, .probe = Probe::early_start});
   }
 
   void look_at_streams() {
     std::erase_if(plans_, [](const auto& plan) { return !plan.second.launches[0].is_launcher; });
     // A capture that fails leaves an error in the launcher's runtime.
     for (const auto& plan : plans_) isolate(plan.first, "captured");
-    for (const auto& [order, found] : findings_of(Probe::side_streams)) {
+    for (const auto& [order, found] : findings_of("under capture", Probe::side_streams)) {
       certificates_[order].warnings.push_back(found.detail);
       certificates_[order].has_hazard = true;
     }

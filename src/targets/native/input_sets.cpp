@@ -20,8 +20,10 @@ namespace {
 const Program& trusted_program(const Kernel& kernel, std::size_t program_index) {
   const std::size_t buffers = kernel.buffers.size();
   if (program_index < buffers) return *kernel.buffers[program_index].fill.generator;
-  return program_index == buffers ? *kernel.reference
-                                  : kernel.prepare.at(program_index - buffers - 1).program;
+  if (program_index == buffers) return *kernel.reference;
+  const std::size_t step = program_index - buffers - 1;
+  return step < kernel.prepare.size() ? kernel.prepare[step].program
+                                      : kernel.neighbours.at(step - kernel.prepare.size());
 }
 
 }  // namespace
@@ -51,15 +53,26 @@ void InputSets::expect(const Kernel& kernel, const Shape& shape,
 }
 
 void InputSets::begin(const Shape& shape, const InputOptions& inputs) {
-  shape_ = shape;
   inputs_ = inputs;
+  held_slots_ = 0;
+  begin_another(shape);
+}
+
+void InputSets::begin_another(const Shape& shape) {
+  shape_ = shape;
   input_sets_.clear();
 }
 
 std::int64_t InputSets::blocks_per_sm(const LaunchPlan& launch, Outcome& outcome) {
+  const auto& [grid, block, cluster, shared_memory] = launch.geometry;
+  const std::string key = fmt::format("{} {} {} {}", launch.module, launch.symbol,
+                                      block[0] * block[1] * block[2], shared_memory);
+  if (const auto known = blocks_per_sm_.find(key); known != blocks_per_sm_.end())
+    return known->second;
   const Reply reply = session_->call_without_shape(
       {.kind = Request::Kind::occupancy, .programs = {{{launch}, {}}}});
   outcome = reply.outcomes[0];
+  if (outcome.ok()) blocks_per_sm_[key] = reply.blocks_per_sm;
   return reply.blocks_per_sm;
 }
 
@@ -103,6 +116,7 @@ ShapePlan InputSets::plan_inputs(InputSet& inputs, std::size_t steps, bool is_wh
   ShapePlan plan = {.buffers = plan_buffers(kernel, inputs.scope),
                     .seed = inputs_.seed,
                     .cache = is_whole ? inputs_.cache : CacheMode::cold,
+                    .reuses_memory = inputs_.reuses_memory,
                     .checks_samples = options_.verify,
                     .trusts_reference = inputs_.scale != 1};
   std::vector<bool> is_used(plan.buffers.size(), is_whole);
@@ -165,6 +179,10 @@ void InputSets::set_up(InputSet& inputs) {
     plan.reference = plan_trusted(*kernel.reference, inputs);
     plan_masks(kernel, inputs.scope, plan.buffers);
   }
+  if (inputs_.cache == CacheMode::layer && !inputs.skipped) {
+    for (const Program& neighbour : kernel.neighbours)
+      plan.neighbours.push_back(plan_trusted(neighbour, inputs));
+  }
   for (const BufferPlan& buffer : plan.buffers) inputs.tolerances.push_back(buffer.tolerance);
   const Reply reply = send(inputs, std::move(plan));
   warnings_.insert(warnings_.end(), reply.warnings.begin(), reply.warnings.end());
@@ -179,15 +197,15 @@ void InputSets::set_up(InputSet& inputs) {
 const InputSet& InputSets::inputs_for(const Kernel& kernel, const Bindings& parameters) {
   Bindings layout = kernel.layout;
   for (auto& [name, value] : layout) value = *find_value(parameters, name);
-  std::size_t held = 0;
   for (const InputSet& inputs : input_sets_) {
     if (inputs.kernel == &kernel && inputs.layout == layout) return inputs;
-    held += inputs.skipped ? 0 : 1;
   }
   InputSet inputs{&kernel, layout,
-                  program_scope(kernel, shape_, session_->device().facts, inputs_.seed), held};
+                  program_scope(kernel, shape_, session_->device().facts, inputs_.seed),
+                  held_slots_};
   inputs.scope.set_all(layout);
   set_up(inputs);
+  held_slots_ += inputs.skipped ? 0 : 1;
   return input_sets_.emplace_back(std::move(inputs));
 }
 

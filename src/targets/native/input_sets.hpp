@@ -24,7 +24,8 @@ struct InputOptions {
   std::uint64_t seed = 0;
   bool with_reference = true;
   CacheMode cache = CacheMode::cold;
-  double scale = 1;  ///< The deviation of fills that are the plain `normal`.
+  double scale = 1;            ///< The deviation of fills that are the plain `normal`.
+  bool reuses_memory = false;  ///< As in ShapePlan.
 };
 
 /// Whether its fill is `normal` with no numbers, by name or by default.
@@ -45,6 +46,9 @@ class InputSets {
 
   /// Forgets the last shape's input sets.
   void begin(const Shape& shape, const InputOptions& inputs);
+
+  /// The same, but the worker keeps them, so that plans on them can still run.
+  void begin_another(const Shape& shape);
 
   /// The inputs for a variant's parameters, set up at its first use. Throws InputError when the
   /// reference, a generator or a step of `prepare` fails.
@@ -75,6 +79,8 @@ class InputSets {
   Shape shape_;
   InputOptions inputs_;
   std::deque<InputSet> input_sets_;
+  std::size_t held_slots_ = 0;
+  std::map<std::string, std::int64_t> blocks_per_sm_;  // By function, block and shared memory.
   Strings warnings_;
 };
 

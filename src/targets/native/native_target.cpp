@@ -14,6 +14,7 @@
 #include "support/digest.hpp"
 #include "targets/native/ceilings.hpp"
 #include "targets/native/certify.hpp"
+#include "targets/native/counting.hpp"
 #include "targets/native/run_programs.hpp"
 #include "targets/native/sanitizer.hpp"
 
@@ -68,6 +69,9 @@ NativeTarget::NativeTarget(DeviceKind kind, const TargetOptions& options, TimeLe
   if (is_cuda) {
     session_.set_support(
         builder_->request({cuda_support_source()}, {"ksweep::ksweep_7c1f9a52_tasks"}));
+    // So that the probes are built by the time they are needed.
+    if (!load_ceilings(ceilings_file(cache_->root(), session_.device(), options_.timer)))
+      CeilingProbes::request(*builder_);
     builder_->start();
   }
   if (kind == DeviceKind::scripted) ledger.simulate_clock();
@@ -126,16 +130,47 @@ Preparation NativeTarget::prepare(const Kernel& kernel, const Shape& shape) {
   }
   session_.use_for_counting(false);
   verified_.clear();
-  input_sets_->begin(shape, {options_.seed, options_.verify, options_.cache});
+  input_sets_->begin(shape, {.seed = options_.seed,
+                             .with_reference = options_.verify,
+                             .cache = options_.cache,
+                             .reuses_memory = options_.reuses_memory || kind_ == DeviceKind::cuda});
   const InputSet& inputs = input_sets_->inputs_for(kernel, kernel.layout);
   return {inputs.skipped, input_sets_->take_warnings(), inputs.yields};
 }
 
+// On the host, a first call pays for page faults, and one sample of a CPU says too little.
+Screening NativeTarget::screening() const {
+  if (kind_ == DeviceKind::host) return Screening::none;
+  if (options_.cache == CacheMode::layer) return Screening::estimate;
+  return options_.cache == CacheMode::cold || options_.cache == CacheMode::memset
+             ? Screening::sample
+             : Screening::none;
+}
+
 std::vector<Verdict> NativeTarget::verify(std::span<const Candidate> candidates) {
+  return verify(candidates, Request::Kind::verify);
+}
+
+std::vector<Verdict> NativeTarget::screen(std::span<const Candidate> candidates) {
+  return verify(candidates, Request::Kind::screen);
+}
+
+void NativeTarget::run_verifying(Request::Kind kind, std::vector<PendingProgram> programs) {
+  const auto run = [&] {
+    // A retake after throttling must not hide a failure.
+    std::erase_if(programs, [](const PendingProgram& one) { return !one.outcome->ok(); });
+    run_programs(session_, {kind}, programs);
+  };
+  kind == Request::Kind::screen ? noise_guard_->guard(programs.size(), run) : run();
+}
+
+std::vector<Verdict> NativeTarget::verify(std::span<const Candidate> candidates,
+                                          Request::Kind kind) {
   const auto phase = ledger_->phase("verifying");
   std::vector<Draft> drafts;
   std::vector<Draft*> waiting;
   drafts.reserve(candidates.size());
+  std::vector<double> times(candidates.size(), void_sample);
   for (const Candidate& candidate : candidates)
     waiting.push_back(&drafts.emplace_back(input_sets_->draft(candidate)));
   builder_->start();
@@ -148,9 +183,12 @@ std::vector<Verdict> NativeTarget::verify(std::span<const Candidate> candidates)
     std::vector<PendingProgram> built;
     for (auto draft = waiting.begin(); draft != unbuilt; ++draft) {
       if (draft != waiting.begin()) input_sets_->complete(**draft);
-      if ((*draft)->outcome.ok()) built.push_back({&(*draft)->plan, &(*draft)->outcome});
+      if ((*draft)->outcome.ok())
+        built.push_back({.plan = &(*draft)->plan,
+                         .outcome = &(*draft)->outcome,
+                         .time_us = &times[*draft - drafts.data()]});
     }
-    run_programs(session_, {Request::Kind::verify}, std::move(built));
+    run_verifying(kind, std::move(built));
     waiting.erase(waiting.begin(), unbuilt);
   }
 
@@ -160,6 +198,10 @@ std::vector<Verdict> NativeTarget::verify(std::span<const Candidate> candidates)
     for (BuildRecord& build : verdict.builds)
       build.implementation = candidates[i].implementation->name;
     if (!verdict.outcome.ok()) continue;
+    if (times[i] > 0) {
+      verdict.screen_us = times[i];
+      ledger_->advance(times[i] / 1e6);
+    }
     for (const LaunchPlan& launch : drafts[i].plan.launches) {
       if (kind_ == DeviceKind::cuda && !launch.is_launcher)
         verdict.launches.push_back(launch.geometry);
@@ -300,46 +342,12 @@ std::optional<Ceilings> NativeTarget::ceilings() {
   return measured;
 }
 
-// Adds blocks per SM and waves, for the launch that has the most blocks.
-void NativeTarget::add_waves(const ProgramPlan& plan, Counters& counters) {
-  const auto blocks = [](const LaunchPlan& launch) {
-    const Dimensions& grid = launch.geometry.grid;
-    return static_cast<double>(grid[0]) * static_cast<double>(grid[1] * grid[2]);
-  };
-  const LaunchPlan& largest = *std::max_element(
-      plan.launches.begin(), plan.launches.end(),
-      [&](const LaunchPlan& a, const LaunchPlan& b) { return blocks(a) < blocks(b); });
-  if (largest.is_launcher) return;
-  Outcome ignored;
-  const auto resident = static_cast<double>(input_sets_->blocks_per_sm(largest, ignored));
-  if (resident == 0) return;
-  counters["blocks_per_sm"] = resident;
-  counters["waves"] = blocks(largest) / resident / static_cast<double>(facts().sm_count);
-}
-
-Counted NativeTarget::count(const Shape& shape, std::span<const Candidate> candidates,
-                            const Strings& words) {
-  if (kind_ == DeviceKind::host) return Target::count(shape, candidates, words);
+Counted NativeTarget::count(std::span<const CountOrder> orders, const Strings& words) {
+  if (kind_ == DeviceKind::host) return Target::count(orders, words);
   const auto phase = ledger_->phase("counting");
   session_.use_for_counting(true);
-  input_sets_->begin(shape, {options_.seed, false, options_.cache});
-  Request request{.kind = Request::Kind::count, .counters = words};
-  for (const Candidate& candidate : candidates) {
-    Draft draft = input_sets_->draft(candidate);
-    input_sets_->complete(draft);
-    if (!draft.outcome.ok()) return {.problem = draft.outcome.detail};
-    request.programs.push_back(std::move(draft.plan));
-  }
-  try {
-    Reply reply = session_.call(request);
-    for (std::size_t i = 0; i < reply.counters.size(); ++i) {
-      if (reply.counters[i].contains("achieved_occupancy_pct"))
-        add_waves(request.programs[i], reply.counters[i]);
-    }
-    return {std::move(reply.counters), reply.skipped};
-  } catch (const WorkerLost& lost) {
-    return {.problem = "a variant failed under the profiler: " + lost.outcome.detail};
-  }
+  return count_programs(*input_sets_, session_, {options_.seed, false, options_.cache}, orders,
+                        words);
 }
 
 }  // namespace ksweep

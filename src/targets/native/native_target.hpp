@@ -5,6 +5,7 @@
 #include "model/target.hpp"
 #include "targets/native/input_sets.hpp"
 #include "targets/native/noise.hpp"
+#include "targets/native/run_programs.hpp"
 
 namespace ksweep {
 
@@ -26,14 +27,16 @@ class NativeTarget : public Target {
               std::span<const Candidate> candidates) override;
   Preparation prepare(const Kernel& kernel, const Shape& shape) override;
   std::vector<Verdict> verify(std::span<const Candidate> candidates) override;
+  Screening screening() const override;
+  std::vector<Verdict> screen(std::span<const Candidate> candidates) override;
   std::vector<Samples> sample(std::span<const SampleOrder> orders) override;
   Observations take_observations() override;
   BuildCounts build_counts() const override { return builder_->counts(); }
   Strings build_warnings() const override { return builder_->warnings(); }
   void leave_thread() override { session_.forget_worker(); }
   std::optional<Ceilings> ceilings() override;
-  Counted count(const Shape& shape, std::span<const Candidate> candidates,
-                const Strings& words) override;
+  Counted count(std::span<const CountOrder> orders, const Strings& words) override;
+  void finish() override { session_.stop_worker(); }
 
   Verdict launch_once(const Candidate& candidate) override;
 
@@ -50,8 +53,9 @@ class NativeTarget : public Target {
   using PlanKey = std::pair<const Kernel*, VariantId>;
 
   void watch_for_noise();
+  std::vector<Verdict> verify(std::span<const Candidate> candidates, Request::Kind kind);
+  void run_verifying(Request::Kind kind, std::vector<PendingProgram> programs);
   bool can_be_sanitized() const;
-  void add_waves(const ProgramPlan& plan, Counters& counters);
   Reply take_times(const Request& request);
 
   DeviceKind kind_;

@@ -98,6 +98,14 @@ Outcome check_sizes(std::string_view what, const Dimensions& sizes, const Dimens
   return {};
 }
 
+Outcome check_all_resident(const Dimensions& grid, std::int64_t resident) {
+  const std::int64_t blocks = grid[0] * grid[1] * grid[2];
+  if (blocks <= resident) return {};
+  return {Status::excluded,
+          fmt::format("past a device limit: {} blocks in a cooperative launch, and the most is {}",
+                      blocks, resident)};
+}
+
 }  // namespace
 
 Source source_of(const Program& program) {
@@ -112,6 +120,7 @@ std::vector<const Program*> trusted_programs(const Kernel& kernel, bool with_ref
   std::vector<const Program*> programs;
   if (with_reference && kernel.reference) programs.push_back(&*kernel.reference);
   for (const PrepareStep& step : kernel.prepare) programs.push_back(&step.program);
+  for (const Program& neighbour : kernel.neighbours) programs.push_back(&neighbour);
   for (const Buffer& buffer : kernel.buffers) {
     if (buffer.fill.generator) programs.push_back(&*buffer.fill.generator);
   }
@@ -183,6 +192,13 @@ Draft Planner::outline(const Kernel& kernel, const Program& program, const Scope
     if (draft.outcome.ok()) draft.outcome = check_grid(geometry);
     if (draft.outcome.ok() && device_.facts.arch < 90 && takes_tensor_map(launch))
       draft.outcome = {Status::excluded, "past a device limit: tensor maps need sm_90 or later"};
+    const auto is_set = [&](const std::optional<Formula>& flag) {
+      return flag && (!draft.lacks_yields || flag->is_known(draft.scope)) &&
+             flag->holds(draft.scope);
+    };
+    plan.attributes = {is_set(launch.pdl), is_set(launch.cooperative)};
+    if (draft.outcome.ok() && device_.facts.arch < 90 && plan.attributes.pdl)
+      draft.outcome = {Status::excluded, R"(past a device limit: "pdl" needs sm_90 or later)"};
   }
   return draft;
 }
@@ -217,11 +233,15 @@ void Planner::complete(Draft& draft, const Occupancy& occupancy) {
     draft.outcome = check_block(plan.geometry, build.resources.value_or(Resources()));
 
     const Launch& launch = draft.program->launches[i];
-    if (!draft.outcome.ok() || !needs_occupancy(launch)) continue;
-    draft.scope.set("blocks_per_sm", occupancy(plan, build, draft.outcome));
+    if (!draft.outcome.ok() || !(needs_occupancy(launch) || plan.attributes.cooperative)) continue;
+    const std::int64_t blocks_per_sm = occupancy(plan, build, draft.outcome);
+    draft.scope.set("blocks_per_sm", blocks_per_sm);
     if (!draft.outcome.ok()) return;
     plan.geometry.grid = dimensions(launch.grid, draft);
     draft.outcome = check_grid(plan.geometry);
+    if (draft.outcome.ok() && plan.attributes.cooperative)
+      draft.outcome =
+          check_all_resident(plan.geometry.grid, blocks_per_sm * device_.facts.sm_count);
   }
 }
 

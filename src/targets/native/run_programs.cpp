@@ -20,6 +20,8 @@ void run_programs(Session& session, const Request& model, std::vector<PendingPro
       for (std::size_t i = 0; i < count; ++i) *pending[i].outcome = reply.outcomes[i];
       for (std::size_t i = 0; i < reply.launches.size(); ++i)
         *pending[i].launches += reply.launches[i];
+      for (std::size_t i = 0; i < reply.times_us.size(); ++i)
+        *pending[i].time_us = reply.times_us[i];
       pending.erase(pending.begin(), pending.begin() + static_cast<std::ptrdiff_t>(count));
     } catch (const WorkerLost& lost) {
       // The programs before the one that failed lost their verdicts with the worker. They move to

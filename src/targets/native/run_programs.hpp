@@ -8,6 +8,7 @@ struct PendingProgram {
   const ProgramPlan* plan;
   Outcome* outcome;
   std::size_t* launches = nullptr;  ///< Grows by those that certification checked.
+  double* time_us = nullptr;        ///< For a request that screens.
 };
 
 /// Sends the programs in requests like `model`, and sets the outcome of each. One that takes the

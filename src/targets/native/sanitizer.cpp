@@ -162,9 +162,7 @@ std::size_t Sanitizer::processes_that_fit(const std::deque<Job>& jobs) const {
   for (const Job& job : jobs) {
     const Kernel& kernel = *job.order->candidate.kernel;
     if (!job.verdict)
-      most_bytes = std::max(most_bytes,
-                            total_bytes(plan_buffers(
-                                kernel, program_scope(kernel, job.order->shape, device.facts, 0))));
+      most_bytes = std::max(most_bytes, buffer_bytes(kernel, job.order->shape, device.facts));
   }
   return static_cast<std::size_t>(static_cast<double>(device.memory_bytes) /
                                   (copies * most_bytes + bytes_for_a_context));

@@ -33,6 +33,7 @@ Worker& Session::started_worker() {
   if (worker_started_) return *worker_;
   const auto phase = ledger_->phase("starting the device");
   if (!worker_) worker_ = new_worker();
+  stopping_.reset();  // Its memory may be needed.
   Request request{Request::Kind::start};
   if (support_.valid()) {
     const auto waiting = ledger_->phase("waiting for the compiler");
@@ -65,8 +66,14 @@ void Session::forget_worker() {
   held_slots_ = 0;
 }
 
+void Session::stop_worker() {
+  if (worker_) worker_->stop();
+  stopping_ = std::move(worker_);
+  forget_worker();
+}
+
 void Session::use_for_counting(bool counts) {
-  if (std::exchange(counts_, counts) != counts) forget_worker();
+  if (std::exchange(counts_, counts) != counts) stop_worker();
 }
 
 Reply Session::call_without_shape(Request request) {

@@ -33,6 +33,9 @@ class Session {
 
   void forget_worker();
 
+  /// The same, but it ends while other work goes on.
+  void stop_worker();
+
   /// Takes the place of that slot's buffers, and drops later slots. These three throw WorkerLost.
   Reply prepare(std::size_t slot, ShapePlan plan);
   Reply call(Request request);
@@ -49,6 +52,7 @@ class Session {
   TimeLedger* ledger_;
   bool counts_ = false;
   std::unique_ptr<Worker> worker_;
+  std::unique_ptr<Worker> stopping_;
   bool worker_started_ = false;
   DeviceInfo device_;
   double tick_us_ = 0;

@@ -42,6 +42,7 @@ Reply Worker::call(Request request, const Modules& modules) {
   for (const ProgramPlan& program : request.programs) attach(program);
   for (const BufferPlan& buffer : request.shape.buffers) attach(buffer.generator);
   for (const ProgramPlan& step : request.shape.prepare) attach(step);
+  for (const ProgramPlan& neighbour : request.shape.neighbours) attach(neighbour);
   attach(request.shape.reference);
 
   return exchange(std::move(request));

@@ -26,6 +26,9 @@ class Worker {
   /// Adds what the request needs of `modules`. After WorkerLost, this worker is of no more use.
   Reply call(Request request, const Modules& modules);
 
+  /// Starts to end it, without waiting. It is then of no more use.
+  virtual void stop() {}
+
  private:
   virtual Reply exchange(Request request) = 0;
 

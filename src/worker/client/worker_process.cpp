@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <bit>
+#include <csignal>
 #include <thread>
 
 #include "support/printable.hpp"
@@ -31,6 +32,9 @@ class WorkerProcess : public Worker {
   ~WorkerProcess() override;
 
   const DeviceInfo& device() const override { return device_; }
+  void stop() override {
+    if (!is_wrapped_ && !child_->poll()) kill(-child_->pid(), SIGKILL);
+  }
 
  private:
   Reply exchange(Request request) override;
