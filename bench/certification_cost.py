@@ -14,7 +14,7 @@ RUNS = 5
 
 def timed(binary: Path, *flags: str) -> tuple[float, Json]:
     start = time.perf_counter()
-    results = ksweep(binary, "run", DECODE_SWEEP, "--counters", "none", *flags)
+    results = ksweep(binary, "run", DECODE_SWEEP, "--cache=cold", "--counters=none", *flags)
     return round(time.perf_counter() - start, 3), results
 
 

@@ -11,6 +11,8 @@ Json = dict[str, Any]
 
 ROOT = Path(__file__).resolve().parent.parent
 DECODE_SWEEP = ROOT / "sweeps/gdn_decode.json"
+FAMILIES = ("gdn_decode", "fp4_quantize", "lightning_indexer", "gdn_prefill", "moe_grouped_gemm")
+TIMING_ONLY = ("--counters=none", "--sanitize=off")
 
 
 def parser(description: str | None, default_output: str) -> argparse.ArgumentParser:

@@ -58,8 +58,8 @@ def main() -> None:
     update = winners(binary, "update")
     # At 1 GiB, what is still in L2 when the kernel ends no longer flatters the rate.
     ceiling = max(update[1024]["gb_per_s"], winners(binary, "copy")[1024]["gb_per_s"])
-    decode = ksweep(binary, "run", DECODE_SWEEP)
-    plain = ksweep(binary, "run", DECODE_SWEEP, "--counters", "none")
+    decode = ksweep(binary, "run", DECODE_SWEEP, "--cache=cold")
+    plain = ksweep(binary, "run", DECODE_SWEEP, "--cache=cold", "--counters", "none")
     figures = {
         "environment": decode["environment"],
         "spin_us": {

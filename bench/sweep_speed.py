@@ -11,19 +11,20 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import DECODE_SWEEP, ROOT, Json, ksweep, parser, save
+from common import DECODE_SWEEP, ROOT, TIMING_ONLY, Json, ksweep, parser, save
 
 COLD_RUNS = 3
 WARM_RUNS = 10
+SANITIZED_RUNS = 3  # The first is from an empty cache.
 EXHAUSTIVE_SAMPLES = 101
 RETIME_SAMPLES = 501
-TIMING_ONLY = ("--counters=none", "--sanitize=off")
+COLD = "--cache=cold"
 
 
-def timed_sweep(binary: Path, cache: Path, seed: int) -> tuple[float, Json]:
+def timed_sweep(binary: Path, cache: Path, seed: int, *flags: str) -> tuple[float, Json]:
     os.environ["KSWEEP_CACHE_DIR"] = str(cache)
     start = time.perf_counter()
-    results = ksweep(binary, "run", DECODE_SWEEP, "--seed", str(seed), *TIMING_ONLY)
+    results = ksweep(binary, "run", DECODE_SWEEP, COLD, f"--seed={seed}", *(flags or TIMING_ONLY))
     return round(time.perf_counter() - start, 3), results
 
 
@@ -57,7 +58,7 @@ def retime(binary: Path, batches: list[int], picks: list[list[Json]], folder: Pa
         rows["require"].append(f"batch != {batch} || {' || '.join(wanted)}")
     sweep = folder / "retime.json"
     sweep.write_text(json.dumps({"format": 1, "kernel": kernel, "shapes": {"batch": batches}}))
-    return ksweep(binary, "run", sweep, "--samples", str(RETIME_SAMPLES))
+    return ksweep(binary, "run", sweep, f"--samples={RETIME_SAMPLES}", *TIMING_ONLY)
 
 
 def times_of(picks: list[Json], retimed: Json) -> list[float]:
@@ -82,23 +83,39 @@ def main() -> None:
         folder = Path(name)
         cold = [timed_sweep(binary, folder / f"cache{run}", run) for run in range(COLD_RUNS)]
         warm = [timed_sweep(binary, folder / "cache0", run) for run in range(WARM_RUNS)]
+        skipping = [
+            timed_sweep(binary, folder / "cache0", run, "--search=skipping", *TIMING_ONLY)
+            for run in range(WARM_RUNS)
+        ]
+        sanitized_s = [
+            timed_sweep(binary, folder / "sanitized", 0, "--counters=none", "--sanitize=on")[0]
+            for _ in range(SANITIZED_RUNS)
+        ]
         first = cold[0][1]
         peer_s, peer = timed_kernel_tuner(first, folder)
         exhaustive = ksweep(
             binary,
             "run",
             DECODE_SWEEP,
+            COLD,
             "--search=exhaustive",
             f"--samples={EXHAUSTIVE_SAMPLES}",
             *TIMING_ONLY,
         )
         batches = [shape["shape"]["batch"] for shape in first["shapes"]]
-        picks = [winners(exhaustive), peer["picks"], *(winners(results) for _, results in warm)]
+        picks = [
+            winners(exhaustive),
+            peer["picks"],
+            *(winners(results) for _, results in warm + skipping),
+        ]
         retimed = retime(binary, batches, picks, folder)
 
-    best, theirs, *ours = (times_of(one, retimed) for one in picks)
+    best, theirs, *both = (times_of(one, retimed) for one in picks)
+    ours, skipped = both[:WARM_RUNS], both[WARM_RUNS:]
     two_ticks = 2 * retimed["environment"]["tick_us"]
-    cold_s, warm_s = (statistics.median(seconds for seconds, _ in runs) for runs in (cold, warm))
+    cold_s, warm_s, skipping_s = (
+        statistics.median(seconds for seconds, _ in runs) for runs in (cold, warm, skipping)
+    )
     figures = {
         "environment": first["environment"],
         "cores": len(os.sched_getaffinity(0)),
@@ -107,17 +124,22 @@ def main() -> None:
         "kernel_tuner_s": peer_s,
         "cold_cache_s": cold_s,
         "warm_cache_s": round(warm_s, 3),
+        "skipping_s": round(skipping_s, 3),
         "cold_cache_runs_s": [seconds for seconds, _ in cold],
         "warm_cache_runs_s": [seconds for seconds, _ in warm],
+        "skipping_runs_s": [seconds for seconds, _ in skipping],
+        "sanitized_runs_s": sanitized_s,
         "picks": len(ours) * len(batches),
         "picks_within_1_percent": count_within(ours, best, two_ticks),
         "picks_within_1_percent_without_tick_allowance": count_within(ours, best, 0),
+        "skipping_picks_within_1_percent": count_within(skipped, best, two_ticks),
         "kernel_tuner_picks_within_1_percent": count_within([theirs], best, two_ticks),
         "retimed": [
             {
                 "batch": batch,
                 "exhaustive_us": best[i],
                 "racing_us": [run[i] for run in ours],
+                "skipping_us": [run[i] for run in skipped],
                 "kernel_tuner_us": theirs[i],
             }
             for i, batch in enumerate(batches)
