@@ -56,6 +56,7 @@ struct BufferPlan {
   double fill_a = 0;  ///< As in Task.
   double fill_b = 0;
   std::string contents;  ///< For FillKind::file.
+  std::string expected;  ///< An output's right values, where a file gives them.
   ProgramPlan generator;
   int mask = -1;  ///< A buffer's position, or negative.
   bool is_yield = false;
@@ -65,14 +66,15 @@ struct BufferPlan {
 
 struct ShapePlan {
   std::vector<BufferPlan> buffers{};
-  ProgramPlan reference{};  ///< Without launches, nothing is verified.
+  ProgramPlan reference{};
   std::uint64_t seed = 0;
   CacheMode cache = CacheMode::cold;
   std::vector<ProgramPlan> prepare{};
   bool checks_samples = false;    ///< False under --no-verify.
   bool trusts_reference = false;  ///< Then a NaN in its output is no failure.
+  bool has_expected = false;
 
-  bool verifies() const { return !reference.launches.empty(); }
+  bool verifies() const { return has_expected || !reference.launches.empty(); }
 
   /// While a shape is prepared, its programs are numbered: each buffer's generator, the reference,
   /// then the steps of `prepare`.

@@ -27,9 +27,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchPlan, module, symbol, geometry, argumen
                                    is_launcher)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramPlan, launches, tolerances, slot, certify_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferPlan, name, type, role, elements, tolerance, reset, fill,
-                                   fill_a, fill_b, contents, generator, mask, is_yield)
+                                   fill_a, fill_b, contents, expected, generator, mask, is_yield)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapePlan, buffers, reference, seed, cache, prepare,
-                                   checks_samples, trusts_reference)
+                                   checks_samples, trusts_reference, has_expected)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceFacts, sm_count, arch, max_smem, l2_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, driver, bus_id, facts, memory_bytes,
                                    visible_devices, most_threads_per_block,

@@ -114,10 +114,20 @@ void Verifier::fill_inputs() {
   device.apply(copies, nullptr);
 }
 
+void Verifier::write_right_outputs() {
+  const auto& buffers = workspace_->buffers();
+  const ProgramPlan& reference = workspace_->plan().reference;
+  workspace_->restore_writable(workspace_->live());
+  if (!reference.launches.empty()) run_trusted(buffers.size(), reference);
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (!buffers[i].expected.empty())
+      workspace_->device().upload(workspace_->live()[i], buffers[i].expected);
+  }
+}
+
 void Verifier::run_reference() {
   const auto& buffers = workspace_->buffers();
-  workspace_->restore_writable(workspace_->live());
-  run_trusted(buffers.size(), workspace_->plan().reference);
+  write_right_outputs();
   workspace_->blank_masked(workspace_->live());
   std::vector<Task> copies;
   for (std::size_t i = 0; i < buffers.size(); ++i) {
@@ -140,8 +150,7 @@ void Verifier::require_sound_reference() {
   if (!poison_can_hide) return;
   // Integers have no NaN to mark them as unwritten. A second run from different starting contents
   // shows those that the reference leaves alone.
-  workspace_->restore_writable(workspace_->live());
-  run_trusted(program_index, workspace_->plan().reference);
+  write_right_outputs();
   require_clean(*workspace_, program_index, {});
 }
 

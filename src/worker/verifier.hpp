@@ -54,6 +54,7 @@ class Verifier {
   Inspection inspection_for(const ProgramPlan& program) const;
   void fill_inputs();
   void run_trusted(std::size_t program_index, const ProgramPlan& program);
+  void write_right_outputs();
   void run_reference();
   void require_sound_reference();
   void assess_expected_outputs();
