@@ -26,7 +26,7 @@ const std::vector<Strings> moe_keys = {{"M", "m", "tokens", "num_tokens", "batch
                                        {"down"}};
 
 std::string dtype_part(MoeEngine engine, const std::string& dtype) {
-  if (contains({"", "f16", "fp16", "float16", "bf16", "bfloat16"}, dtype)) return "";
+  if (contains(moe_unnamed_dtypes, dtype)) return "";
   if (dtype == "f32") return ",dtype=float32";
   Strings known = {"fp8_w8a8", "int8_w8a16", "int4_w4a16", "float32"};
   known.emplace_back(engine == MoeEngine::sglang ? "int8_w8a8" : "fp8_w8a16");
@@ -76,6 +76,15 @@ Bindings moe_entry(const Bindings& parameters, bool needs_split_k) {
 
 }  // namespace
 
+std::optional<std::string> moe_axis(const std::string& key, const Bindings& axes) {
+  for (const Strings& names : moe_keys) {
+    for (const std::string& name : names) {
+      if (names[0] == key && find_value(axes, name) != nullptr) return name;
+    }
+  }
+  return std::nullopt;
+}
+
 MoeConfigs::MoeConfigs(MoeEngine engine, const Pool& pool, const Strings& key_flags)
     : engine_(engine) {
   check_parameters(pool);
@@ -83,9 +92,7 @@ MoeConfigs::MoeConfigs(MoeEngine engine, const Pool& pool, const Strings& key_fl
   Strings keys;
   for (const Strings& names : moe_keys) {
     keys.push_back(names[0]);
-    for (const std::string& name : names) {
-      if (find_value(axes, name) != nullptr) sources_.try_emplace(names[0], name);
-    }
+    if (const auto axis = moe_axis(names[0], axes)) sources_[names[0]] = *axis;
   }
   for (const std::string& flag : key_flags) {
     const std::size_t equals = flag.find('=');

@@ -5,6 +5,12 @@
 
 namespace ksweep {
 
+/// The types that a file's name leaves out.
+inline const Strings moe_unnamed_dtypes = {"", "f16", "fp16", "float16", "bf16", "bfloat16"};
+
+/// The axis that stands for one of the engines' keys, such as "tokens" for "M".
+std::optional<std::string> moe_axis(const std::string& key, const Bindings& axes);
+
 /// Writes the fused-MoE config files that vLLM and SGLang load.
 class MoeConfigs {
  public:
