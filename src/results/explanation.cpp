@@ -120,6 +120,13 @@ class Explainer {
       causes.push_back(fmt::format("warps wait {:.0f}% of the time for {}", stalled, cause));
     if (const auto occupancy = counter("achieved_occupancy_pct"))
       causes.push_back(fmt::format("occupancy is {:.0f}%", *occupancy));
+    if (!shape_->work_bytes && !dram_bytes()) {
+      causes.insert(causes.begin(),
+                    "what binds it is unknown without work.bytes in the config, or --counters all");
+      return join(causes, "; ");
+    }
+    if (causes.empty() && !shape_->work_flops && pipe == nullptr)
+      return "not bound by bandwidth; work.flops in the config, or --counters all, can tell more";
     if (causes.empty()) return "near no ceiling; --counters all can tell why";
     return "bound by latency: " + join(causes);
   }
