@@ -1,6 +1,7 @@
 #include "config/read_buffer.hpp"
 
 #include "config/read_argument.hpp"
+#include "config/read_tensor_file.hpp"
 #include "support/suggest.hpp"
 
 namespace ksweep {
@@ -23,11 +24,6 @@ std::vector<Formula> read_pair(const Field& field, const Vocabulary& vocabulary,
 
 void read_named_fill(const Field& field, Fill& fill) {
   const std::string name = field.string();
-  if (name.ends_with(".npy")) {
-    fill.kind = FillKind::file;
-    fill.file = field.existing_file();
-    return;
-  }
   const Strings plain = {"normal", "uniform", "zeros"};
   if (std::find(plain.begin(), plain.end(), name) == plain.end()) {
     field.fail("unknown fill \"{}\"; {}", shorten(name, 80), suggest(name, plain));
@@ -48,7 +44,6 @@ void read_detailed_fill(const Field& field, const Vocabulary& vocabulary,
   if (*kind == FillKind::uniform) fill.numbers = read_pair(detail, vocabulary, "[low, high]");
   if (*kind == FillKind::sequence) fill.numbers = read_pair(detail, vocabulary, "[first, step]");
   if (*kind == FillKind::constant) fill.numbers = {vocabulary.read(detail)};
-  if (*kind == FillKind::file) fill.file = detail.existing_file();
   if (*kind == FillKind::generator) {
     detail.allow_only(program_keys());
     Vocabulary with_seed = vocabulary;
@@ -57,10 +52,15 @@ void read_detailed_fill(const Field& field, const Vocabulary& vocabulary,
   }
 }
 
-Fill read_fill(const Field& field, const Vocabulary& vocabulary, const ProgramContext& context) {
+Fill read_fill(const Field& field, const std::string& buffer, const Vocabulary& vocabulary,
+               const ProgramContext& context) {
   Fill fill;
   fill.where = field;
-  if (field.is_object()) {
+  if (field.is_object() ? field.find("file").has_value()
+                        : field.is_text() && has_tensor_extension(field.string())) {
+    fill.kind = FillKind::file;
+    fill.file = read_tensor_file(field, buffer, vocabulary, context.yields);
+  } else if (field.is_object()) {
     read_detailed_fill(field, vocabulary, context, fill);
   } else if (field.is_list()) {
     fill.kind = FillKind::uniform;
@@ -86,7 +86,7 @@ ToleranceSpec read_tolerance(const Field& field) {
 
 Buffer read_buffer(const Field& field, const Vocabulary& vocabulary,
                    const ProgramContext& context) {
-  field.allow_only({"type", "size", "role", "fill", "tolerance", "reset", "mask"});
+  field.allow_only({"type", "size", "role", "fill", "expected", "tolerance", "reset", "mask"});
   Buffer buffer;
   buffer.name = field.name();
   buffer.type = read_type(field.require("type", "\"f32\""), vocabulary);
@@ -96,7 +96,12 @@ Buffer read_buffer(const Field& field, const Vocabulary& vocabulary,
     if (buffer.role == Role::out) {
       fill->fail("an output starts poisoned; remove the fill, or use the role \"inout\"");
     }
-    buffer.fill = read_fill(*fill, vocabulary, context);
+    buffer.fill = read_fill(*fill, buffer.name, vocabulary, context);
+  }
+  if (const auto expected = field.find("expected")) {
+    if (!is_checked_output(buffer.role))
+      expected->fail("only the roles \"out\" and \"inout\" are checked; remove it");
+    buffer.expected = read_tensor_file(*expected, buffer.name, vocabulary, context.yields);
   }
   if (const auto tolerance = field.find("tolerance")) {
     if (!is_checked_output(buffer.role)) {

@@ -5,30 +5,6 @@
 namespace ksweep {
 namespace {
 
-// "{expression}" is put in, and a doubled brace stands for one.
-Template read_template(const Field& field, const Vocabulary& vocabulary) {
-  const std::string text = field.is_text() ? field.string() : to_token(field.scalar());
-  if (text.find('\0') != std::string::npos)
-    field.fail("it holds a NUL, which no command can take; remove it");
-  Template parts = {std::string()};
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    const bool is_doubled = (c == '{' || c == '}') && at + 1 < text.size() && text[at + 1] == c;
-    if (c != '{' || is_doubled) {
-      std::get<std::string>(parts.back()) += c;
-      at += is_doubled ? 1 : 0;
-      continue;
-    }
-    const auto end = text.find('}', at);
-    if (end == std::string::npos)
-      field.fail("a {{ is never closed; write {{{{ for the character itself");
-    parts.emplace_back(vocabulary.parse(text.substr(at + 1, end - at - 1), field));
-    parts.emplace_back(std::string());
-    at = end;
-  }
-  return parts;
-}
-
 std::vector<Template> read_words(const Field& field, const Vocabulary& vocabulary) {
   if (!field.is_list() || field.item_count() == 0)
     field.fail_kind(
@@ -57,6 +33,29 @@ void read_unit(const Field& field, CommandTiming& timing) {
 }
 
 }  // namespace
+
+Template read_template(const Field& field, const Vocabulary& vocabulary) {
+  const std::string text = field.is_text() ? field.string() : to_token(field.scalar());
+  if (text.find('\0') != std::string::npos)
+    field.fail("it holds a NUL, which no command can take; remove it");
+  Template parts = {std::string()};
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    const bool is_doubled = (c == '{' || c == '}') && at + 1 < text.size() && text[at + 1] == c;
+    if (c != '{' || is_doubled) {
+      std::get<std::string>(parts.back()) += c;
+      at += is_doubled ? 1 : 0;
+      continue;
+    }
+    const auto end = text.find('}', at);
+    if (end == std::string::npos)
+      field.fail("a {{ is never closed; write {{{{ for the character itself");
+    parts.emplace_back(vocabulary.parse(text.substr(at + 1, end - at - 1), field));
+    parts.emplace_back(std::string());
+    at = end;
+  }
+  return parts;
+}
 
 CommandSpec read_command_spec(const Field& implementation, Vocabulary vocabulary) {
   vocabulary.provide(build_folder_name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/program_formulas.hpp"
 #include "support/suggest.hpp"
 
 namespace ksweep {
@@ -36,6 +37,12 @@ bool is_known(const Buffer& buffer, const Scope& shape) {
 bool resets_by_default(const BufferPlan& plan) {
   if (plan.role == Role::scratch) return plan.fill != FillKind::none;
   return plan.role == Role::inout && !is_float(format_of(plan.type));
+}
+
+bool reads_seed(const Program& program) {
+  const Formulas formulas = all_formulas(program);
+  return std::any_of(formulas.begin(), formulas.end(),
+                     [](const Formula* formula) { return formula->reads("run.seed"); });
 }
 
 }  // namespace
@@ -89,6 +96,35 @@ void plan_masks(const Kernel& kernel, const Scope& shape, std::vector<BufferPlan
     }
     plans[i].mask = static_cast<int>(*position);
   }
+}
+
+std::vector<const TensorFile*> tensor_files(const Kernel& kernel) {
+  std::vector<const TensorFile*> files;
+  for (const Buffer& buffer : kernel.buffers) {
+    if (buffer.fill.file) files.push_back(&*buffer.fill.file);
+    if (buffer.expected) files.push_back(&*buffer.expected);
+  }
+  return files;
+}
+
+bool has_expected(const Kernel& kernel) {
+  return std::any_of(kernel.buffers.begin(), kernel.buffers.end(),
+                     [](const Buffer& buffer) { return buffer.expected.has_value(); });
+}
+
+std::optional<std::string> seeded_input(const Kernel& kernel) {
+  for (const Buffer& buffer : kernel.buffers) {
+    const FillKind kind = buffer.fill.kind;
+    const bool is_input = buffer.role == Role::in || buffer.role == Role::inout;
+    const bool is_random =
+        kind == FillKind::none || kind == FillKind::normal || kind == FillKind::uniform;
+    if ((is_input && is_random) || (buffer.fill.generator && reads_seed(*buffer.fill.generator)))
+      return buffer.name;
+  }
+  for (const PrepareStep& step : kernel.prepare) {
+    if (reads_seed(step.program)) return "prepare";
+  }
+  return std::nullopt;
 }
 
 double total_bytes(const std::vector<BufferPlan>& buffers) {

@@ -16,6 +16,15 @@ ElementType element_type(const Formula& formula, const Scope& shape);
 /// As a float, since a shape that is far too big must not overflow.
 double total_bytes(const std::vector<BufferPlan>& buffers);
 
+/// Those of fills and of `expected`.
+std::vector<const TensorFile*> tensor_files(const Kernel& kernel);
+
+/// Whether a file holds the right values of some output.
+bool has_expected(const Kernel& kernel);
+
+/// The name of an input, or "prepare", that changes with the seed. Nothing where none does.
+std::optional<std::string> seeded_input(const Kernel& kernel);
+
 /// What the config gives, over `base`.
 Tolerance with_spec(Tolerance base, const ToleranceSpec& spec);
 

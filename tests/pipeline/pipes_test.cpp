@@ -36,7 +36,7 @@ TEST_P(Piping, ASweepMayNamePipesEvenWhereTheyAreNeededTwice) {
   sweep["kernel"]["format"] = 1;
   sweep["kernel"]["buffers"]["x"]["fill"] = {{"file", "/dev/fd/5"}};
   box.write("repo/config.json", sweep["kernel"].dump());
-  box.write("repo/x.npy", npy_file("|u1", "(4,)", "1234"));
+  box.write("repo/x.npy", npy_file("<f4", "(4,)", "123?456?789?abc?"));
   sweep.update({{"kernel", "config.json"}, {"shapes", "/dev/stdin"}});
   set_knobs(200);
   commit();

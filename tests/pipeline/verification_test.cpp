@@ -104,8 +104,8 @@ TEST_P(Verification, InputsFollowTheSeed) {
 
 TEST_P(Verification, FilesSequencesAndGeneratorsFillInputs) {
   box.write("x.npy", npy_file("|i1", "(3,)", "\x05\x06\x07"));
-  Json sweep =
-      sweep_of(R"(
+  Json sweep = sweep_of(
+      R"(
     KERNEL generate(const int* steps, float* made, long long seed) { for (int i = 0; i < 3; ++i) made[i] = steps[i] + seed; }
     KERNEL reference(const float* file, const int* steps, const float* made, float* y, int) {
       for (int i = 0; i < 3; ++i) y[i] = file[i] + 100 * made[i];
@@ -113,7 +113,8 @@ TEST_P(Verification, FilesSequencesAndGeneratorsFillInputs) {
     template <int MODE> KERNEL variant(const float*, const int*, const float*, float* y, int) {
       y[0] = 1905, y[1] = 2106, y[2] = 2307;
     })",
-               Json::parse(R"({"file": {"type": "f32", "size": 3, "role": "in", "fill": "x.npy"},
+      Json::parse(
+          R"({"file": {"type": "f32", "size": 3, "role": "in", "fill": {"file": "x.npy", "convert": true}},
                          "steps": {"type": "i32", "size": 3, "role": "in", "fill": {"sequence": [10, 2]}},
                          "made": {"type": "f32", "size": 3, "role": "in"},
                          "y": {"type": "f32", "size": 3, "role": "out"}})"));

@@ -1,4 +1,3 @@
-#include "results/import/npy.hpp"
 #include "support/sandbox.hpp"
 #include "worker/inspection.hpp"
 
@@ -117,28 +116,6 @@ TEST(Fills, HaveTheirStatedDistribution) {
             .a = -1,
             .b = 2});
   EXPECT_THAT(std::set<int>(small.begin(), small.end()), ElementsAre(-1, 0, 1, 2));
-}
-
-std::string from_npy(const std::string& file, ElementType type, std::uint64_t elements) {
-  const Sandbox box;
-  try {
-    return read_npy(box.write("a.npy", file), type, elements, {"k.json", "fill"});
-  } catch (const InputError& error) {
-    return error.what();
-  }
-}
-
-TEST(Npy, ConvertsNumbersAndKeepsBits) {
-  using std::string_literals::operator""s;
-  const std::string floats = npy_file("<f4", "(1, 2)", "\0\0\x80\x3F\0\0\x80\xFF"s);
-  EXPECT_EQ(from_npy(floats, bf16, 2), "\x80\x3F\x80\xFF");
-  EXPECT_EQ(from_npy(npy_file("<u2", "(1,)", "\x12\x34"), bf16, 1), "\x12\x34");
-  EXPECT_EQ(from_npy(npy_file("|i1", "(2,)", "\x01\xFA"), e2m1, 2), "\xF2");
-  EXPECT_THAT(from_npy(floats, f32, 3), HasSubstr("k.json: fill: a.npy: the array has 2 elements"));
-  EXPECT_THAT(from_npy(npy_file(">f4", "(1,)", "abcd"), f32, 1), HasSubstr("little-endian"));
-  for (std::size_t length = 0; length < floats.size(); ++length) {
-    EXPECT_THAT(from_npy(floats.substr(0, length), f32, 2), HasSubstr("k.json: fill"));
-  }
 }
 
 }  // namespace

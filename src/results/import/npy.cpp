@@ -1,21 +1,12 @@
 #include "results/import/npy.hpp"
 
-#include <charconv>
-#include <cmath>
 #include <cstring>
 
-#include "model/element_type.hpp"
+#include "support/number.hpp"
+#include "support/text.hpp"
 
 namespace ksweep {
 namespace {
-
-constexpr std::uint64_t most_npy_bytes = 2ULL << 30;
-
-struct Array {
-  std::string description;  // Such as "<f4".
-  double elements = 1;
-  std::string_view data;
-};
 
 // The text between `open` and `close` that follows a key of the header's dictionary.
 std::string_view header_value(std::string_view header, std::string_view key, char open,
@@ -26,88 +17,51 @@ std::string_view header_value(std::string_view header, std::string_view key, cha
   return header.substr(start + 1, header.find(close, start + 1) - start - 1);
 }
 
-Array parse(std::string_view bytes, const Location& where) {
+// From a byte order, a kind and a size in bytes, as in "<f4".
+void read_npy_type(StoredTensor& tensor) {
+  const std::string& word = tensor.type_word;
+  if (word.size() != 3 || (word[0] != '<' && word[0] != '|')) return;
+  const unsigned bits = 8 * (word[2] - '0');
+  tensor.is_void = word[1] == 'V' && bits <= 64;
+  // NumPy has no float of one byte. It is how ml_dtypes saves float8_e5m2.
+  tensor.type =
+      word.ends_with("f1")
+          ? ElementType::e5m2
+          : enum_named<ElementType>(fmt::format("{}{}", word[1] == 'b' ? 'u' : word[1], bits));
+  if (tensor.type || tensor.is_void) tensor.bits = bits;
+}
+
+}  // namespace
+
+bool is_npy(std::string_view bytes) { return bytes.starts_with("\x93NUMPY"); }
+
+StoredTensor parse_npy(std::string_view bytes, const Location& where) {
   const auto damaged = [&] {
     where.fail("this is not a whole .npy file; write it with numpy.save");
   };
-  if (bytes.size() < 12 || !bytes.starts_with("\x93NUMPY")) damaged();
+  if (bytes.size() < 12 || !is_npy(bytes)) damaged();
   const std::size_t length_bytes = bytes[6] == 1 ? 2 : 4;
   std::size_t length = 0;
   std::memcpy(&length, bytes.data() + 8, length_bytes);
   if (8 + length_bytes + length > bytes.size()) damaged();
   const std::string_view header = bytes.substr(8 + length_bytes, length);
-  if (trim(header_value(header, "'fortran_order'", ':', ',')) != "False") {
+  const std::string_view is_fortran = trim(header_value(header, "'fortran_order'", ':', ','));
+  if (is_fortran.starts_with("True"))
     where.fail("the array is in Fortran order; save numpy.ascontiguousarray of it");
-  }
-  Array array{.description = std::string(header_value(header, "'descr'", '\'', '\'')),
-              .data = bytes.substr(8 + length_bytes + length)};
+  if (!is_fortran.starts_with("False")) damaged();
+  const bool has_fields = trim(header_value(header, "'descr'", ':', ',')).starts_with('[');
+  StoredTensor tensor{.type_word = has_fields
+                                       ? "records"
+                                       : std::string(header_value(header, "'descr'", '\'', '\'')),
+                      .data = bytes.substr(8 + length_bytes + length)};
+  read_npy_type(tensor);
   for (const std::string& item : split(header_value(header, "'shape'", '(', ')'), ',')) {
-    const std::string_view text = trim(item);
-    std::uint64_t extent = 1;
-    if (!text.empty() && std::from_chars(text.begin(), text.end(), extent).ec != std::errc()) {
-      damaged();
-    }
-    array.elements *= static_cast<double>(extent);
+    if (trim(item).empty()) continue;
+    const auto extent = whole_text_as<std::uint64_t>(trim(item));
+    if (!extent) damaged();
+    tensor.shape.push_back(extent.value_or(0));
   }
-  return array;
-}
-
-ElementType stored_type(const std::string& description, const Location& where) {
-  if (description.size() == 3 && (description[0] == '<' || description[0] == '|')) {
-    const char kind = description[1] == 'b' || description[1] == 'V' ? 'u' : description[1];
-    const auto type =
-        enum_named<ElementType>(fmt::format("{}{}", kind, (description[2] - '0') * 8));
-    if (type) return *type;
-  }
-  where.fail("the array's type is \"{}\"; save little-endian floats or integers",
-             shorten(description, 20));
-}
-
-Bits convert(Format from, Format to, Bits bits) {
-  const double value = decode(from, bits);
-  if (is_finite(value)) return encode(to, value);
-  if (to.encoding != Encoding::ieee || std::isnan(value)) return low_mask(to.bits);
-  return (largest_finite(to) + 1) | (value < 0 ? 1ULL << (to.bits - 1) : 0);
-}
-
-}  // namespace
-
-std::string read_npy_file(const fs::path& path) { return read_input_file(path, most_npy_bytes); }
-
-std::string read_npy(const fs::path& path, ElementType type, std::uint64_t elements,
-                     const Location& where) {
-  const Location place{where.file, fmt::format("{}: {}", where.key, path.filename().string())};
-  const std::string bytes = read_npy_file(path);
-  const Array array = parse(bytes, place);
-  const ElementType stored = stored_type(array.description, place);
-  const Format from = format_of(stored);
-  const Format to = format_of(type);
-  const bool numpy_lacks_type = type >= ElementType::bf16 && type <= ElementType::e2m1;
-  const bool is_bits = numpy_lacks_type && from.encoding == Encoding::unsigned_integer &&
-                       from.bits == std::max<int>(to.bits, 8);
-  const std::uint64_t wanted = is_bits && to.bits < 8 ? bytes_for(type, elements) : elements;
-  if (array.elements != static_cast<double>(wanted)) {
-    place.fail(
-        "the array has {:.0f} elements, but the buffer needs {} at this shape; make them agree",
-        array.elements, wanted);
-  }
-  if (array.data.size() != bytes_for(stored, wanted)) {
-    place.fail("the data's length does not match the header; save the file again");
-  }
-  if (is_bits || stored == type) return std::string(array.data);
-
-  std::string converted(bytes_for(type, elements), '\0');
-  for (std::uint64_t i = 0; i < elements; ++i) {
-    Bits bits = 0;
-    std::memcpy(&bits, array.data.data() + i * from.bits / 8, from.bits / 8);
-    bits = convert(from, to, bits);
-    if (to.bits < 8) {
-      converted[i / 2] = static_cast<char>(converted[i / 2] | bits << (i % 2 * 4));
-    } else {
-      std::memcpy(converted.data() + i * to.bits / 8, &bits, to.bits / 8);
-    }
-  }
-  return converted;
+  return tensor;
 }
 
 }  // namespace ksweep
