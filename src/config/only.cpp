@@ -66,13 +66,6 @@ bool narrow(Implementation& implementation, const Wanted& wanted) {
   return met == wanted.size();
 }
 
-bool still_has(const Implementation& implementation, const Bindings& variant) {
-  const auto& all = implementation.parameters;
-  return std::all_of(all.begin(), all.end(), [&](const Parameter& one) {
-    return std::count(one.values.begin(), one.values.end(), *find_value(variant, one.name)) > 0;
-  });
-}
-
 }  // namespace
 
 void keep_only(const std::string& text, Sweep& sweep) {
@@ -84,19 +77,17 @@ void keep_only(const std::string& text, Sweep& sweep) {
   const auto named = take_item(rest, names);
   const Wanted wanted = read_wanted(rest, kernel.implementations, named ? Strings() : names, where);
 
-  std::vector<Implementation> all = std::exchange(kernel.implementations, {});
-  const auto baseline = std::exchange(kernel.baseline, std::nullopt);
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if ((named && all[i].name != *named) || !narrow(all[i], wanted)) continue;
-    if (baseline && baseline->implementation == i && still_has(all[i], baseline->parameters))
-      kernel.baseline = {kernel.implementations.size(), baseline->parameters};
-    kernel.implementations.push_back(std::move(all[i]));
+  for (Implementation& one : std::exchange(kernel.implementations, {})) {
+    if ((!named || one.name == *named) && narrow(one, wanted))
+      kernel.implementations.push_back(std::move(one));
   }
   if (kernel.implementations.empty())
     where.fail("no one implementation has all of these values; leave some out");
   for (auto& [name, value] : kernel.layout) {
     for (const Parameter& parameter : kernel.implementations[0].parameters) {
-      if (parameter.name == name && !kernel.baseline) value = parameter.values[0];
+      const auto& left = parameter.values;
+      if (parameter.name == name && std::count(left.begin(), left.end(), value) == 0)
+        value = left[0];
     }
   }
   sweep.only = text;

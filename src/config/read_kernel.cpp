@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "config/read_baseline.hpp"
 #include "config/read_buffer.hpp"
 #include "config/read_command.hpp"
 #include "config/read_prepare.hpp"
 #include "model/device_facts.hpp"
+#include "model/plan_buffers.hpp"
 #include "model/program_formulas.hpp"
 #include "support/suggest.hpp"
 
@@ -75,37 +77,6 @@ Implementation read_implementation(const Field& field, Vocabulary vocabulary,
   return implementation;
 }
 
-Value read_baseline_value(const Field& baseline, const Parameter& parameter) {
-  const auto values = baseline.find("parameters");
-  const auto given = values ? values->find(parameter.name) : std::nullopt;
-  if (!given) {
-    if (parameter.values.size() == 1) return parameter.values[0];
-    baseline.fail("add \"{}\" to its \"parameters\": a baseline is one variant", parameter.name);
-  }
-  Strings choices;
-  for (const Value& value : parameter.values) {
-    if (value == given->scalar()) return value;
-    choices.push_back(to_literal(value));
-  }
-  given->fail("{} is not among the parameter's values; use one of: {}", to_literal(given->scalar()),
-              shorten(join(choices), 200));
-}
-
-Baseline read_baseline(const Field& field, const std::vector<Implementation>& implementations) {
-  field.allow_only({"implementation", "parameters"});
-  const Field name = field.require("implementation", "\"" + implementations[0].name + "\"");
-  Baseline baseline;
-  baseline.implementation = position_of(name.string(), implementations, name, "implementation");
-  const auto& parameters = implementations[baseline.implementation].parameters;
-  for (const Field& given : field.members_of("parameters")) {
-    position_of(given.name(), parameters, given, "parameter");
-  }
-  for (const Parameter& parameter : parameters) {
-    baseline.parameters.push_back({parameter.name, read_baseline_value(field, parameter)});
-  }
-  return baseline;
-}
-
 Vocabulary read_shape_and_defines(const Field& field, Kernel& kernel) {
   Vocabulary vocabulary;
   for (const Field& axis : field.members_of("shape")) {
@@ -144,10 +115,18 @@ void read_conditions(const Field& field, Kernel& kernel) {
   }
 }
 
+// The baseline's value of a parameter, where that is the same at every shape.
+std::optional<Value> fixed_in_baseline(const Field& kernel, const std::string& parameter) {
+  const auto baseline = kernel.find("baseline");
+  const auto values = baseline ? baseline->find("parameters") : std::nullopt;
+  const auto value = values ? values->find(parameter) : std::nullopt;
+  return value && !value->is_object() ? std::optional(value->scalar()) : std::nullopt;
+}
+
 void read_layout(const Field& field, Kernel& kernel) {
   for (const Field& name : field.items_of("layout")) {
-    const Value* first =
-        kernel.baseline ? find_value(kernel.baseline->parameters, name.string()) : nullptr;
+    const auto usual = fixed_in_baseline(field, name.string());
+    const Value* first = nullptr;
     for (const Implementation& implementation : kernel.implementations) {
       const auto& own = implementation.parameters;
       const auto found = std::find_if(
@@ -157,9 +136,31 @@ void read_layout(const Field& field, Kernel& kernel) {
             "the implementation \"{}\" has no such parameter; give it one, if only with one value",
             implementation.name);
       }
-      if (first == nullptr) first = found->values.data();
+      for (const Value& value : found->values) {
+        if (first == nullptr || value == usual) first = &value;
+      }
     }
     kernel.layout.push_back({name.string(), *first});
+  }
+}
+
+// A file holds the outputs of just one set of inputs.
+void check_expected(const Kernel& kernel) {
+  if (!has_expected(kernel)) return;
+  const auto random = seeded_input(kernel);
+  for (const Buffer& buffer : kernel.buffers) {
+    if (buffer.expected && random) {
+      buffer.expected->where.fail(
+          "no file can hold the right values while \"{}\" changes with the seed; fill that from a "
+          "file too, or with constants",
+          *random);
+    }
+    if (is_checked_output(buffer.role) && !buffer.expected && !kernel.reference) {
+      kernel.where.fail(
+          "the output \"{}\" has no \"expected\", and there is no \"reference\"; add either, or "
+          "give it the role \"scratch\"",
+          buffer.name);
+    }
   }
 }
 
@@ -238,11 +239,14 @@ Kernel read_kernel(const Field& field, TargetTypes targets) {
         read_implementation(implementation, vocabulary, context, kernel.buffers));
   }
   if (kernel.implementations.empty()) implementations.fail("there is none; add at least one");
+  read_conditions(field, kernel);
   if (const auto baseline = field.find("baseline")) {
-    kernel.baseline = read_baseline(*baseline, kernel.implementations);
+    Strings unknowable = kernel.conditions;
+    unknowable.insert(unknowable.end(), context.yields.begin(), context.yields.end());
+    kernel.baseline = read_baseline(*baseline, kernel, vocabulary, unknowable);
   }
   read_layout(field, kernel);
-  read_conditions(field, kernel);
+  check_expected(kernel);
   if (const auto work = field.find("work")) read_work(*work, vocabulary, kernel);
   kernel.config_digest = field.digest();
   return kernel;

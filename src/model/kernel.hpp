@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,7 +10,10 @@
 
 #include "model/choices.hpp"
 #include "model/command_spec.hpp"
+#include "model/device_facts.hpp"
+#include "model/results.hpp"
 #include "model/target_type.hpp"
+#include "model/tensor_file.hpp"
 #include "support/files.hpp"
 
 // A kernel config, checked: every name resolves, every file exists.
@@ -89,7 +93,7 @@ struct Fill {
   Location where;
   FillKind kind = FillKind::none;
   std::vector<Formula> numbers;
-  fs::path file;
+  std::optional<TensorFile> file;
   std::optional<Program> generator;
 };
 
@@ -99,6 +103,7 @@ struct Buffer {
   Formula size;
   Role role = Role::in;
   Fill fill;
+  std::optional<TensorFile> expected;  ///< An output's right values.
   ToleranceSpec tolerance;
   std::optional<bool> reset;
   std::optional<std::size_t>
@@ -120,9 +125,17 @@ struct Implementation {
   CommandSpec command;  ///< For the command target, whose `program` only says where it stands.
 };
 
+/// What an engine runs today.
 struct Baseline {
-  std::size_t implementation = 0;
-  Bindings parameters;
+  /// Nothing where it has no pick. Throws InputError.
+  std::function<std::optional<VariantName>(const Shape&, const DeviceFacts&)> pick;
+
+  // The rest is for one that comes from a file.
+
+  /// Takes the name of the device at hand. Returns a warning where the file is for another.
+  std::function<std::optional<std::string>(const std::string&)> use_device{};
+  fs::path file{};
+  std::string digest{};
 };
 
 struct Kernel {

@@ -169,6 +169,8 @@ struct Provenance {
   std::string config_digest;
   std::string source_digest;
   std::uint64_t seed = 0;
+  std::string baseline{};  ///< The name alone of the file that --baseline gave.
+  std::string baseline_digest{};
 };
 
 /// A launch as the config wrote it, with defines expanded.

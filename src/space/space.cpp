@@ -73,12 +73,6 @@ std::optional<VariantId> Space::find(const VariantName& variant) const {
   return std::nullopt;
 }
 
-std::optional<VariantId> Space::baseline() const {
-  const auto& baseline = kernel_->baseline;
-  if (!baseline) return std::nullopt;
-  return find({kernel_->implementations[baseline->implementation].name, baseline->parameters});
-}
-
 Constraints::Constraints(const Space& space, const Scope& shape) : space_(&space) {
   for (const Implementation& implementation : space.kernel().implementations) {
     Evaluation& evaluation = evaluations_.emplace_back(Evaluation{shape, {}});

@@ -46,7 +46,6 @@ class Space {
 
   /// Nothing when the kernel has no such variant.
   std::optional<VariantId> find(const VariantName& variant) const;
-  std::optional<VariantId> baseline() const;
 
  private:
   const Kernel* kernel_;

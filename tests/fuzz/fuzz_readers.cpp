@@ -9,9 +9,10 @@
 #include "expr/parse.hpp"
 #include "expr/print.hpp"
 #include "init/draft_config.hpp"
-#include "results/import/npy.hpp"
+#include "results/import/tensors.hpp"
 #include "results/read_results.hpp"
 #include "results/write_results.hpp"
+#include "space/baseline.hpp"
 #include "support/process.hpp"
 #include "targets/registry.hpp"
 #include "targets/replay/replay_target.hpp"
@@ -60,13 +61,20 @@ void fuzz(const std::string& text) {
   if (reader == "signature") return fuzz_signature(text);
   write_atomically(file, text, Durability::unsynced);
   Strings warnings;
-  if (reader == "sweep") Space(read_sweep(file, target_types()).kernel).baseline();
+  if (reader == "sweep") {
+    const Sweep sweep = read_sweep(file, target_types());
+    baseline_at(Space(sweep.kernel), sweep.kernel.default_shape, {});
+  }
   if (reader == "shapes")
     read_shapes_file(file, {{"n", std::int64_t{1}}, {"mode", std::string("a")}}, warnings);
   if (reader == "results") fuzz_results(file);
   if (reader == "table") fuzz_table(file);
   if (reader == "recording") ReplayTarget(read_recording(file)).environment();
-  if (reader == "npy") read_npy(file, ElementType::f32, 2, {});
+  if (reader == "npy") {
+    BufferPlan buffer;
+    buffer.elements = 2;
+    read_tensor({.where = {}, .path = {file.string()}, .converts = true}, {}, buffer);
+  }
 }
 
 }  // namespace

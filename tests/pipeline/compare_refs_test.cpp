@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "support/repository.hpp"
+#include "support/tensor_files.hpp"
 
 namespace ksweep::test {
 namespace {
@@ -34,6 +35,23 @@ TEST_P(ComparingRefs, EachSideIsTunedByItsOwnSourcesAndTheRepositoryIsOnlyRead) 
   EXPECT_GE(pinned.shape()["b_us"], 600);
   EXPECT_EQ(repository_contents(), before);
   EXPECT_TRUE(fs::is_empty(box.path("tmp")));
+}
+
+TEST_P(ComparingRefs, PinsABaselineThatVariesByShapeOnTensorsFromFiles) {
+  Json& kernel = sweep["kernel"];
+  kernel["baseline"]["parameters"]["MODE"] = {{"expression", "n / 8"}};
+  kernel.erase("reference");
+  kernel["buffers"]["x"]["fill"] = "x{n}.npy";
+  kernel["buffers"]["y"]["expected"] = "y{n}.npy";
+  for (const std::size_t n : {4, 8}) {
+    box.write(fmt::format("repo/x{}.npy", n), npy_of_floats(std::vector<float>(n, 1)));
+    box.write(fmt::format("repo/y{}.npy", n), npy_of_floats(std::vector<float>(n, 2)));
+  }
+  set_knobs(200);
+  commit();
+  set_knobs(600);
+  const Ran ran = compare({"--pin", "baseline"});
+  EXPECT_THAT(ran.verdicts(), ElementsAre("slower", testing::AnyOf("same", "unsure")));
 }
 
 TEST_P(ComparingRefs, ACommitIsNotFlaggedAgainstItselfEvenAmongEqualVariants) {

@@ -46,6 +46,20 @@ TEST_F(Explaining, TheHigherFloorBinds) {
   EXPECT_THAT(with(0, 0), is("", 0, "near no ceiling"));
 }
 
+TEST_F(Explaining, WithoutWorkNoCeilingIsRuledOut) {
+  const auto reading = [&] { return explain(winner, shape, card, 0).reading; };
+  const auto claims_nothing = AllOf(HasSubstr("unknown without work.bytes"),
+                                    Not(HasSubstr("bound by")), Not(HasSubstr("no ceiling")));
+  EXPECT_THAT(reading(), claims_nothing);
+  winner.counters = {{"achieved_occupancy_pct", 40}};
+  EXPECT_THAT(reading(), AllOf(claims_nothing, HasSubstr("occupancy is 40%")));
+  winner.counters = {{"dram_read_bytes", 9e7}};
+  EXPECT_THAT(reading(), HasSubstr("bound by bandwidth"));
+  winner.counters = {};
+  shape.work_bytes = 1e6;
+  EXPECT_THAT(reading(), HasSubstr("not bound by bandwidth; work.flops"));
+}
+
 TEST_F(Explaining, MatrixWorkIsNotHeldToAnotherCeilingWhereItsOwnIsUnknown) {
   card.ceilings->matrix_tflop_per_s = 0;
   EXPECT_EQ(with(1e6, 7e9).ceiling, "read");
@@ -99,7 +113,9 @@ class CountingTarget : public SyntheticTarget {
 
 TEST(Examination, CountsFinalistsAndTheTopAndSurvivesARefusal) {
   Sweep sweep = synthetic_sweep(grid_kernel({5}), 2);
-  sweep.kernel.baseline = {0, {{"P0", std::int64_t{4}}}};
+  sweep.kernel.baseline = {[](const Shape&, const DeviceFacts&) {
+    return VariantName{"grid", {{"P0", std::int64_t{4}}}};
+  }};
   CountingTarget target;
   Progress silent;
   Journal none;
