@@ -1,24 +1,88 @@
 #include "tune/validation.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <random>
 
+#include "model/plan_buffers.hpp"
 #include "model/regret.hpp"
-#include "space/neighbours.hpp"
-#include "space/space.hpp"
+#include "results/import/tensors.hpp"
+#include "results/verdicts.hpp"
+#include "space/baseline.hpp"
+#include "space/between.hpp"
 #include "stats/mean.hpp"
+#include "stats/weighted.hpp"
 
 namespace ksweep {
 namespace {
 
 constexpr std::size_t shapes_made_up = 20;
-constexpr int most_rounds_of_drawing = 200;
+
+// A large space is only sampled.
+bool allows_some_variant(const Space& space, const Scope& shape) {
+  constexpr std::uint64_t most_tried = 256;
+  Constraints constraints(space, shape);
+  for (std::size_t i = 0; i < space.kernel().implementations.size(); ++i) {
+    const auto [first, end] = space.range_of(i);
+    const std::uint64_t count = end - first;
+    for (std::uint64_t tried = 0; tried < std::min(count, most_tried); ++tried) {
+      if (constraints.allows(first + (count <= most_tried ? tried : scramble(0, tried) % count)))
+        return true;
+    }
+  }
+  return false;
+}
+
+// A config may have no meaning at a shape that nobody listed.
+bool can_run_at(const Space& space, const Shape& shape, const DeviceFacts& device, bool has_pick) {
+  try {
+    const Scope scope = program_scope(space.kernel(), shape, device, 0);
+    if (!has_pick && !allows_some_variant(space, scope)) return false;
+    plan_buffers(space.kernel(), scope);
+    check_tensors(space.kernel(), scope, true);
+    baseline_at(space, shape, device);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
 
 }  // namespace
 
+Validation validate_picks(const Results& results, const PickAt& pick_at, double max_regret,
+                          const ShapeFilter& is_judged) {
+  const double tick_us = results.environment.tick_us;
+  Validation validation{"", max_regret};
+  std::vector<Weighted> regrets;
+  for (const ShapeResult& shape : results.shapes) {
+    if (is_judged && !is_judged(shape)) continue;
+    const VariantResult* best = shape.fastest();
+    const auto pick = shape.skipped ? std::nullopt : pick_at(shape.shape);
+    if (best == nullptr && !pick) continue;
+    Validation::Checked& checked =
+        validation.shapes.emplace_back(Validation::Checked{shape.shape, pick});
+    const VariantResult* picked = pick ? find_in_any_order(shape, *pick) : nullptr;
+    if (best == nullptr || picked == nullptr || !picked->time) {
+      validation.passed = false;
+      continue;
+    }
+    const double time = picked->time->median;
+    const double least = best->time->median;
+    const double regret = is_within(time, least, 0, tick_us) ? 0 : regret_of(time, least);
+    checked.regret = regret;
+    regrets.push_back({regret, shape.weight.value_or(1)});
+    validation.worst_regret = std::max(validation.worst_regret, regret);
+    validation.passed &= is_within(time, least, max_regret, tick_us);
+  }
+  validation.passed &= !regrets.empty();
+  Mean mean;
+  for (const auto& [regret, weight] : regrets) mean.add(regret, weight);
+  validation.mean_regret = mean.value();
+  if (!regrets.empty()) validation.p95_regret = weighted_quantile(regrets, 0.95);
+  if (regrets.size() > 1) validation.mean_interval = bootstrap_mean_interval(regrets);
+  return validation;
+}
+
 TablePicks::TablePicks(Table table, const fs::path& file, const Sweep& sweep)
-    : table_(std::move(table)), file_(file), sweep_(&sweep) {
+    : table_(std::move(table)), file_(file) {
   const Kernel& kernel = sweep.kernel;
   if (table_.kernel != kernel.name || !in_order_of(table_.axes, kernel.default_shape)) {
     throw InputError("{} is a table of {} ({}), but {} sweeps {} ({}); give the table's own sweep",
@@ -56,63 +120,40 @@ std::optional<VariantName> TablePicks::at(const Shape& shape) const {
   return table_.pick_at(table_.devices[device_], shape);
 }
 
-std::vector<Shape> TablePicks::unseen_shapes(std::uint64_t seed) const {
+std::vector<Shape> TablePicks::unseen_shapes(const Sweep& sweep, const DeviceFacts& device,
+                                             std::uint64_t seed) const {
+  const Kernel& kernel = sweep.kernel;
   std::set<std::string> seen;
-  for (const MeasuredShape& measured : table_.devices[device_].shapes) {
-    seen.insert(describe(in_order_of(sweep_->kernel.default_shape, measured.shape).value()));
-  }
-  const std::vector<Shape>& given = sweep_->shapes;
+  for (const MeasuredShape& measured : table_.devices[device_].shapes)
+    seen.insert(describe(in_order_of(kernel.default_shape, measured.shape).value()));
+  const auto key = [&](const Shape& shape) {
+    return describe(without_conditions(shape, table_.conditions, table_.axes));
+  };
   std::vector<Shape> unseen;
-  std::copy_if(given.begin(), given.end(), std::back_inserter(unseen), [&](const Shape& one) {
-    return !seen.contains(describe(without_conditions(one, table_.conditions, table_.axes)));
-  });
+  std::copy_if(sweep.shapes.begin(), sweep.shapes.end(), std::back_inserter(unseen),
+               [&](const Shape& shape) { return !seen.contains(key(shape)); });
   if (!unseen.empty()) return unseen;
 
-  std::mt19937_64 random(seed);
-  std::vector<Step> gaps = steps_between(given);
-  std::shuffle(gaps.begin(), gaps.end(), random);
-  for (int round = 0; round < most_rounds_of_drawing; ++round) {
-    for (const auto& [axis, low, high] : gaps) {
-      const auto* from = std::get_if<std::int64_t>(&given[low][axis].value);
-      if (from == nullptr || unseen.size() == shapes_made_up) continue;
-      Shape shape = given[low];
-      shape[axis].value = std::uniform_int_distribution(
-          *from, std::get<std::int64_t>(given[high][axis].value))(random);
-      if (seen.insert(describe(without_conditions(shape, table_.conditions, table_.axes))).second)
-        unseen.push_back(shape);
-    }
-  }
+  const Space space(kernel);
+  unseen =
+      draw_between(sweep.shapes, kernel.conditions, shapes_made_up, seed, [&](const Shape& shape) {
+        return seen.insert(key(shape)).second &&
+               can_run_at(space, shape, device, at(shape).has_value());
+      });
   if (unseen.empty()) {
     throw InputError(
-        "{} has seen every shape of {}, and none lies between them; name others with --shape",
-        file_.string(), sweep_->file.string());
+        "{} has seen every shape of {}, and none lies between them at which the config can run; "
+        "name others with --shape",
+        file_.string(), sweep.file.string());
   }
   std::sort(unseen.begin(), unseen.end(), comes_before);
   return unseen;
 }
 
 Validation TablePicks::validate(const Results& results, double max_regret) const {
-  Validation validation{file_.filename(), max_regret};
-  Mean regrets;
-  for (const ShapeResult& shape : results.shapes) {
-    const VariantResult* best = shape.fastest();
-    const auto pick = shape.skipped ? std::nullopt : at(shape.shape);
-    if (best == nullptr && !pick) continue;
-    Validation::Checked& checked =
-        validation.shapes.emplace_back(Validation::Checked{shape.shape, pick});
-    const VariantResult* picked = pick ? shape.find(*pick) : nullptr;
-    if (best == nullptr || picked == nullptr || !picked->time) {
-      validation.passed = false;
-      continue;
-    }
-    checked.regret = regret_of(picked->time->median, best->time->median);
-    regrets.add(*checked.regret, shape.weight.value_or(1));
-    validation.worst_regret = std::max(validation.worst_regret, *checked.regret);
-    validation.passed &= is_within(picked->time->median, best->time->median, max_regret,
-                                   results.environment.tick_us);
-  }
-  validation.mean_regret = regrets.value();
-  validation.passed &= regrets.count() > 0;
+  Validation validation = validate_picks(
+      results, [this](const Shape& shape) { return at(shape); }, max_regret);
+  validation.table = file_.filename();
   return validation;
 }
 

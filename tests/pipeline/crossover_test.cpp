@@ -62,6 +62,28 @@ TEST_P(Crossover, ValidationMeasuresUnseenShapesAndFailsAStaleTable) {
             2);
 }
 
+TEST_P(Crossover, ValidationFindsAPickThatIsRightOnlyAtRoundShapes) {
+  Json sweep = sweep_of(R"(
+      KERNEL reference(int* y, int n) { *y = n; }
+      template <int MODE> KERNEL variant(int* y, int n) { *y = MODE == 0 ? n : n & ~1; spend(200 - 100 * MODE); })",
+                        Json::parse(R"({"y": {"type": "i32", "size": 1, "role": "out"}})"), 2);
+  sweep["kernel"]["shape"]["k"] = 128;
+  sweep["shapes"] = {{"n", {64, 1024}}, {"k", {128, 1024}}};
+  mine(sweep)["require"] = {"k % 64 == 0"};
+  box.run(sweep);
+  export_table();
+  const Ran ran = box.run(sweep, {"--validate", "table.json"});
+  EXPECT_EQ(ran.code, 1);
+  int odd = 0;
+  for (const Json& shape : ran.results["shapes"]) {
+    EXPECT_FALSE(shape["winner"].is_null());
+    odd += shape["shape"]["n"].get<int>() % 2;
+  }
+  EXPECT_GE(odd, 2);
+  EXPECT_EQ(ran.results["validation"]["failed_picks"], odd);
+  EXPECT_THAT(ran.output, HasSubstr(fmt::format("{} of 20 picks FAIL", odd)));
+}
+
 TEST_P(Crossover, GoogleBenchmarkTimesThePicksUnderItsOwnFlags) {
   box.run(crossing());
   export_table();
