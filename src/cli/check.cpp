@@ -7,6 +7,7 @@
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "device/architectures.hpp"
+#include "model/plan_buffers.hpp"
 #include "results/presentation.hpp"
 #include "support/gzip.hpp"
 #include "support/printable.hpp"
@@ -137,7 +138,7 @@ ExitCode check(const CheckFlags& flags) {
     check_size(sweep, options);
     refuse_if_input(flags.output, sweep);
     for (const std::string& warning : sweep.warnings) print_note("warning: " + warning);
-    if (!sweep.kernel.reference && !sweep.kernel.runs_commands())
+    if (!sweep.kernel.reference && !has_expected(sweep.kernel) && !sweep.kernel.runs_commands())
       print_note(
           fmt::format("warning: {}: there is no \"reference\", so `run` needs --no-verify", file));
   }

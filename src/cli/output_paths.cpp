@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "model/plan_buffers.hpp"
 #include "support/gzip.hpp"
 #include "support/pipes.hpp"
 
@@ -25,8 +26,12 @@ void refuse_if_input(const fs::path& path, const Sweep& sweep) {
   for (const Implementation& one : kernel.implementations) inputs.push_back(one.program.source);
   for (const PrepareStep& step : kernel.prepare) inputs.push_back(step.program.source);
   for (const Buffer& buffer : kernel.buffers) {
-    inputs.push_back(buffer.fill.generator ? buffer.fill.generator->source : buffer.fill.file);
+    if (buffer.fill.generator) inputs.push_back(buffer.fill.generator->source);
   }
+  for (const TensorFile* tensor : tensor_files(kernel)) {
+    for (const fs::path& file : tensor->matching_files()) inputs.push_back(file);
+  }
+  if (kernel.baseline) inputs.push_back(kernel.baseline->file);
   refuse_overwriting(path, inputs);
 }
 

@@ -4,7 +4,7 @@
 #include "expr/print.hpp"
 #include "model/plan_buffers.hpp"
 #include "model/program_formulas.hpp"
-#include "results/import/npy.hpp"
+#include "results/import/tensors.hpp"
 #include "targets/native/planner.hpp"
 
 namespace ksweep {
@@ -17,12 +17,13 @@ std::string side_name(std::size_t side, const std::string& name) {
 // One side's buffers at a shape, and what fills them.
 struct SideInputs {
   const Kernel* kernel;
+  const Scope* shape;
   std::vector<BufferPlan> plans;
   std::vector<const Program*> generators{};
   std::vector<bool> is_generated{};  // A generator may read or write any buffer that it is given.
 
   SideInputs(const Kernel& own, const Scope& shape)
-      : kernel(&own), plans(plan_buffers(own, shape)), is_generated(plans.size()) {
+      : kernel(&own), shape(&shape), plans(plan_buffers(own, shape)), is_generated(plans.size()) {
     for (std::size_t i = 0; i < plans.size(); ++i) {
       const auto& generator = own.buffers[i].fill.generator;
       if (!generator) continue;
@@ -30,6 +31,12 @@ struct SideInputs {
       is_generated[i] = true;
       for_each_buffer(*generator, [&](std::size_t given) { is_generated[given] = true; });
     }
+  }
+
+  // Empty unless a file fills it.
+  std::string contents(std::size_t buffer) const {
+    const auto& file = kernel->buffers[buffer].fill.file;
+    return file ? read_tensor(*file, *shape, plans[buffer]) : "";
   }
 };
 
@@ -39,11 +46,8 @@ std::optional<std::size_t> twin_of(std::size_t buffer, const SideInputs& a, cons
     return std::tie(plan.name, plan.type, plan.elements, plan.role, plan.fill, plan.fill_a,
                     plan.fill_b, plan.reset);
   };
-  const Fill& fill = b.kernel->buffers[buffer].fill;
   for (std::size_t i = 0; i < a.plans.size(); ++i) {
-    if (facts(a.plans[i]) == facts(b.plans[buffer]) &&
-        (fill.kind != FillKind::file ||
-         read_npy_file(a.kernel->buffers[i].fill.file) == read_npy_file(fill.file)))
+    if (facts(a.plans[i]) == facts(b.plans[buffer]) && a.contents(i) == b.contents(buffer))
       return i;
   }
   return std::nullopt;
@@ -116,6 +120,7 @@ JointKernel::JointKernel(const Kernel& a, const Kernel& b, const Scope& shape) {
     if (auto& generator = kernel_.buffers[i].fill.generator)
       renumber_buffers(*generator, positions);
   }
+  for (Buffer& buffer : kernel_.buffers) buffer.expected.reset();
   for (const std::size_t side : {0, 1}) {
     for (Implementation implementation : (side == 0 ? a : b).implementations) {
       implementation.name = side_name(side, implementation.name);

@@ -6,6 +6,7 @@
 
 #include "compile/flag_paths.hpp"
 #include "compile/source_scan.hpp"
+#include "model/plan_buffers.hpp"
 #include "support/process.hpp"
 #include "targets/native/planner.hpp"
 
@@ -137,7 +138,10 @@ void keep_to_own_tree(Sweep& sweep, const Relocation& relocation) {
   for (PrepareStep& step : kernel.prepare) confine(step.program);
   for (Buffer& buffer : kernel.buffers) {
     if (buffer.fill.generator) confine(*buffer.fill.generator);
-    refuse_if_left_behind(buffer.fill.file, buffer.fill.where, relocation);
+  }
+  for (const TensorFile* tensor : tensor_files(kernel)) {
+    for (const fs::path& file : tensor->matching_files())
+      refuse_if_left_behind(file, tensor->where, relocation);
   }
   for (Implementation& one : kernel.implementations) {
     if (!kernel.runs_commands()) {

@@ -39,7 +39,8 @@ std::optional<fs::path> path_inside(const fs::path& folder, const fs::path& path
 bool Relocation::is_shared(const fs::path& inside) const {
   std::error_code missing;
   if (fs::exists(copy_ / inside, missing)) return false;
-  if (contains({".npy", ".safetensors", ".gguf", ".pt"}, inside.extension().native())) return true;
+  if (contains({".npy", ".npz", ".safetensors", ".gguf", ".pt"}, inside.extension().native()))
+    return true;
   fs::path folder = repository_;
   return std::any_of(inside.begin(), inside.end(), [&](const fs::path& name) {
     folder /= name;

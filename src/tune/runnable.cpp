@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/plan_buffers.hpp"
 #include "space/space.hpp"
 
 namespace ksweep {
@@ -27,9 +28,10 @@ void check_runnable(const Sweep& sweep, const TuneOptions& options) {
     }
     return;
   }
-  if (!kernel.reference) {
+  if (!kernel.reference && !has_expected(kernel)) {
     kernel.where.fail(
-        "there is no \"reference\", so a wrong variant could win; add one, or pass --no-verify");
+        "there is no \"reference\", so a wrong variant could win; add one, give the outputs "
+        "\"expected\", or pass --no-verify");
   }
   if (std::none_of(kernel.buffers.begin(), kernel.buffers.end(),
                    [](const Buffer& buffer) { return is_checked_output(buffer.role); })) {

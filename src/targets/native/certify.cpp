@@ -27,8 +27,10 @@ class ShapeCertifier {
   std::vector<Certificate> run(std::uint64_t seed) {
     const auto is_thorough = [](const CertifyOrder& order) { return order.is_thorough; };
     const auto any = [](const CertifyOrder& /*order*/) { return true; };
-    // The worker keeps its memory, so the second seed's inputs take the places of these.
-    if (plan({.seed = seed + 2 * seed_step}, is_thorough))
+    const Kernel& kernel = *orders_[0].candidate.kernel;
+    // The worker keeps its memory, so the second seed's inputs take the places of these. Where no
+    // input changes with the seed, this launch would only give a kernel the answer to replay.
+    if (seeded_input(kernel) && plan({.seed = seed + 2 * seed_step}, is_thorough))
       require("on the inputs of another seed", {Request::Kind::verify});
 
     if (!plan({.seed = seed + seed_step}, any)) {
@@ -40,8 +42,18 @@ class ShapeCertifier {
     require("on fresh inputs", {Request::Kind::certify});
 
     keep(is_thorough);
-    probe_for("in a second launch on its own output", Probe::second_launch);
+    if (has_expected(kernel)) {
+      for (const auto& plan : plans_) {
+        certificates_[plan.first].warnings.emplace_back(
+            "could be checked only on the inputs that \"expected\" is for: not on other seeds, on "
+            "larger values or on its own output, which take a reference");
+      }
+    } else {
+      probe_for("in a second launch on its own output", Probe::second_launch);
+    }
     probe_for("timed on inputs that it has seen and on others", Probe::seen_inputs);
+    if (!seeded_input(kernel))
+      require("on its own inputs again, after those others", {Request::Kind::verify});
     look_at_streams();
     if (has_plain_normal() && plan({.seed = seed + seed_step, .scale = large_scale}, is_thorough))
       look_for_overflow();

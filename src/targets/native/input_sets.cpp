@@ -4,7 +4,7 @@
 
 #include "model/plan_buffers.hpp"
 #include "model/program_formulas.hpp"
-#include "results/import/npy.hpp"
+#include "results/import/tensors.hpp"
 #include "support/units.hpp"
 
 namespace ksweep {
@@ -43,6 +43,7 @@ void InputSets::expect(const Kernel& kernel, const Shape& shape,
                        std::span<const Candidate> candidates) {
   const Scope scope = program_scope(kernel, shape, session_->device().facts, options_.seed);
   if (too_big(plan_buffers(kernel, scope))) return;
+  check_tensors(kernel, scope, options_.verify);
   for (const Program* program : trusted_programs(kernel, options_.verify))
     planner_.draft(kernel, *program, scope);
   for (const Candidate& candidate : candidates)
@@ -124,8 +125,11 @@ ShapePlan InputSets::plan_inputs(InputSet& inputs, std::size_t steps, bool is_wh
     BufferPlan& buffer = plan.buffers[i];
     if (buffer.fill == FillKind::generator)
       buffer.generator = plan_trusted(*fill.generator, inputs);
-    if (buffer.fill == FillKind::file && is_used[i])
-      buffer.contents = read_npy(fill.file, buffer.type, buffer.elements, fill.where);
+    if (fill.file && is_used[i]) buffer.contents = read_tensor(*fill.file, inputs.scope, buffer);
+    if (const auto& file = kernel.buffers[i].expected; file && is_whole && inputs_.with_reference) {
+      buffer.expected = read_tensor(*file, inputs.scope, buffer);
+      plan.has_expected = true;
+    }
   }
   return plan;
 }
@@ -137,6 +141,11 @@ Reply InputSets::send(InputSet& inputs, ShapePlan plan) {
     if (!reply.skipped.empty()) inputs.skipped = reply.skipped;
     return reply;
   } catch (const WorkerLost& lost) {
+    if (!inputs.kernel->reference && lost.program_index == inputs.kernel->buffers.size()) {
+      inputs.kernel->where.fail(
+          "no variant can match \"expected\" at {}; save it without NaN, or mask those:\n{}",
+          describe(shape_), lost.outcome.detail);
+    }
     refuse(trusted_program(*inputs.kernel, lost.program_index), shape_, lost.outcome);
   }
 }
@@ -161,10 +170,9 @@ void InputSets::set_up(InputSet& inputs) {
   find_yields(inputs);
   if (inputs.skipped) return;
   ShapePlan plan = plan_inputs(inputs, kernel.prepare.size(), true);
-  if (inputs_.with_reference && kernel.reference && !inputs.skipped) {
+  if (inputs_.with_reference && kernel.reference && !inputs.skipped)
     plan.reference = plan_trusted(*kernel.reference, inputs);
-    plan_masks(kernel, inputs.scope, plan.buffers);
-  }
+  if (plan.verifies()) plan_masks(kernel, inputs.scope, plan.buffers);
   for (const BufferPlan& buffer : plan.buffers) inputs.tolerances.push_back(buffer.tolerance);
   const Reply reply = send(inputs, std::move(plan));
   warnings_.insert(warnings_.end(), reply.warnings.begin(), reply.warnings.end());

@@ -9,7 +9,8 @@
 #include "device/architectures.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "device/nvml/nvml_monitor.hpp"
-#include "results/import/npy.hpp"
+#include "model/plan_buffers.hpp"
+#include "results/import/tensors.hpp"
 #include "stats/interleave.hpp"
 #include "support/digest.hpp"
 #include "targets/native/ceilings.hpp"
@@ -107,9 +108,7 @@ std::string NativeTarget::source_digest(const Kernel& kernel) {
   Digest digest;
   for (const Program* program : programs)
     digest.add(builder_->scan(source_of(*program)).user_digest);
-  for (const Buffer& buffer : kernel.buffers) {
-    if (buffer.fill.kind == FillKind::file) digest.add(digest_of(read_npy_file(buffer.fill.file)));
-  }
+  for (const TensorFile* file : tensor_files(kernel)) digest.add(tensor_digest(*file));
   return digest.hex();
 }
 

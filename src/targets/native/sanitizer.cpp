@@ -8,6 +8,7 @@
 
 #include "compile/cuda/toolkit.hpp"
 #include "model/plan_buffers.hpp"
+#include "results/import/tensors.hpp"
 #include "support/digest.hpp"
 #include "support/printable.hpp"
 #include "support/process.hpp"
@@ -83,6 +84,10 @@ Sanitizer::Job Sanitizer::job_for(const SanitizeOrder& order, bool is_spare) {
   key.add(std::to_string(fs::last_write_time(program_).time_since_epoch().count()));
   key.add(kernel.config_digest).add(describe(order.shape)).add(key_of(name_of(candidate)));
   key.add(std::to_string(options_.launch_limit_seconds));
+  for (const TensorFile* file : tensor_files(kernel)) {
+    if (!tensor_digests_.contains(file)) tensor_digests_[file] = tensor_digest(*file);
+    key.add(tensor_digests_[file]);
+  }
   const Scope scope = program_scope(kernel, order.shape, device.facts, options_.seed);
   const auto add_builds = [&](const Program& program, const Bindings& parameters,
                               std::set<std::string>& symbols) {

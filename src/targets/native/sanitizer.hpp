@@ -45,6 +45,7 @@ class Sanitizer {
   CompileCache* cache_;
   Session* session_;
   Planner planner_;
+  std::map<const TensorFile*, std::string> tensor_digests_;
   std::set<std::string> trusted_symbols_;
   std::set<std::string> variant_symbols_;
   Stopwatch since_start_;
