@@ -9,6 +9,8 @@
 #include "device/host/host_device.hpp"
 #include "expr/print.hpp"
 #include "model/plan_buffers.hpp"
+#include "results/import/tensors.hpp"
+#include "space/baseline.hpp"
 #include "space/space.hpp"
 #include "support/signals.hpp"
 #include "targets/command/command_target.hpp"
@@ -110,6 +112,8 @@ class Checker {
       return;
     }
     plan_buffers(kernel, scope);
+    check_tensors(kernel, scope, true);
+    baseline_at(space_, count.shape, device_.facts);
     for (const auto* work : {&kernel.work_bytes, &kernel.work_flops}) {
       if (*work && (*work)->is_known(scope)) (*work)->number(scope);
     }

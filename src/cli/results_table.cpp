@@ -8,6 +8,7 @@
 #include "config/only.hpp"
 #include "results/failure_groups.hpp"
 #include "results/presentation.hpp"
+#include "results/verdicts.hpp"
 #include "stats/mean.hpp"
 #include "support/printable.hpp"
 #include "support/shell.hpp"
@@ -169,11 +170,12 @@ std::string validation(const Results& results, const Axes& axes) {
     rows.push_back({axes.label(shape), regret ? fmt::format("{:.2f}%", 100 * *regret) : "fails",
                     pick ? pick->text() : "nothing"});
   }
-  return fmt::format("\n{}\n{} at {}: mean regret {:.2f}%, worst {:.2f}%; {} the limit of {:g}%\n",
-                     format_table(rows, "lrl"), single_line(checked.table),
-                     count_of(checked.shapes.size(), "unseen shape"), 100 * checked.mean_regret,
-                     100 * checked.worst_regret, checked.passed ? "passes" : "FAILS",
-                     100 * checked.max_regret);
+  return fmt::format("\n{}\n{}\n", format_table(rows, "lrl"), validation_verdict(checked));
+}
+
+std::string gains(const Results& results) {
+  const Strings lines = gain_lines(results);
+  return lines.empty() ? "" : "\n" + join(lines, "\n") + "\n";
 }
 
 }  // namespace
@@ -181,7 +183,7 @@ std::string validation(const Results& results, const Axes& axes) {
 std::string results_table(const Results& results, const std::string& sweep_file) {
   const Axes axes(results.shapes);
   return heading(results, axes) + winners(results, axes) + weighted_means(results) +
-         readings(results, axes) + totals(results) + certified_line(results) +
+         gains(results) + readings(results, axes) + totals(results) + certified_line(results) +
          failures(results, axes, sweep_file) + validation(results, axes);
 }
 

@@ -20,6 +20,7 @@
 #include "support/process.hpp"
 #include "targets/registry.hpp"
 #include "targets/target_set.hpp"
+#include "tune/baseline_file.hpp"
 #include "tune/profiling.hpp"
 #include "tune/run_sweep.hpp"
 #include "tune/runnable.hpp"
@@ -97,10 +98,14 @@ ExitCode run_job(const RunFlags& flags, const std::vector<Job>& all, Job& job) {
     if (any.sweep->kernel.target == sweep.kernel.target)
       refuse_unknown_metrics(*any.sweep, target.facts());
   }
+  if (const auto& baseline = sweep.kernel.baseline; baseline && baseline->use_device) {
+    if (const auto warning = baseline->use_device(target.environment().device))
+      print_note("warning: " + *warning);
+  }
   if (job.picks) {
     if (const auto warning = job.picks->use_device(target.environment().device))
       print_note("warning: " + *warning);
-    sweep.shapes = job.picks->unseen_shapes(options.seed);
+    sweep.shapes = job.picks->unseen_shapes(sweep, target.facts(), options.seed);
     options.watched = [&](const Shape& shape) { return job.picks->at(shape); };
   }
   prepare_output(job.output);
@@ -227,6 +232,8 @@ Flags measuring_flags(RunFlags& given) {
                   "Also count the K fastest variants, not just winner and baseline"),
       text_flag("--only", given.only, "[NAME,]PARAMETER=V,...",
                 "Only these variants, as in 'BLOCK=128,ITEMS=2'"),
+      text_flag("--baseline", given.baseline, "FILE",
+                "Measure gains over a table's picks, or a vLLM or SGLang config file's"),
       text_flag("--devices", given.devices, "all|0,1", "Share the shapes among these GPUs"),
       switch_flag("--stats", given.stats, "Show where the sweep's time went"),
   };
@@ -235,6 +242,7 @@ Flags measuring_flags(RunFlags& given) {
 
 Sweep read_run(const std::string& file, const RunFlags& flags) {
   Sweep sweep = read_sweep(find_sweep(file), target_types(), flags.device.shapes);
+  if (!flags.baseline.empty()) use_baseline_file(flags.baseline, sweep);
   for (const std::string& warning : sweep.warnings) print_note("warning: " + warning);
   if (!flags.only.empty()) keep_only(flags.only, sweep);
   if (!flags.counters.empty()) sweep.counters.clear();

@@ -21,6 +21,7 @@ struct RunFlags {
   std::string devices;
   std::string shard;
   std::string only;
+  std::string baseline;
   bool once = false;
   bool resume = false;
   bool stats = false;

@@ -74,6 +74,9 @@ ExitCode wait_for_merge(const SlurmJob& job, const Submitted& ids) {
 
 // The tasks start later and elsewhere, so they read a copy of a sweep that came through a pipe.
 Sweep sweep_for_tasks(const SubmitFlags& flags) {
+  if (is_stream(flags.run.baseline))
+    throw InputError("--baseline {}: the tasks cannot read a pipe; give a file",
+                     flags.run.baseline);
   Sweep sweep = read_run(flags.sweep, flags.run);
   if (!is_stream(sweep.file)) return sweep;
   const std::string text = read_input_file(sweep.file, most_config_bytes);

@@ -14,6 +14,7 @@ std::vector<std::pair<const char*, std::string>> origin_of(const Results& part) 
           {"device", environment.device},
           {"sources", part.provenance.source_digest},
           {"config", part.provenance.config_digest},
+          {"--baseline", part.provenance.baseline_digest},
           {"axes", describe(part.default_shape)},
           {"cache mode", environment.cache},
           {"timer", environment.timer},

@@ -23,12 +23,11 @@ TuneOptions pinned_options(TuneOptions options, const Pin& pin, const Sweep& swe
 }
 
 SideResult pinned_or_winning(const Sweep& sweep, const Results& results,
-                             std::optional<std::size_t> position, const Pin& pin) {
+                             std::optional<std::size_t> position, const Pin& pin,
+                             const DeviceFacts& device) {
   SideResult side = side_result(results, position, pin);
-  if (pin.baseline && side.was_run() && !side.chosen) {
-    const Space space(sweep.kernel);
-    side.chosen = name_of(space.candidate(space.baseline().value()));
-  }
+  if (pin.baseline && side.was_run() && !side.chosen)
+    side.chosen = sweep.kernel.baseline.value().pick(side.shape->shape, device);
   return side;
 }
 
@@ -144,8 +143,9 @@ void compare_sweeps(const SweepPair& sweeps, Target& target, const Pin& pin,
   for (const auto& [in_a, in_b] : pairs) {
     const Shape& shape = in_b ? sweeps[1].shapes[*in_b] : sweeps[0].shapes[*in_a];
     services.progress.begin_shape(shape);
-    std::array<SideResult, 2> sides = {pinned_or_winning(sweeps[0], tuned[0], in_a, pin),
-                                       pinned_or_winning(sweeps[1], tuned[1], in_b, pin)};
+    std::array<SideResult, 2> sides = {
+        pinned_or_winning(sweeps[0], tuned[0], in_a, pin, target.facts()),
+        pinned_or_winning(sweeps[1], tuned[1], in_b, pin, target.facts())};
     have_met |= sides[0].was_run() && sides[1].was_run();
     const auto compare = [&] { return compare_sides(sweeps[1].kernel.name, sides[0], sides[1]); };
     auto compared = compare();

@@ -54,7 +54,9 @@ void Journal::check_identity(const std::string& stored, const Identity& identity
   const Identity theirs = nlohmann::json::parse(stored);
   Strings differing;
   for (const auto& [name, value] : identity) {
-    if (!theirs.contains(name) || theirs.at(name) != digest_of(value)) differing.push_back(name);
+    // An older journal lacks the flags that came later.
+    if ((theirs.contains(name) ? theirs.at(name) : digest_of("")) != digest_of(value))
+      differing.push_back(name);
   }
   if (differing.empty()) return;
   throw InputError(

@@ -173,7 +173,8 @@ Provenance read_provenance(const Json& object) {
       object.value("ksweep", ""),        object.value("date", ""),
       object.value("sweep", ""),         optional_at<std::string>(object, "commit").value_or(""),
       object.value("dirty", false),      object.value("config_digest", ""),
-      object.value("source_digest", ""), object.value("seed", std::uint64_t{0})};
+      object.value("source_digest", ""), object.value("seed", std::uint64_t{0}),
+      object.value("baseline", ""),      object.value("baseline_digest", "")};
 }
 
 void read_head(const std::string& file, const Json& root, Results& results) {

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "results/json_values.hpp"
+#include "results/verdicts.hpp"
 
 namespace ksweep {
 namespace {
@@ -49,6 +50,7 @@ Json json_of(const SearchSummary& search) {
 Json json_of(const Validation& validation) {
   Json object = {{"table", validation.table},
                  {"passed", validation.passed},
+                 {"failed_picks", failed_picks(validation)},
                  {"max_regret", rounded(validation.max_regret)},
                  {"mean_regret", rounded(validation.mean_regret, 4)},
                  {"p95_regret", rounded(validation.p95_regret, 4)},
@@ -89,14 +91,18 @@ Json json_of(const Noise& noise) {
 }
 
 Json json_of(const Provenance& provenance) {
-  return {{"ksweep", provenance.version},
-          {"date", provenance.date},
-          {"sweep", provenance.sweep},
-          {"commit", provenance.commit.empty() ? Json() : Json(provenance.commit)},
-          {"dirty", provenance.dirty},
-          {"config_digest", provenance.config_digest},
-          {"source_digest", provenance.source_digest},
-          {"seed", provenance.seed}};
+  Json object = {{"ksweep", provenance.version},
+                 {"date", provenance.date},
+                 {"sweep", provenance.sweep},
+                 {"commit", provenance.commit.empty() ? Json() : Json(provenance.commit)},
+                 {"dirty", provenance.dirty},
+                 {"config_digest", provenance.config_digest},
+                 {"source_digest", provenance.source_digest},
+                 {"seed", provenance.seed}};
+  if (!provenance.baseline.empty())
+    object.update(
+        {{"baseline", provenance.baseline}, {"baseline_digest", provenance.baseline_digest}});
+  return object;
 }
 
 Json json_of(const ImplementationSummary& implementation) {

@@ -6,6 +6,7 @@
 #include "expr/print.hpp"
 #include "model/plan_buffers.hpp"
 #include "search/search.hpp"
+#include "space/baseline.hpp"
 #include "support/digest.hpp"
 #include "support/signals.hpp"
 
@@ -47,7 +48,8 @@ ShapeTuner::ShapeTuner(const Space& space, const Shape& shape, Target& target,
       options_(&options),
       ledger_(&ledger),
       scope_(shape_scope(shape, target.facts())),
-      constraints_(space, scope_) {}
+      constraints_(space, scope_),
+      baseline_(baseline_at(space, shape, target.facts())) {}
 
 std::vector<Candidate> ShapeTuner::candidates(std::span<const VariantId> ids) const {
   std::vector<Candidate> all;
@@ -61,8 +63,8 @@ double ShapeTuner::announce() {
   if (!options_->searches()) {
     ids = constraints_.enumerate();
     if (ids.empty()) return 0;
-  } else if (const auto baseline = space_->baseline(); baseline && constraints_.allows(*baseline)) {
-    ids = {*baseline};
+  } else if (baseline_ && constraints_.allows(*baseline_)) {
+    ids = {*baseline_};
   }
   target_->expect(space_->kernel(), *shape_, candidates(ids));
   return total_bytes(plan_buffers(space_->kernel(), scope_));
@@ -130,7 +132,7 @@ ShapeResult ShapeTuner::try_all() {
     if (!prepare(result)) return result;
     Race race = new_race(Deadline());
     race.enter(allowed);
-    race.conclude(space_->baseline(), result);
+    race.conclude(baseline_, result);
     note_observations(result);
   }
   list_excluded(result);
@@ -162,7 +164,7 @@ ShapeResult ShapeTuner::search(std::span<const VariantId> seeds, std::size_t bud
       openers.push_back(id);
   };
   if (const auto pick = watched()) open_with(*pick);
-  if (const auto baseline = space_->baseline()) open_with(*baseline);
+  if (baseline_) open_with(*baseline_);
   for (const VariantId id : seeds) open_with(id);
   std::vector<Candidate> batch = next_batch(openers);
 
@@ -184,7 +186,7 @@ ShapeResult ShapeTuner::search(std::span<const VariantId> seeds, std::size_t bud
       }
       batch = deadline.has_passed() ? std::vector<Candidate>() : std::move(following);
     }
-    race.conclude(space_->baseline(), result);
+    race.conclude(baseline_, result);
     note_observations(result);
   }
   const bool can_count = space_->listable() <= most_combinations_counted;
@@ -211,7 +213,7 @@ bool ShapeTuner::rematch(std::vector<VariantId> entering, const Deadline& deadli
   Race race = new_race(deadline);
   while (!entering.empty()) {
     race.enter(candidates(entering));
-    race.conclude(space_->baseline(), again);
+    race.conclude(baseline_, again);
     for (VariantResult variant : again.variants) {
       const auto [place, is_new] =
           positions.try_emplace(id_of(variant.name), result.variants.size());

@@ -48,6 +48,7 @@ class ShapeTuner {
   TimeLedger* ledger_;
   Scope scope_;
   Constraints constraints_;
+  std::optional<VariantId> baseline_;
 };
 
 }  // namespace ksweep

@@ -92,6 +92,10 @@ Results describe_run(const Sweep& sweep, Target& target, const TuneOptions& opti
   results.provenance.config_digest = kernel.config_digest;
   results.provenance.source_digest = target.source_digest(kernel);
   results.provenance.seed = options.seed;
+  if (kernel.baseline) {
+    results.provenance.baseline = kernel.baseline->file.filename();
+    results.provenance.baseline_digest = kernel.baseline->digest;
+  }
   return results;
 }
 
@@ -103,6 +107,7 @@ Journal::Identity identity_of(const Sweep& sweep, const Results& results) {
   return {{"version of ksweep", provenance.version},
           {"config", provenance.config_digest},
           {"sources", provenance.source_digest},
+          {"--baseline", provenance.baseline_digest},
           {"shapes", shapes.hex()},
           {"device", environment.device + describe(environment.facts)},
           {"driver or compiler", environment.driver + environment.compiler},
