@@ -2,7 +2,9 @@
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "compare/comparison_json.hpp"
+#include "dispatch/export/formats.hpp"
 #include "report/sections.hpp"
+#include "report/table_section.hpp"
 #include "results/read_results.hpp"
 #include "support/gzip.hpp"
 
@@ -21,6 +23,7 @@ ExitCode report(const ReportFlags& flags) {
   }
   Document document;
   std::vector<ResultsFile> results;
+  std::vector<std::pair<std::string, Table>> tables;
   std::vector<fs::path> used;
   for (const std::string& input : flags.inputs) {
     const bool is_folder = fs::is_directory(input);
@@ -35,18 +38,25 @@ ExitCode report(const ReportFlags& flags) {
       const DocumentKind kind = stored.kind();
       if (kind == DocumentKind::comparison) {
         add_comparison(document, read_comparison(stored));
+      } else if (stored.root().contains("devices") && stored.root().contains("kernel")) {
+        tables.emplace_back(file.filename(), read_table(file));
       } else if (kind == DocumentKind::results || !is_folder) {
         results.push_back({file, stored.take_results()});
       } else {
-        continue;  // Tables and benchmarks' figures lie beside results.
+        continue;  // Benchmarks' figures lie beside results.
       }
       used.push_back(file);
     }
   }
   if (used.empty())
-    throw InputError("{}: it holds no results and no comparison; give what `ksweep run` wrote",
+    throw InputError("{}: it holds no results, table or comparison; give what `ksweep run` wrote",
                      join(flags.inputs));
-  add_results(document, results);
+  std::vector<NamedTable> named;
+  for (const auto& [name, table] : tables) {
+    for (const DeviceTable& device : table.devices) named.push_back({name, &table, &device});
+  }
+  add_results(document, results, named);
+  for (const NamedTable& table : named) add_table(document, table);
   const fs::path folder = flags.output;
   ensure_writable(folder / "index.html");
   for (const auto& [name, text] : document.files()) {
@@ -61,14 +71,15 @@ ExitCode report(const ReportFlags& flags) {
 
 Subcommand report_subcommand() {
   const auto given = std::make_shared<ReportFlags>();
-  return make_subcommand("report", "Make a page, plots and a summary", given,
-                         {
-                             required(list_flag("results", given->inputs, "RESULTS",
-                                                "Results, comparisons, or folders of them")),
-                             required(text_flag("-o,--output", given->output, "DIR",
-                                                "Folder for index.html, summary.md and the plots")),
-                         },
-                         report);
+  return make_subcommand(
+      "report", "Make a page, plots and a summary", given,
+      {
+          required(list_flag("results", given->inputs, "RESULTS",
+                             "Results, tables, comparisons, or folders of them")),
+          required(text_flag("-o,--output", given->output, "DIR",
+                             "Folder for index.html, summary.md and the plots")),
+      },
+      report);
 }
 
 }  // namespace ksweep

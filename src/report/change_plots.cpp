@@ -9,7 +9,10 @@
 namespace ksweep {
 
 Figures ratio_plot(const Comparison& comparison) {
-  if (!comparison.geometric_mean()) return {};
+  const std::size_t ratios =
+      std::count_if(comparison.shapes.begin(), comparison.shapes.end(),
+                    [](const ComparedShape& shape) { return shape.ratio.has_value(); });
+  if (ratios < least_points_to_plot) return {};
   const ComparisonTable table(comparison);
   Chart chart{.title = fmt::format("{} over {}", comparison.b, comparison.a),
               .x = {"", false, table.labels},
@@ -54,7 +57,26 @@ std::string revision_of(const Results& results) {
                                : origin.commit.substr(0, 8) + (origin.dirty ? "+" : "");
 }
 
+std::string history_text(const std::vector<const Results*>& runs) {
+  std::map<std::string, double> first_us;
+  for (const ShapeResult& shape : runs.front()->shapes) {
+    if (shape.winner) first_us[describe(shape.shape)] = shape.winner->time.median;
+  }
+  Mean logs;
+  for (const ShapeResult& shape : runs.back()->shapes) {
+    const auto first = first_us.find(describe(shape.shape));
+    if (shape.winner && first != first_us.end())
+      logs.add(std::log(shape.winner->time.median / first->second), shape.weight.value_or(1));
+  }
+  if (logs.count() == 0) return "The first and the last run have no shape in common";
+  return fmt::format(
+      "From {} to {}, the winners take {:.3f} times as long (the geometric mean at {})",
+      revision_of(*runs.front()), revision_of(*runs.back()), std::exp(logs.value()),
+      count_of(logs.count(), "shape"));
+}
+
 Figures history_plot(const std::vector<const Results*>& runs) {
+  if (runs.size() < least_points_to_plot) return {};
   const Standings latest(*runs.back());
   Chart chart{.title = "The winners' times, by revision",
               .x = {"revision, oldest first"},

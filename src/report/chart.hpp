@@ -2,16 +2,12 @@
 
 #include <optional>
 
-#include "report/svg.hpp"
+#include "report/scale.hpp"
 
 namespace ksweep {
 
-struct ChartAxis {
-  std::string title;
-  bool is_log = false;
-  Strings categories{};  ///< When set, a value is a position among them.
-  std::string unit{};    ///< After each tick's number.
-};
+/// Fewer say no more than the tables do.
+inline constexpr std::size_t least_points_to_plot = 3;
 
 struct ChartPoint {
   double x = 0;

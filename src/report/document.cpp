@@ -41,6 +41,17 @@ void Document::section(const std::string& title) {
   markdown_ += "## " + markdown_paragraphs({title});
 }
 
+void Document::findings(const Strings& lines, Reach reach) {
+  findings_html_ += fmt::format("<h3><a href=\"#part{}\">{}</a></h3>\n<ul>\n", sections_.size(),
+                                xml_text(sections_.back()));
+  for (const std::string& line : lines) findings_html_ += "<li>" + xml_text(line) + "</li>\n";
+  findings_html_ += "</ul>\n";
+  if (reach == Reach::page) return;
+  findings_markdown_ += "### " + markdown_paragraphs({sections_.back()});
+  for (const std::string& line : lines) findings_markdown_ += "- " + markdown_text(line) + "\n";
+  findings_markdown_ += "\n";
+}
+
 void Document::heading(const std::string& title) { html_ += "<h3>" + xml_text(title) + "</h3>\n"; }
 
 void Document::paragraphs(const Strings& texts, Reach reach) {
@@ -66,7 +77,20 @@ void Document::table(const std::vector<Strings>& rows, std::string_view alignmen
         fmt::format("{} more rows are in index.html.\n\n", count - most_rows_in_the_summary);
 }
 
+void Document::listing(const std::string& text, Reach reach) {
+  html_ += "<pre>" + xml_text(text) + "</pre>\n";
+  if (reach == Reach::page) return;
+  Strings lines = split(trim(text), '\n');
+  if (lines.size() > most_rows_in_the_summary) {
+    lines.resize(most_rows_in_the_summary);
+    lines.emplace_back("The rest is in index.html.");
+  }
+  for (const std::string& line : lines) markdown_ += "> " + markdown_text(trim(line)) + "  \n";
+  markdown_ += "\n";
+}
+
 void Document::figures(const std::vector<Figure>& figures) {
+  if (figures.empty()) return;
   html_ += "<div class=\"figures\">\n";
   for (const Figure& figure : figures) {
     const std::string stem = fmt::format("{}_{}", sections_.size(), file_stem(figure.name));
@@ -80,12 +104,9 @@ void Document::figures(const std::vector<Figure>& figures) {
 }
 
 std::map<std::string, std::string> Document::files() const {
-  std::string contents;
-  for (std::size_t i = 0; i < sections_.size() && sections_.size() > 1; ++i) {
-    contents += fmt::format("<li><a href=\"#part{}\">{}</a></li>\n", i + 1, xml_text(sections_[i]));
-  }
   std::map<std::string, std::string> files = pictures_;
-  files["summary.md"] = markdown_;
+  files["summary.md"] =
+      (findings_markdown_.empty() ? "" : "## Findings\n\n" + findings_markdown_) + markdown_;
   files["index.html"] = fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -97,13 +118,14 @@ std::map<std::string, std::string> Document::files() const {
 </head>
 <body>
 <h1>ksweep report</h1>
-<nav><ol>{}</ol></nav>
+<section class="findings"><h2>Findings</h2>
+{}</section>
 {}<div id="tip" role="tooltip" hidden></div>
 <script>{}</script>
 </body>
 </html>
 )",
-                                    page_style, contents, html_, page_script);
+                                    page_style, findings_html_, html_, page_script);
   return files;
 }
 

@@ -13,11 +13,15 @@ class Document {
   enum class Reach { page, both };
 
   void section(const std::string& title);
+  /// What the current section found. The page and the summary open with these.
+  void findings(const Strings& lines, Reach reach = Reach::both);
   void heading(const std::string& title);
   void paragraphs(const Strings& texts, Reach reach = Reach::page);
   /// The first row is the heading. `alignment` has l or r for each column.
   void table(const std::vector<Strings>& rows, std::string_view alignment,
              Reach reach = Reach::page);
+  /// Text whose lines and spaces count.
+  void listing(const std::string& text, Reach reach = Reach::page);
   void figures(const std::vector<Figure>& figures);
 
   /// index.html, summary.md and an SVG file for each figure, by name.
@@ -25,6 +29,8 @@ class Document {
 
  private:
   Strings sections_;
+  std::string findings_html_;
+  std::string findings_markdown_;
   std::string html_;
   std::string markdown_;
   std::map<std::string, std::string> pictures_;

@@ -44,6 +44,23 @@ std::vector<Row> heat_rows(const Standings& standings) {
   return rows;
 }
 
+// By ranges, only some shapes have tried most variants, and those say the most here.
+std::vector<std::size_t> heat_columns(const Standings& standings) {
+  const auto& shapes = standings.results->shapes;
+  std::vector<std::size_t> fullest = standings.order;
+  if (!standings.results->ranges.empty()) {
+    std::vector<std::size_t> counts;
+    for (const ShapeResult& shape : shapes) counts.push_back(shape.variants.size());
+    std::sort(counts.rbegin(), counts.rend());
+    const std::size_t least = counts[std::min(counts.size(), most_columns) - 1];
+    std::erase_if(fullest, [&](std::size_t i) { return shapes[i].variants.size() < least; });
+  }
+  std::vector<std::size_t> columns;
+  for (const std::size_t i : spread_over(fullest.size(), most_columns))
+    columns.push_back(fullest[i]);
+  return columns;
+}
+
 // Where names are too long to tell apart, rows keep only the values that vary. Returns their key.
 std::string abbreviate(std::vector<Row>& rows) {
   const auto is_long = [](const Row& row) { return row.label.size() > longest_label; };
@@ -128,14 +145,14 @@ double draw_key(Canvas& canvas, double y) {
 }  // namespace
 
 Figures heat_map(const Standings& standings) {
-  if (standings.variants.empty()) return {};
+  if (standings.variants.size() * standings.labels.size() < least_points_to_plot) return {};
   std::vector<Row> rows = heat_rows(standings);
   const std::string row_key = abbreviate(rows);
-  const std::vector<std::size_t> columns = spread_over(standings.labels.size(), most_columns);
+  const std::vector<std::size_t> columns = heat_columns(standings);
   double left = 0;
   double slant = 0;
   for (const Row& row : rows)
-    left = std::max(left, 20 + 1.08 * text_width(shorten(row.label, longest_label)));
+    left = std::max(left, 20 + 1.22 * text_width(shorten(row.label, longest_label)));
   for (const std::size_t shape : columns)
     slant = std::max(slant, text_width(shorten(standings.labels[shape], longest_heading)));
   const double top = 48 + 0.87 * slant;

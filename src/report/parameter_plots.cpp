@@ -12,7 +12,7 @@ constexpr std::size_t most_parameter_plots = 24;
 // Times over the best one, by a parameter's value and then by shape.
 using RatiosByValue = std::map<Value, std::map<std::size_t, std::vector<double>>>;
 
-Figure parameter_plot(const std::string& title, const std::string& parameter,
+Chart parameter_chart(const std::string& title, const std::string& parameter,
                       const RatiosByValue& ratios) {
   Chart chart{.title = title,
               .x = {parameter},
@@ -36,12 +36,24 @@ Figure parameter_plot(const std::string& title, const std::string& parameter,
     }
     chart.x.categories.push_back(to_token(value));
   }
-  return chart.draw("parameter_" + parameter);
+  return chart;
+}
+
+// Where only contenders were timed, a value would be judged just where it does well.
+void keep_shapes_with_every_value(RatiosByValue& ratios) {
+  RatiosByValue kept = ratios;
+  for (auto& entry : kept) {
+    std::erase_if(entry.second, [&](const auto& shape) {
+      return std::any_of(ratios.begin(), ratios.end(),
+                         [&](const auto& other) { return !other.second.contains(shape.first); });
+    });
+  }
+  if (!kept.begin()->second.empty()) ratios = std::move(kept);
 }
 
 }  // namespace
 
-Figures parameter_plots(const Standings& standings) {
+ParameterEffects parameter_effects(const Standings& standings) {
   std::vector<std::pair<std::string, std::string>> order;
   std::map<std::pair<std::string, std::string>, RatiosByValue> ratios;
   for (const VariantRecord& record : standings.variants) {
@@ -54,12 +66,23 @@ Figures parameter_plots(const Standings& standings) {
       }
     }
   }
-  Figures figures;
+  ParameterEffects effects{{}, {{"parameter", "value", "best with this value", "median"}}};
   for (const auto& key : order) {
-    if (ratios[key].size() < 2 || figures.size() == most_parameter_plots) continue;
-    figures.push_back(parameter_plot(key.second + " of " + key.first, key.second, ratios[key]));
+    if (ratios[key].size() < 2) continue;
+    if (!standings.results->ranges.empty()) keep_shapes_with_every_value(ratios[key]);
+    const Chart chart = parameter_chart(key.second + " of " + key.first, key.second, ratios[key]);
+    if (ratios[key].size() >= least_points_to_plot) {
+      if (effects.plots.size() < most_parameter_plots)
+        effects.plots.push_back(chart.draw("parameter_" + key.second));
+      continue;
+    }
+    for (std::size_t i = 0; i < chart.x.categories.size(); ++i) {
+      effects.rows.push_back({chart.title, chart.x.categories[i],
+                              fmt::format("{:.3f}×", chart.series[0].points[i].y),
+                              fmt::format("{:.3f}×", chart.series[1].points[i].y)});
+    }
   }
-  return figures;
+  return effects;
 }
 
 }  // namespace ksweep

@@ -5,7 +5,7 @@
 #include "compare/comparison_table.hpp"
 #include "dispatch/explain.hpp"
 #include "dispatch/fit/conditions.hpp"
-#include "report/plots.hpp"
+#include "report/maps.hpp"
 #include "results/failure_groups.hpp"
 #include "support/files.hpp"
 #include "support/units.hpp"
@@ -20,7 +20,7 @@ void add_winners(Document& document, const Standings& standings) {
   std::vector<Strings> rows = {
       {"shape", "time", "+/-", "speed-up", "GB/s", "TFLOP/s", "ties", "winner"}};
   std::set<std::string> warnings;
-  for (std::size_t i = 0; i < results.shapes.size(); ++i) {
+  for (const std::size_t i : standings.order) {
     const ShapeResult& shape = results.shapes[i];
     for (const std::string& warning : shape.warnings) warnings.insert("Warning: " + warning);
     if (const auto& winner = shape.winner) {
@@ -35,10 +35,16 @@ void add_winners(Document& document, const Standings& standings) {
                       shape.skipped ? "skipped: " + *shape.skipped : "no valid variant"});
     }
   }
-  if (!results.verified) warnings.insert("Warning: the outputs were NOT VERIFIED.");
-  if (!results.complete) warnings.insert("Warning: the run is incomplete.");
-  document.table(rows, "lrrrrrrl", Reach::both);
-  document.paragraphs({warnings.begin(), warnings.end()}, Reach::both);
+  constexpr std::size_t most_warnings = 20;
+  Strings shown(warnings.begin(), warnings.end());
+  if (shown.size() > most_warnings) {
+    shown.resize(most_warnings);
+    shown.push_back(count_of(warnings.size() - most_warnings, "more warning") +
+                    " in the results file.");
+  }
+  document.heading("Winners");
+  document.table(rows, "lrrrrrrl", results.shapes.size() > many_shapes ? Reach::page : Reach::both);
+  document.paragraphs(shown, Reach::both);
 }
 
 void add_variants(Document& document, const Standings& standings) {
@@ -64,22 +70,61 @@ void add_variants(Document& document, const Standings& standings) {
   document.figures(heat_map(standings));
   document.paragraphs(
       {"Regret is a variant's time over the best, less 1, at the shapes where it passed."});
+  if (!standings.results->ranges.empty()) {
+    document.paragraphs(
+        {"Most shapes tried only the variants that could win there, so those that "
+         "passed at few shapes look better than they are."});
+  }
   document.table(rows, "lrrrrrr");
 }
 
-void add_rules(Document& document, const ResultsFile& file) {
+void add_parameters(Document& document, const Standings& standings) {
+  const auto [plots, rows] = parameter_effects(standings);
+  if (plots.empty() && rows.size() == 1) return;
+  document.heading("Each parameter's effect");
+  document.figures(plots);
+  if (rows.size() == 1) return;
+  document.paragraphs({"Parameters of two values, as times over the winner's:"});
+  document.table(rows, "llrr");
+}
+
+Fitted default_table(const ResultsFile& file) {
   Pool pool = pool_results({file}, false);
   fold_conditions(pool);
-  const Fitted fitted = fit_table(pool, {});
-  const DeviceTable& device = fitted.table.devices[0];
-  std::vector<Strings> rows = {{"when", "pick"}};
-  for (const Rule& rule : device.rules)
-    rows.push_back(
-        {when_in_words(rule, fitted.table.axes), join(picks_in_words(rule, device), "\n")});
-  document.heading("Dispatch rules");
-  document.paragraphs({"Dispatch rules, as ksweep export fits them by default:"}, Reach::both);
-  document.table(rows, "ll", Reach::both);
-  document.paragraphs(assessment(fitted, 0));
+  return fit_table(pool, {});
+}
+
+// A run is judged by its own validation and the tables that were given, or else by the table that
+// it would export.
+void add_findings_and_maps(Document& document, const Standings& standings,
+                           const std::optional<Fitted>& fitted,
+                           const std::vector<NamedTable>& tables) {
+  const Results& results = *standings.results;
+  Maps maps(standings);
+  Figures figures = maps.winners();
+  std::vector<JudgedTable> judged;
+  if (results.validation) judged.push_back(own_validation(results));
+  bool has_table = false;
+  for (const NamedTable& table : tables) {
+    if (table.table->kernel != results.kernel ||
+        table.device->environment.device != results.environment.device ||
+        !in_order_of(table.table->axes, results.default_shape))
+      continue;
+    has_table = true;
+    if (!results.validation || results.validation->table != table.name)
+      judged.push_back(judge_table(table, results));
+  }
+  const bool validates_another = results.validation && results.ranges.empty();
+  if (fitted && !has_table && !validates_another) {
+    const NamedTable own{"the default table", &fitted->table, fitted->table.devices.data()};
+    if (judged.empty()) judged.push_back(judge_table(own, results));
+    figures = joined_figures(
+        {figures, maps.picks(*own.table, *own.device, "What the default table picks")});
+  }
+  for (const auto& [table, shapes, validation] : judged)
+    figures = joined_figures({figures, maps.regrets(validation, "Regret of " + table)});
+  document.findings(findings_of(standings, judged));
+  document.figures(figures);
 }
 
 void add_readings(Document& document, const Standings& standings) {
@@ -161,6 +206,7 @@ void add_provenance(Document& document, const Results& results) {
        results.search.strategy +
            (results.search.budget ? fmt::format(", budget {}", *results.search.budget) : "")},
       {"seed", std::to_string(origin.seed)},
+      {"baseline", origin.baseline},
       {"sources", origin.source_digest},
       {"config", origin.config_digest},
       {"ksweep", origin.version}};
@@ -186,7 +232,18 @@ void add_provenance(Document& document, const Results& results) {
   document.table(rows, "ll");
 }
 
-void add_run(Document& document, const ResultsFile& file) {
+// "tokens from 1 to 2048, keys from 256 to 65536 in steps of 64"
+std::string ranges_text(const Region& region) {
+  Strings parts;
+  for (const AxisRange& range : region.ranges) {
+    parts.push_back(fmt::format("{} from {} to {}{}", region.corner[range.axis].name, range.least,
+                                range.most,
+                                range.step > 1 ? fmt::format(" in steps of {}", range.step) : ""));
+  }
+  return join(parts);
+}
+
+void add_run(Document& document, const ResultsFile& file, const std::vector<NamedTable>& tables) {
   const Results& results = file.results;
   const Standings standings(results);
   const Bindings& fixed = standings.axes.fixed();
@@ -196,19 +253,28 @@ void add_run(Document& document, const ResultsFile& file) {
   document.paragraphs({fmt::format("{} cache, {} timer{}{}", device.cache, device.timer,
                                    fixed.empty() ? "" : "; ", describe(fixed))},
                       Reach::both);
+  if (!results.ranges.empty()) {
+    std::set<std::string> spans;
+    for (const Region& region : results.ranges) spans.insert(ranges_text(region));
+    spans.erase("");
+    document.paragraphs({fmt::format("{}, drawn with {}", count_of(results.shapes.size(), "shape"),
+                                     some_of({spans.begin(), spans.end()}, 4))},
+                        Reach::both);
+  }
+  const auto fitted =
+      standings.variants.empty() ? std::nullopt : std::optional(default_table(file));
+  add_findings_and_maps(document, standings, fitted, tables);
   add_winners(document, standings);
   add_readings(document, standings);
-  if (!standings.variants.empty()) {
-    Figures overview = time_plots(standings);
-    for (const Figure& figure : roofline(standings)) overview.push_back(figure);
-    document.heading("Time and throughput");
+  if (fitted) {
+    const Figures overview = joined_figures({time_plots(standings), roofline(standings)});
+    if (!overview.empty()) document.heading("Time and throughput");
     document.figures(overview);
     add_variants(document, standings);
-    if (const Figures effects = parameter_plots(standings); !effects.empty()) {
-      document.heading("Each parameter's effect");
-      document.figures(effects);
-    }
-    add_rules(document, file);
+    add_parameters(document, standings);
+    document.heading("Dispatch rules");
+    document.paragraphs({"Dispatch rules, as ksweep export fits them by default:"}, Reach::both);
+    document.listing(explain(*fitted), Reach::both);
   }
   add_counters(document, standings);
   add_failures(document, standings);
@@ -220,6 +286,8 @@ void add_run(Document& document, const ResultsFile& file) {
 void add_comparison(Document& document, const Comparison& comparison) {
   const ComparisonTable table(comparison);
   document.section(fmt::format("{} against {}", comparison.b, comparison.a));
+  // The summary of a comparison is short, and goes into a pull request as it is.
+  document.findings(table.below, Reach::page);
   document.paragraphs(table.above, Reach::both);
   document.figures(ratio_plot(comparison));
   document.table(table.rows, table.alignment, Reach::both);
@@ -227,7 +295,8 @@ void add_comparison(Document& document, const Comparison& comparison) {
   document.paragraphs(table.warnings, Reach::both);
 }
 
-void add_results(Document& document, const std::vector<ResultsFile>& files) {
+void add_results(Document& document, const std::vector<ResultsFile>& files,
+                 const std::vector<NamedTable>& tables) {
   std::vector<std::vector<const ResultsFile*>> histories;
   std::map<Strings, std::size_t> positions;
   for (const ResultsFile& file : files) {
@@ -258,9 +327,10 @@ void add_results(Document& document, const std::vector<ResultsFile>& files) {
                        count_of(runs.size(), "run"), runs[0]->provenance.date,
                        runs.back()->provenance.date, latest)},
           Reach::both);
+      document.findings({history_text(runs)});
       document.figures(history_plot(runs));
     }
-    for (const ResultsFile* file : history) add_run(document, *file);
+    for (const ResultsFile* file : history) add_run(document, *file, tables);
   }
 }
 

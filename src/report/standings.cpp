@@ -12,6 +12,7 @@ Standings::Standings(const Results& results) : results(&results), axes(results.s
   const auto& shapes = results.shapes;
   std::unordered_map<std::string, std::size_t> positions;
   for (std::size_t at = 0; at < shapes.size(); ++at) {
+    order.push_back(at);
     labels.push_back(axes.label(shapes[at].shape));
     const VariantResult* fastest = shapes[at].fastest();
     best_us.push_back(fastest != nullptr ? fastest->time->median : 0);
@@ -25,6 +26,11 @@ Standings::Standings(const Results& results) : results(&results), axes(results.s
       record.worst_regret = std::max(record.worst_regret, regret(at, variant));
       record.wins += shapes[at].winner && shapes[at].winner->name == variant.name ? 1 : 0;
     }
+  }
+  if (shapes.size() > many_shapes) {
+    std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+      return comes_before(shapes[a].shape, shapes[b].shape);
+    });
   }
   std::erase_if(variants, [](const VariantRecord& record) { return record.passed() == 0; });
   std::stable_sort(variants.begin(), variants.end(), [](const auto& a, const auto& b) {

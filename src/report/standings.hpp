@@ -16,6 +16,9 @@ struct VariantRecord {
   std::size_t passed() const { return regrets.count(); }
 };
 
+/// More than a reader would go through one by one.
+inline constexpr std::size_t many_shapes = 100;
+
 /// One results file by variant, with short names for its shapes.
 struct Standings {
   /// `results` must outlive it.
@@ -25,8 +28,9 @@ struct Standings {
 
   const Results* results;
   Axes axes;
-  Strings labels;                       ///< Each shape, by the axes that vary.
-  std::vector<double> best_us;          ///< By shape, from the race; 0 where none passed.
+  Strings labels;                  ///< Each shape, by the axes that vary.
+  std::vector<std::size_t> order;  ///< Of the shapes: the file's, but sorted where they are many.
+  std::vector<double> best_us;     ///< By shape, from the race; 0 where none passed.
   std::vector<VariantRecord> variants;  ///< Those that passed anywhere, least mean regret first.
 };
 

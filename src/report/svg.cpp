@@ -1,5 +1,7 @@
 #include "report/svg.hpp"
 
+#include <array>
+
 #include "support/printable.hpp"
 
 namespace ksweep {
@@ -17,6 +19,19 @@ void Canvas::text(double x, double y, std::string_view words, std::string_view c
 
 void Canvas::line(double x1, double y1, double x2, double y2, std::string_view classes) {
   add(R"(<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" class="{}"/>)", x1, y1, x2, y2, classes);
+}
+
+void Canvas::marker(std::size_t outline, double x, double y, double size, std::string_view classes,
+                    const std::string& hover) {
+  constexpr std::array outlines = {"M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
+                                   "M-3.5-3.5h7v7h-7z",
+                                   "M0-5l5 8.5h-10z",
+                                   "M0-5l5 5l-5 5l-5-5z",
+                                   "M0 5l5-8.5h-10z",
+                                   "M-1.5-5h3v3.5h3.5v3h-3.5v3.5h-3v-3.5h-3.5v-3h3.5z",
+                                   "M0-2l4-4l2 2l-4 4l4 4l-2 2l-4-4l-4 4l-2-2l4-4l-4-4l2-2z"};
+  add(R"svg(<path d="{}" transform="translate({:.1f} {:.1f}) scale({:.2g})" class="{}">{}</path>)svg",
+      outlines.at(outline), x, y, size, classes, hover.empty() ? "" : hover_text(hover));
 }
 
 Figure Canvas::finish(std::string name, const std::string& title, double width,

@@ -25,6 +25,12 @@ class Canvas {
   void text(double x, double y, std::string_view words, std::string_view classes = "");
   void line(double x1, double y1, double x2, double y2, std::string_view classes);
 
+  /// Outlines 0 to 5 tell series apart, and `cross` marks a failure. At size 1 each spans 8 pixels.
+  static constexpr std::size_t markers = 6;
+  static constexpr std::size_t cross = 6;
+  void marker(std::size_t outline, double x, double y, double size, std::string_view classes,
+              const std::string& hover);
+
   Figure finish(std::string name, const std::string& title, double width, double height) const;
 
  private:

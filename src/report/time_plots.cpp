@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "report/chart.hpp"
 #include "report/plots.hpp"
@@ -27,27 +28,31 @@ Strings leading_implementations(const Standings& standings) {
   return names;
 }
 
-Chart time_chart(const Standings& standings, std::optional<std::size_t> axis,
-                 std::vector<std::size_t> line) {
+// Whether an axis with this least value can be drawn in the logarithm.
+bool is_size(const Value& least) {
+  return std::holds_alternative<std::int64_t>(least) && std::get<std::int64_t>(least) > 0;
+}
+
+// A size is its own place. Any other value becomes the next category.
+double place_on(ChartAxis& axis, const Value& value, bool is_numeric) {
+  if (is_numeric) return as_number(value);
+  axis.categories.push_back(to_token(value));
+  return static_cast<double>(axis.categories.size() - 1);
+}
+
+Chart time_chart(const Standings& standings, std::size_t axis, std::vector<std::size_t> line) {
   const auto& shapes = standings.results->shapes;
-  const auto value_at = [&](std::size_t shape) {
-    return axis ? shapes[shape].shape[*axis].value : Value(std::string());
-  };
+  const auto value_at = [&](std::size_t shape) { return shapes[shape].shape[axis].value; };
   std::sort(line.begin(), line.end(),
             [&](std::size_t a, std::size_t b) { return value_at(a) < value_at(b); });
-  const Value least = value_at(line[0]);
-  const bool is_numeric =
-      std::holds_alternative<std::int64_t>(least) && std::get<std::int64_t>(least) > 0;
-  Chart chart{"", {axis ? shapes[0].shape[*axis].name : "", true}, {"time (µs)", true}};
+  const bool is_numeric = is_size(value_at(line[0]));
+  Chart chart{"", {shapes[0].shape[axis].name, true}, {"time (µs)", true}};
   for (const std::string& name : leading_implementations(standings)) chart.series.push_back({name});
   Series baseline{"baseline", Series::Style::dashed};
   Series winner{"winner", Series::Style::rings};
   for (const std::size_t position : spread_over(line.size(), most_points_per_line)) {
     const ShapeResult& shape = shapes[line[position]];
-    const Value value = value_at(line[position]);
-    const auto x = static_cast<double>(is_numeric ? std::get<std::int64_t>(value)
-                                                  : std::ssize(chart.x.categories));
-    if (!is_numeric) chart.x.categories.push_back(to_token(value));
+    const double x = place_on(chart.x, value_at(line[position]), is_numeric);
     const auto add = [&](Series& series, const VariantName& name, const Estimate& time) {
       series.points.push_back(
           {x, time.median, timed(standings.labels[line[position]], name, time)});
@@ -69,46 +74,74 @@ Chart time_chart(const Standings& standings, std::optional<std::size_t> axis,
   return chart;
 }
 
+// Scattered shapes lie on no line. Each gets one mark, for the implementation that wins there.
+Chart scatter_chart(const Standings& standings, std::size_t axis,
+                    const std::vector<std::size_t>& timed_shapes) {
+  const auto& shapes = standings.results->shapes;
+  const std::string& name = shapes[0].shape[axis].name;
+  Chart chart{
+      "The winner's time against " + name + ", at all shapes", {name, true}, {"time (µs)", true}};
+  for (const std::string& implementation : leading_implementations(standings))
+    chart.series.push_back({implementation, Series::Style::marks});
+  std::map<Value, double> places;
+  for (const std::size_t shape : timed_shapes) places[shapes[shape].shape[axis].value] = 0;
+  const bool is_numeric = is_size(places.begin()->first);
+  for (auto& [value, x] : places) x = place_on(chart.x, value, is_numeric);
+  for (const std::size_t position : spread_over(timed_shapes.size(), 2 * most_points_per_line)) {
+    const std::size_t shape = timed_shapes[position];
+    const VariantResult& best = *shapes[shape].fastest();
+    for (Series& series : chart.series) {
+      if (series.name != best.name.implementation) continue;
+      series.points.push_back({places[shapes[shape].shape[axis].value], best.time->median,
+                               timed(standings.labels[shape], best.name, *best.time)});
+    }
+  }
+  return chart;
+}
+
 }  // namespace
 
 Figures time_plots(const Standings& standings) {
-  if (standings.variants.empty()) return {};
   const auto& shapes = standings.results->shapes;
   const auto& varying_axes = standings.axes.varying_positions();
-  if (varying_axes.empty()) {
-    Chart chart = time_chart(standings, std::nullopt, {0});
-    chart.title = "Best time of each implementation";
-    return {chart.draw("time")};
-  }
   Figures figures;
   for (const std::size_t axis : varying_axes) {
     Strings settings;
     std::map<std::string, std::vector<std::size_t>> lines;
+    std::vector<std::size_t> timed_shapes;
+    std::set<Value> values;
     for (std::size_t i = 0; i < shapes.size(); ++i) {
+      if (standings.best_us[i] == 0) continue;
       Bindings others;
       for (const std::size_t other : varying_axes) {
         if (other != axis) others.push_back(shapes[i].shape[other]);
       }
-      if (standings.best_us[i] == 0) continue;
       if (!lines.contains(describe(others))) settings.push_back(describe(others));
       lines[describe(others)].push_back(i);
+      timed_shapes.push_back(i);
+      values.insert(shapes[i].shape[axis].value);
     }
-    std::erase_if(settings, [&](const std::string& setting) { return lines[setting].size() < 2; });
-    if (settings.empty()) {
-      // Scattered shapes lie on no line, so they are shown together.
-      settings = {varying_axes.size() > 1 ? "all shapes" : ""};
-      lines[settings[0]] = spread_over(shapes.size(), shapes.size());
+    if (values.size() < least_points_to_plot) continue;
+    std::erase_if(settings, [&](const std::string& setting) {
+      return lines[setting].size() < least_points_to_plot;
+    });
+    std::size_t on_lines = 0;
+    for (const std::string& setting : settings) on_lines += lines[setting].size();
+    const std::string name = "time_" + shapes[0].shape[axis].name;
+    // Among many drawn shapes, some line up by chance.
+    const bool is_drawn =
+        varying_axes.size() > 1 && shapes.size() > many_shapes &&
+        (!standings.results->ranges.empty() || 10 * on_lines < 9 * timed_shapes.size());
+    if (settings.empty() || is_drawn) {
+      figures.push_back(scatter_chart(standings, axis, timed_shapes).draw(name));
+      continue;
     }
     for (const std::size_t slice : spread_over(settings.size(), most_slices_per_axis)) {
       const std::string& setting = settings[slice];
       Chart chart = time_chart(standings, axis, lines[setting]);
-      for (Series& series : chart.series) {
-        if (setting == "all shapes" && series.style != Series::Style::rings)
-          series.style = Series::Style::marks;
-      }
       chart.title = fmt::format("Best time against {}{}{}", chart.x.title,
                                 setting.empty() ? "" : ", at ", setting);
-      figures.push_back(chart.draw("time_" + chart.x.title));
+      figures.push_back(chart.draw(name));
     }
   }
   return figures;
@@ -139,8 +172,9 @@ Figures roofline(const Standings& standings) {
     }
   }
   const auto& points = chart.series[0].points;
-  if (points.empty()) return {};
   const Environment& device = results.environment;
+  // Even one point says something under a roof that was measured.
+  if (points.size() < (device.ceilings ? 1 : least_points_to_plot)) return {};
   std::string source = "highest seen here";
   if (const auto& measured = device.ceilings) {
     const bool uses_matrix = std::any_of(results.shapes.begin(), results.shapes.end(),

@@ -32,7 +32,7 @@ TEST(Gzip, EveryCommandWritesItAndTheNextOneReadsIt) {
 
   ASSERT_EQ(box.ksweep({"report", "kept", "-o", "report"}).code, 0);
   EXPECT_THAT(box.read("report/index.html"),
-              AllOf(HasSubstr("MODE=0"), HasSubstr("lower is faster")));
+              AllOf(HasSubstr("MODE=0"), HasSubstr("Geometric mean of B/A")));
 }
 
 }  // namespace

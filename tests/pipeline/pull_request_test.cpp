@@ -65,7 +65,7 @@ TEST_P(PullRequest, FetchesTheBaseReportsAndFailsOnARegression) {
   clone();
   EXPECT_EQ(job({"GITHUB_BASE_REF=main"}).code, 1);
   EXPECT_THAT(box.read("summary.md"), HasSubstr("| slower (fails) |"));
-  EXPECT_THAT(box.read("clone/ksweep-report/index.html"), HasSubstr("lower is faster"));
+  EXPECT_THAT(box.read("clone/ksweep-report/index.html"), HasSubstr("Geometric mean of B/A"));
   EXPECT_EQ(job({"CI_MERGE_REQUEST_DIFF_BASE_SHA=" + base, "KSWEEP_FAIL_ABOVE=300%"}).code, 0);
   EXPECT_EQ(job({"KSWEEP_BASE=main", "KSWEEP_PIN=absent.json"}).code, 2);
   EXPECT_THAT(box.read("summary.md"), HasSubstr("exit code 2"));
