@@ -6,6 +6,7 @@
 #include "expr/print.hpp"
 #include "model/plan_buffers.hpp"
 #include "search/search.hpp"
+#include "space/baseline.hpp"
 #include "support/digest.hpp"
 #include "support/signals.hpp"
 
@@ -47,7 +48,8 @@ ShapeTuner::ShapeTuner(const Space& space, const Shape& shape, Target& target,
       options_(&options),
       ledger_(&ledger),
       scope_(shape_scope(shape, target.facts())),
-      constraints_(space, scope_) {}
+      constraints_(space, scope_),
+      baseline_(baseline_at(space, shape, target.facts())) {}
 
 std::vector<Candidate> ShapeTuner::candidates(std::span<const VariantId> ids) const {
   std::vector<Candidate> all;
@@ -61,8 +63,8 @@ double ShapeTuner::announce() {
   if (!options_->searches()) {
     ids = constraints_.enumerate();
     if (ids.empty()) return 0;
-  } else if (const auto baseline = space_->baseline(); baseline && constraints_.allows(*baseline)) {
-    ids = {*baseline};
+  } else if (baseline_ && constraints_.allows(*baseline_)) {
+    ids = {*baseline_};
   }
   target_->expect(space_->kernel(), *shape_, candidates(ids));
   return total_bytes(plan_buffers(space_->kernel(), scope_));
@@ -93,7 +95,7 @@ Race ShapeTuner::new_race(const Deadline& deadline) const {
     most_samples = options_->most_samples;
   Race race(*target_, samples_all ? Sampling::full : Sampling::race,
             {target_->environment().tick_us, options_->fixed_samples, most_samples}, deadline,
-            space_->baseline());
+            baseline_);
   if (options_->most_samples > 0) race.skip_finals();
   race.watch(watched());
   return race;
@@ -137,9 +139,7 @@ ShapeResult ShapeTuner::race_among(std::span<const VariantId> ids) {
   return result;
 }
 
-bool ShapeTuner::is_always_tried(VariantId id) const {
-  return id == space_->baseline() || id == watched();
-}
+bool ShapeTuner::is_always_tried(VariantId id) const { return id == baseline_ || id == watched(); }
 
 ShapeResult ShapeTuner::try_all(const std::set<VariantId>& skipped) {
   const std::vector<VariantId> allowed = constraints_.enumerate();
@@ -156,7 +156,7 @@ ShapeResult ShapeTuner::try_all(const std::set<VariantId>& skipped) {
 ShapeResult ShapeTuner::try_allowed() { return race_among(constraints_.enumerate()); }
 
 ShapeResult ShapeTuner::try_only(std::set<VariantId> wanted) {
-  if (const auto baseline = space_->baseline()) wanted.insert(*baseline);
+  if (baseline_) wanted.insert(*baseline_);
   std::vector<VariantId> ids;
   std::copy_if(wanted.begin(), wanted.end(), std::back_inserter(ids),
                [&](VariantId id) { return constraints_.allows(id); });
@@ -196,7 +196,7 @@ ShapeResult ShapeTuner::search(std::span<const VariantId> seeds, std::size_t bud
       openers.push_back(id);
   };
   if (const auto pick = watched()) open_with(*pick);
-  if (const auto baseline = space_->baseline()) open_with(*baseline);
+  if (baseline_) open_with(*baseline_);
   for (const VariantId id : seeds) open_with(id);
   std::vector<Candidate> batch = next_batch(openers);
 

@@ -56,6 +56,7 @@ class ShapeTuner {
   TimeLedger* ledger_;
   Scope scope_;
   Constraints constraints_;
+  std::optional<VariantId> baseline_;
 };
 
 }  // namespace ksweep

@@ -48,9 +48,10 @@ void from_json(const nlohmann::json& json, LaunchPlan& launch) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramPlan, launches, tolerances, slot, certify_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferPlan, name, type, role, elements, tolerance, reset, fill,
-                                   fill_a, fill_b, contents, generator, mask, is_yield, is_hot)
+                                   fill_a, fill_b, contents, expected, generator, mask, is_yield,
+                                   is_hot)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapePlan, buffers, reference, seed, cache, prepare, neighbours,
-                                   reuses_memory, checks_samples, trusts_reference)
+                                   reuses_memory, checks_samples, trusts_reference, has_expected)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceFacts, sm_count, arch, max_smem, l2_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, driver, bus_id, facts, memory_bytes,
                                    visible_devices, most_threads_per_block,
