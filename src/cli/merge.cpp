@@ -8,6 +8,7 @@
 #include "cluster/merge.hpp"
 #include "results/journal.hpp"
 #include "results/read_results.hpp"
+#include "tune/range_results.hpp"
 
 namespace ksweep {
 namespace {
@@ -27,7 +28,8 @@ ExitCode merge(const MergeFlags& flags) {
     if (!journals.contains(file))
       parts.push_back({file, read_results(file, Builds::kept, EmptyShard::taken)});
   }
-  const auto [results, missing] = merge_results(std::move(parts));
+  auto [results, missing] = merge_results(std::move(parts));
+  if (!results.ranges.empty()) conclude_ranges(results);
   prepare_output(flags.output);
   const ExitCode code = deliver(results, flags.output);
   if (results.complete)

@@ -58,6 +58,13 @@ void ProgressDisplay::begin_certifying(const Bindings& shape) {
 
 void ProgressDisplay::begin_sanitizing() { show_afterwork("running compute-sanitizer"); }
 
+void ProgressDisplay::begin_chosen_shape(std::string_view stage, std::size_t done,
+                                         double seconds_left) {
+  if (done > 0)
+    show_afterwork(
+        fmt::format("{}: {} done{}", stage, count_of(done, "shape"), left_text(seconds_left)));
+}
+
 void ProgressDisplay::revisit_shape(const Bindings& shape) {
   show_afterwork("trying other shapes' winners at " + describe(shape));
 }

@@ -25,6 +25,7 @@ class ProgressDisplay : public Progress {
   void revisit_shape(const Bindings& shape) override;
   void begin_certifying(const Bindings& shape) override;
   void begin_sanitizing() override;
+  void begin_chosen_shape(std::string_view stage, std::size_t done, double seconds_left) override;
   void begin_counting() override;
 
  private:

@@ -165,12 +165,30 @@ std::string certified_line(const Results& results) {
 std::string validation(const Results& results, const Axes& axes) {
   if (!results.validation) return "";
   const Validation& checked = *results.validation;
+  constexpr std::size_t most_rows = 50;
+  if (!results.ranges.empty() || checked.shapes.size() > most_rows)
+    return "\n" + validation_verdict(checked) + "\n";
   std::vector<Strings> rows = {{"shape", "regret", "the table's pick"}};
   for (const auto& [shape, pick, regret] : checked.shapes) {
     rows.push_back({axes.label(shape), regret ? fmt::format("{:.2f}%", 100 * *regret) : "fails",
                     pick ? pick->text() : "nothing"});
   }
   return fmt::format("\n{}\n{}\n", format_table(rows, "lrl"), validation_verdict(checked));
+}
+
+// Ranges have too many shapes to list.
+std::optional<Results> corners_alone(const Results& results) {
+  if (results.ranges.empty()) return std::nullopt;
+  Results corners;
+  corners.environment = results.environment;
+  for (const ShapeResult& shape : results.shapes) {
+    if (is_corner(results.ranges, shape.shape)) corners.shapes.push_back(shape);
+  }
+  if (corners.shapes.empty()) corners.shapes.push_back(results.shapes[0]);
+  std::sort(
+      corners.shapes.begin(), corners.shapes.end(),
+      [](const ShapeResult& a, const ShapeResult& b) { return comes_before(a.shape, b.shape); });
+  return corners;
 }
 
 std::string gains(const Results& results) {
@@ -182,8 +200,10 @@ std::string gains(const Results& results) {
 
 std::string results_table(const Results& results, const std::string& sweep_file) {
   const Axes axes(results.shapes);
-  return heading(results, axes) + winners(results, axes) + weighted_means(results) +
-         gains(results) + readings(results, axes) + totals(results) + certified_line(results) +
+  const std::optional<Results> corners = corners_alone(results);
+  const Results& shown = corners ? *corners : results;
+  return heading(results, axes) + winners(shown, axes) + weighted_means(results) + gains(results) +
+         readings(shown, axes) + totals(results) + certified_line(results) +
          failures(results, axes, sweep_file) + validation(results, axes);
 }
 

@@ -22,6 +22,7 @@
 #include "targets/target_set.hpp"
 #include "tune/baseline_file.hpp"
 #include "tune/profiling.hpp"
+#include "tune/range_sweep.hpp"
 #include "tune/run_sweep.hpp"
 #include "tune/runnable.hpp"
 #include "tune/validation.hpp"
@@ -30,6 +31,7 @@ namespace ksweep {
 namespace {
 
 constexpr double usual_validation_limit = 0.03;
+constexpr std::size_t samples_among_many_shapes = 32;
 
 void print_stats(TimeLedger& ledger, const BuildCounts& builds) {
   auto totals = ledger.totals();
@@ -86,8 +88,10 @@ ExitCode run_job(const RunFlags& flags, const std::vector<Job>& all, Job& job) {
   TuneOptions options = flags.search.options(!flags.device.no_verify);
   options.refine = flags.refine;
   TimeLedger ledger;
+  TargetOptions target_options = flags.device.options(sweep, options.seed);
+  target_options.reuses_memory = !sweep.ranges.empty();
   const TargetSet targets(
-      sweep.kernel, flags.device.options(sweep, options.seed), ledger,
+      sweep.kernel, target_options, ledger,
       job.shards ? devices_of_rank(flags.devices, sweep.kernel) : flags.devices);
   Target& target = targets.first();
   if (flags.device.sanitize == "on" &&
@@ -106,19 +110,26 @@ ExitCode run_job(const RunFlags& flags, const std::vector<Job>& all, Job& job) {
     if (const auto warning = job.picks->use_device(target.environment().device))
       print_note("warning: " + *warning);
     sweep.shapes = job.picks->unseen_shapes(sweep, target.facts(), options.seed);
+    if (!std::exchange(sweep.ranges, {}).empty()) {
+      options.most_samples = samples_among_many_shapes;
+      options.certifies_for_tables = false;
+    }
     options.watched = [&](const Shape& shape) { return job.picks->at(shape); };
   }
   prepare_output(job.output);
   job.journal = open_journal(job.output, flags.resume);
   print_note(single_line(fmt::format(
-      "{}: {} on {}{} ({} target)", sweep.kernel.name, count_of(sweep.shapes.size(), "shape"),
+      "{}: {} on {}{} ({} target)", sweep.kernel.name,
+      sweep.ranges.empty() ? count_of(sweep.shapes.size(), "shape")
+                           : fmt::format("ranges for {:g} s",
+                                         options.time_limit_seconds.value_or(usual_range_seconds)),
       targets.others().empty() ? "" : fmt::format("{} x ", targets.others().size() + 1),
       target.environment().device, sweep.kernel.target->name)));
   bool has_counters = false;
   Results results = [&] {
     ProgressDisplay progress([&] { return target.build_counts(); }, options.searches());
-    Results timed =
-        run_sweep(sweep, target, options, {progress, job.journal, ledger}, targets.others());
+    Results timed = (sweep.ranges.empty() ? run_sweep : run_ranges)(
+        sweep, target, options, {progress, job.journal, ledger}, targets.others());
     has_counters = profile_results(timed, sweep.kernel, target,
                                    {sweep.counters, flags.counters_top}, progress);
     return timed;
@@ -246,6 +257,9 @@ Sweep read_run(const std::string& file, const RunFlags& flags) {
   if (!flags.baseline.empty()) use_baseline_file(flags.baseline, sweep);
   for (const std::string& warning : sweep.warnings) print_note("warning: " + warning);
   if (!flags.only.empty()) keep_only(flags.only, sweep);
+  if (flags.refine && !sweep.ranges.empty())
+    throw InputError(
+        "{}: shapes: ranges are refined where the winner changes anyway; leave --refine out", file);
   if (!flags.counters.empty()) sweep.counters.clear();
   for (const std::string& words : flags.counters)
     add_counter_words(words, {"--counters", ""}, sweep.counters);

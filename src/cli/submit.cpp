@@ -30,14 +30,14 @@ struct SubmitFlags {
 constexpr std::size_t usual_shards = 8;
 
 SlurmJob job_for(const SubmitFlags& flags, const Sweep& sweep) {
-  SlurmJob job{
-      .name = file_stem(sweep.kernel.name),
-      .binary = fs::read_symlink(own_executable),
-      .folder = fs::current_path(),
-      .output = fs::absolute(output_paths(flags.run.output, {&sweep, 1})[0]),
-      .run_arguments = flags.run_words,
-      .shards = std::min(flags.shards > 0 ? flags.shards : usual_shards, sweep.shapes.size()),
-      .resumes = flags.run.resume};
+  SlurmJob job{.name = file_stem(sweep.kernel.name),
+               .binary = fs::read_symlink(own_executable),
+               .folder = fs::current_path(),
+               .output = fs::absolute(output_paths(flags.run.output, {&sweep, 1})[0]),
+               .run_arguments = flags.run_words,
+               .shards = std::min(flags.shards > 0 ? flags.shards : usual_shards,
+                                  sweep.ranges.empty() ? sweep.shapes.size() : most_shards),
+               .resumes = flags.run.resume};
   job.run_arguments.insert(job.run_arguments.begin(), fs::absolute(sweep.file));
   if (!flags.partition.empty()) job.shared_options.push_back("--partition=" + flags.partition);
   if (!flags.account.empty()) job.shared_options.push_back("--account=" + flags.account);

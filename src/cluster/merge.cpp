@@ -10,6 +10,8 @@ namespace {
 std::vector<std::pair<const char*, std::string>> origin_of(const Results& part) {
   const Environment& environment = part.environment;
   const auto& shards = part.shards;
+  Strings ranges;
+  for (const Region& region : part.ranges) ranges.push_back(describe(region));
   return {{"kernel", part.kernel},
           {"device", environment.device},
           {"sources", part.provenance.source_digest},
@@ -18,6 +20,7 @@ std::vector<std::pair<const char*, std::string>> origin_of(const Results& part) 
           {"axes", describe(part.default_shape)},
           {"cache mode", environment.cache},
           {"timer", environment.timer},
+          {"ranges", join(ranges, "; ")},
           {"number of shards", shards ? std::to_string(shards->count) : "none"},
           {"sweep's shapes",
            shards ? fmt::format("{}: {}", shards->shapes, shards->shapes_digest) : ""}};
@@ -72,6 +75,58 @@ void note_other_method(const ResultsFile& first, ResultsFile& other) {
   }
 }
 
+// `holders` gives the part that has each shard.
+void undeal(std::vector<ResultsFile>& parts, const std::map<std::size_t, std::size_t>& holders,
+            Results& results) {
+  const Shards& all = *results.shards;
+  std::vector<std::size_t> taken(parts.size());
+  for (std::size_t position = 0; position < all.shapes; ++position) {
+    const auto holder = holders.find(position % all.count);
+    if (holder == holders.end()) continue;
+    auto& shapes = parts[holder->second].results.shapes;
+    if (const std::size_t own = taken[holder->second]++; own < shapes.size())
+      results.shapes.push_back(std::move(shapes[own]));
+  }
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (taken[i] != parts[i].results.shapes.size())
+      throw InputError("{}: shapes: it has {}, but its shards should have {}; run it again",
+                       parts[i].name, parts[i].results.shapes.size(), taken[i]);
+  }
+}
+
+// Several parts may have drawn one shape. For each variant, a failure is kept, or else its
+// certification.
+void pool_drawn_shapes(std::vector<ResultsFile>& parts, Results& results) {
+  const auto has_failed = [](const VariantResult& variant) {
+    return is_fault(variant.outcome.status);
+  };
+  std::map<std::string, std::size_t> positions;
+  for (ResultsFile& part : parts) {
+    for (ShapeResult& shape : part.results.shapes) {
+      const auto [place, is_new] =
+          positions.try_emplace(shape_key(shape.shape), results.shapes.size());
+      if (is_new) {
+        results.shapes.push_back(std::move(shape));
+        continue;
+      }
+      ShapeResult& kept = results.shapes[place->second];
+      kept.held_out &= shape.held_out;
+      for (VariantResult& variant : shape.variants) {
+        const auto same =
+            std::find_if(kept.variants.begin(), kept.variants.end(),
+                         [&](const VariantResult& one) { return one.name == variant.name; });
+        if (same == kept.variants.end()) {
+          kept.untried -= std::min<std::uint64_t>(kept.untried, 1);
+          kept.variants.push_back(std::move(variant));
+        } else if (has_failed(variant) ||
+                   (!has_failed(*same) && variant.certified && !same->certified)) {
+          *same = std::move(variant);
+        }
+      }
+    }
+  }
+}
+
 void join_shards(std::vector<ResultsFile>& parts, Merged& merged) {
   Shards& all = *merged.results.shards;
   std::map<std::size_t, std::size_t> holders;
@@ -84,19 +139,8 @@ void join_shards(std::vector<ResultsFile>& parts, Merged& merged) {
       all.indexes.insert(index);
     }
   }
-  std::vector<std::size_t> taken(parts.size());
-  for (std::size_t position = 0; position < all.shapes; ++position) {
-    const auto holder = holders.find(position % all.count);
-    if (holder == holders.end()) continue;
-    auto& shapes = parts[holder->second].results.shapes;
-    if (const std::size_t own = taken[holder->second]++; own < shapes.size())
-      merged.results.shapes.push_back(std::move(shapes[own]));
-  }
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (taken[i] != parts[i].results.shapes.size())
-      throw InputError("{}: shapes: it has {}, but its shards should have {}; run it again",
-                       parts[i].name, parts[i].results.shapes.size(), taken[i]);
-  }
+  merged.results.ranges.empty() ? undeal(parts, holders, merged.results)
+                                : pool_drawn_shapes(parts, merged.results);
   for (std::size_t index = 0; index < all.count; ++index) {
     if (!holders.contains(index)) merged.missing_shards.push_back(index);
   }
@@ -143,7 +187,11 @@ Merged merge_results(std::vector<ResultsFile> parts) {
     results.provenance.date = std::max(results.provenance.date, part.provenance.date);
     results.provenance.dirty = results.provenance.dirty || part.provenance.dirty;
   }
-  results.shards ? join_shards(parts, merged) : join_in_order(parts, results);
+  if (results.shards) {
+    join_shards(parts, merged);
+  } else {
+    results.ranges.empty() ? join_in_order(parts, results) : pool_drawn_shapes(parts, results);
+  }
   results.complete = results.complete && merged.missing_shards.empty();
   return merged;
 }

@@ -126,6 +126,12 @@ std::vector<std::size_t> NodeRank::gpus_among(std::size_t visible) const {
 Shards keep_shard(const Shard& shard, Sweep& sweep) {
   Digest digest;
   digest.add(sweep.only);
+  if (!sweep.ranges.empty()) {
+    for (const Region& region : sweep.ranges)
+      digest.add(describe(region)).add(std::to_string(region.weight));
+    sweep.shard = shard.index;
+    return {{shard.index}, shard.count, 0, digest.hex()};
+  }
   const std::vector<Shape> all = std::exchange(sweep.shapes, {});
   for (std::size_t i = 0; i < all.size(); ++i) {
     digest.add(describe(all[i]));

@@ -33,7 +33,7 @@ struct NodeRank {
 std::optional<NodeRank> rank_on_node(const Variables& variables);
 
 /// Leaves the sweep only that shard's shapes, and says which they are. Shapes are dealt like cards,
-/// since neighbours cost alike.
+/// since neighbours cost alike. From ranges, each shard draws its own.
 Shards keep_shard(const Shard& shard, Sweep& sweep);
 
 }  // namespace ksweep

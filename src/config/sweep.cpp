@@ -1,9 +1,11 @@
 #include "config/sweep.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "config/named_files.hpp"
+#include "config/ranges.hpp"
 #include "config/read_kernel.hpp"
 #include "config/shapes_file.hpp"
 #include "model/counter_sets.hpp"
@@ -39,8 +41,11 @@ std::vector<Shape> cross(const Shape& base, const std::vector<AxisValues>& axes)
   return shapes;
 }
 
-void read_grid(const Field& grid, const Shape& defaults, ShapeList& list) {
+// A listed shape is a region without ranges.
+void read_grid(const Field& grid, const Shape& defaults, ShapeList& list,
+               std::vector<Region>& regions) {
   std::vector<AxisValues> axes;
+  std::vector<AxisRange> ranges;
   double weight = 1;
   for (const Field& field : grid.members()) {
     if (field.name() == "weight") {
@@ -49,6 +54,11 @@ void read_grid(const Field& grid, const Shape& defaults, ShapeList& list) {
       continue;
     }
     AxisValues axis{axis_position(defaults, field.name(), field), {}};
+    if (field.is_object()) {
+      axis.values = {ranges.emplace_back(read_range(field, axis.axis, defaults)).least};
+      axes.push_back(std::move(axis));
+      continue;
+    }
     for (const Field& item : field.items()) {
       axis.values.push_back(read_axis_value(item, defaults[axis.axis].value));
     }
@@ -56,7 +66,12 @@ void read_grid(const Field& grid, const Shape& defaults, ShapeList& list) {
     axes.push_back(std::move(axis));
   }
   check_count(1, axes, grid);
-  for (Shape& shape : cross(defaults, axes)) list.add(std::move(shape), weight, grid);
+  std::sort(ranges.begin(), ranges.end(),
+            [](const AxisRange& a, const AxisRange& b) { return a.axis < b.axis; });
+  for (const Shape& shape : cross(defaults, axes)) {
+    list.add(shape, weight, grid);
+    regions.push_back({shape, ranges, weight});
+  }
 }
 
 ShapeList read_shapes(const Field& field, const Shape& defaults, Sweep& sweep) {
@@ -69,7 +84,7 @@ ShapeList read_shapes(const Field& field, const Shape& defaults, Sweep& sweep) {
         R"(a grid such as {"batch": [1, 2]}, a list such as [{"batch": 1}], or a CSV file's path)");
   }
   ShapeList list;
-  for (const Field& item : field.items()) read_grid(item, defaults, list);
+  for (const Field& item : field.items()) read_grid(item, defaults, list, sweep.ranges);
   return list;
 }
 
@@ -92,7 +107,7 @@ AxisValues read_shape_flag(const std::string& flag, const Shape& defaults, const
   return axis;
 }
 
-ShapeList with_shape_flags(const ShapeList& list, const Strings& flags, const Sweep& sweep) {
+std::vector<AxisValues> read_shape_flags(const Strings& flags, const Sweep& sweep) {
   std::vector<AxisValues> axes;
   std::set<std::size_t> seen;
   for (const std::string& flag : flags) {
@@ -102,7 +117,11 @@ ShapeList with_shape_flags(const ShapeList& list, const Strings& flags, const Sw
       throw InputError("--shape {}: the axis is given twice; list its values in one flag", flag);
     }
   }
-  const Location where{sweep.file.string(), "--shape"};
+  return axes;
+}
+
+ShapeList with_shape_flags(const ShapeList& list, const std::vector<AxisValues>& axes,
+                           const Location& where) {
   ShapeList rest;
   for (std::size_t i = 0; i < list.shapes().size(); ++i) {
     Shape shape = list.shapes()[i];
@@ -117,6 +136,47 @@ ShapeList with_shape_flags(const ShapeList& list, const Strings& flags, const Sw
       crossed.add(std::move(shape), rest.weight(i), where);
   }
   return crossed;
+}
+
+bool has_ranges(const std::vector<Region>& regions) {
+  return std::any_of(regions.begin(), regions.end(),
+                     [](const Region& region) { return !region.ranges.empty(); });
+}
+
+// Nothing when no range is left.
+std::vector<Region> ranges_with_shape_flags(std::vector<Region> regions,
+                                            const std::vector<AxisValues>& axes,
+                                            const Location& where) {
+  for (Region& region : regions) {
+    for (const AxisValues& given : axes)
+      std::erase_if(region.ranges,
+                    [&](const AxisRange& range) { return range.axis == given.axis; });
+  }
+  if (!has_ranges(regions)) return {};
+  check_count(regions.size(), axes, where);
+  std::vector<Region> crossed;
+  for (const Region& region : regions) {
+    for (Shape& corner : cross(region.corner, axes))
+      crossed.push_back({std::move(corner), region.ranges, region.weight});
+  }
+  if (crossed.size() > most_regions) {
+    where.fail(
+        "with ranges, {} combinations of listed values are past the limit of {}; list fewer, or "
+        "split the sweep",
+        crossed.size(), most_regions);
+  }
+  if (std::all_of(crossed.begin(), crossed.end(),
+                  [](const Region& region) { return region.weight == 0; }))
+    where.fail("every weight is 0, so no shape can be drawn; raise one");
+  return crossed;
+}
+
+ShapeList all_corners(const std::vector<Region>& regions, const Location& where) {
+  ShapeList list;
+  for (const Region& region : regions) {
+    for (Shape& corner : corners_of(region)) list.add(std::move(corner), 1, where);
+  }
+  return list;
 }
 
 Kernel read_kernel_of(const Field& field, TargetTypes targets) {
@@ -159,7 +219,12 @@ Sweep read_sweep(const fs::path& file, TargetTypes targets, const Strings& shape
   } else {
     list.add(defaults, 1, root);
   }
-  const ShapeList chosen = shape_flags.empty() ? list : with_shape_flags(list, shape_flags, sweep);
+  const Location where{file.string(), shape_flags.empty() ? "shapes" : "--shape"};
+  const std::vector<AxisValues> flagged = read_shape_flags(shape_flags, sweep);
+  sweep.ranges = ranges_with_shape_flags(std::move(sweep.ranges), flagged, where);
+  const ShapeList chosen = !sweep.ranges.empty() ? all_corners(sweep.ranges, where)
+                           : flagged.empty()     ? list
+                                                 : with_shape_flags(list, flagged, where);
   sweep.shapes = chosen.shapes();
   if (sweep.kernel.runs_commands()) {
     // With the file's own shapes, so that runs of some of them have the same sources.

@@ -14,16 +14,28 @@ struct AxisRange {
   std::int64_t step = 1;
   bool is_linear = false;  ///< Otherwise traffic is uniform in the logarithm.
 
+  double count() const {
+    return (static_cast<double>(most) - static_cast<double>(least)) / static_cast<double>(step) + 1;
+  }
+
   bool operator==(const AxisRange&) const = default;
 };
 
 /// The shapes that are `corner` but for the axes that have a range.
 struct Region {
-  Bindings corner;  ///< With each ranged axis at its least.
-  std::vector<AxisRange> ranges{};
-  double weight = 1;  ///< Its share of the traffic, in any unit.
+  Bindings corner;                  ///< With each ranged axis at its least.
+  std::vector<AxisRange> ranges{};  ///< In the order of their axes.
+  double weight = 1;                ///< Its share of the traffic, in any unit.
 
   bool operator==(const Region&) const = default;
 };
+
+/// Whether, in one of the regions, each ranged axis of the shape is at an end of its range.
+bool is_corner(const std::vector<Region>& regions, const Bindings& shape);
+
+bool holds_shape(const Region& region, const Bindings& shape);
+
+/// "tokens=1..2048 keys=256..65536/64 heads=4"
+std::string describe(const Region& region);
 
 }  // namespace ksweep

@@ -23,10 +23,13 @@ inline bool is_misbehaviour(Status status) {
   return status == Status::wrong || status == Status::crash || status == Status::timeout;
 }
 
+/// It was meant to run, and did not pass.
+inline bool is_fault(Status status) { return status != Status::ok && status != Status::excluded; }
+
 // The first words of details and warnings, by which their readers know them.
 inline constexpr std::string_view certification_word = "certification";
 inline constexpr std::string_view while_timed_words = "while it was timed";
-inline constexpr std::string_view failed_elsewhere_words = "it failed certification at";
+inline constexpr std::string_view failed_elsewhere_words = "it failed";
 inline constexpr std::string_view weak_check_words = "the check of";
 inline constexpr std::string_view changed_input_words = "changed the input";
 

@@ -78,6 +78,10 @@ std::string regret_text(const Validation& validation) {
 }
 
 std::string validation_verdict(const Validation& validation) {
+  if (validation.table.empty()) {
+    return fmt::format("A table of these results, at {} that it was fitted without: {}",
+                       count_of(validation.shapes.size(), "shape"), regret_text(validation));
+  }
   const bool has_failures = failed_picks(validation) > 0 || validation.shapes.empty();
   return fmt::format(
       "{} at {}: {}; {}", single_line(validation.table),

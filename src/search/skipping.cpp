@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "model/regret.hpp"
+#include "search/losses.hpp"
 #include "space/neighbours.hpp"
+#include "stats/tick.hpp"
 
 namespace ksweep {
 namespace {
@@ -15,25 +16,12 @@ constexpr std::size_t kept_one_in = 5;
 constexpr double least_clear_loss = 0.01;
 constexpr double certain_loss = 0.25;
 
-struct ShapeLosses {
-  std::map<VariantId, double> by_variant;  ///< Of those that have a time.
-  double clear = 0;
-};
-
-ShapeLosses losses_of(const ShapeResult& shape, const Space& space) {
-  ShapeLosses losses;
-  const VariantResult* best = shape.fastest();
-  if (best == nullptr) return losses;
+double clear_loss(const ShapeLosses& losses, std::uint64_t untried) {
   std::vector<double> all;
-  for (const VariantResult& variant : shape.variants) {
-    if (!variant.time) continue;
-    all.push_back(regret_of(variant.time->median - 2 * fine_tick_us, best->time->median));
-    losses.by_variant[space.find(variant.name).value()] = all.back();
-  }
+  for (const auto& loss : losses) all.push_back(loss.second);
   std::sort(all.begin(), all.end());
-  const std::size_t rank = std::min(all.size() - 1, (all.size() + shape.untried) / kept_one_in);
-  losses.clear = std::clamp(all[rank], least_clear_loss, certain_loss);
-  return losses;
+  const std::size_t rank = std::min(all.size() - 1, (all.size() + untried) / kept_one_in);
+  return std::clamp(all[rank], least_clear_loss, certain_loss);
 }
 
 }  // namespace
@@ -85,16 +73,17 @@ std::set<VariantId> SkippingPlan::losers_at(std::size_t shape,
   std::set<VariantId> losers;
   if (!witnesses_[shape]) return losers;
   const auto& [near_shape, far_shape, are_both_below] = *witnesses_[shape];
-  const ShapeLosses near = losses_of(results[near_shape], space);
-  const ShapeLosses far = losses_of(results[far_shape], space);
-  if (far.by_variant.empty()) return losers;
-  for (const auto& [id, loss] : near.by_variant) {
-    if (loss <= near.clear) continue;
-    const auto other = far.by_variant.find(id);
-    const bool was_tried = other != far.by_variant.end();
+  const ShapeLosses near = losses_at(results[near_shape], space, 2 * fine_tick_us);
+  const ShapeLosses far = losses_at(results[far_shape], space, 2 * fine_tick_us);
+  if (near.empty() || far.empty()) return losers;
+  const double clear_near = clear_loss(near, results[near_shape].untried);
+  const double clear_far = clear_loss(far, results[far_shape].untried);
+  for (const auto& [id, loss] : near) {
+    if (loss <= clear_near) continue;
+    const auto other = far.find(id);
     // From one side, a variant that is catching up may have done so by the next shape.
-    const bool loses = are_both_below ? !was_tried || 2 * loss - other->second > near.clear
-                                      : was_tried && other->second > far.clear;
+    const bool loses = are_both_below ? other == far.end() || 2 * loss - other->second > clear_near
+                                      : other != far.end() && other->second > clear_far;
     if (loses) losers.insert(id);
   }
   return losers;

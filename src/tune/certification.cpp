@@ -3,12 +3,10 @@
 #include <algorithm>
 
 #include "model/scopes.hpp"
-#include "tune/shortlist.hpp"
 
 namespace ksweep {
 namespace {
 
-constexpr std::size_t least_certified = 8;
 constexpr std::size_t most_spare_orders = 1000;
 
 // Time for repeated launches at a build's probe shape.
@@ -46,14 +44,14 @@ void warn_once(ShapeResult& shape, const std::string& text) {
 
 CertificationRound::CertificationRound(Results& results, const Space& space,
                                        const DeviceFacts& device, const TuneOptions& options,
-                                       int number)
+                                       Shortlist list)
     : results_(&results),
       space_(&space),
       probe_shapes_(results, sizes_of(results, space.kernel(), device)),
       positions_(results.shapes.size()),
       orders_(results.shapes.size()) {
   find_builds();
-  plan(options, number);
+  plan(options, std::move(list));
 }
 
 void CertificationRound::find_builds() {
@@ -82,10 +80,7 @@ VariantResult& CertificationRound::result_of(std::size_t shape, VariantId id) {
   return results_->shapes[shape].variants[positions_[shape].at(id)];
 }
 
-void CertificationRound::plan(const TuneOptions& options, int number) {
-  Shortlist list = options.certifies_for_tables
-                       ? shortlist_of(*results_, least_certified << std::min(number, 16))
-                       : finalists_of(*results_);
+void CertificationRound::plan(const TuneOptions& options, Shortlist list) {
   double leading = 0;
   for (std::size_t shape = 0; shape < list.at_shape.size(); ++shape) {
     const auto watched =
@@ -204,10 +199,10 @@ std::vector<std::size_t> spread_failures(Results& results) {
     for (const VariantResult& variant : shape.variants) {
       if (variant.certified != false || !variant.outcome.detail.starts_with(certification_word))
         continue;
-      details.try_emplace(
-          key_of(variant.name),
-          fmt::format("{} another shape: {}{}", failed_elsewhere_words, describe(shape.shape),
-                      variant.outcome.detail.substr(certification_word.size())));
+      details.try_emplace(key_of(variant.name),
+                          fmt::format("{} certification at another shape: {}{}",
+                                      failed_elsewhere_words, describe(shape.shape),
+                                      variant.outcome.detail.substr(certification_word.size())));
     }
   }
   std::vector<std::size_t> changed;

@@ -4,6 +4,7 @@
 #include "space/space.hpp"
 #include "tune/options.hpp"
 #include "tune/probe_shapes.hpp"
+#include "tune/shortlist.hpp"
 
 namespace ksweep {
 
@@ -11,9 +12,8 @@ namespace ksweep {
 /// failure or a hazard changes what a table would pick, and so calls for another round.
 class CertificationRound {
  public:
-  /// Rounds are numbered from 0. Later ones take on more variants at once.
   CertificationRound(Results& results, const Space& space, const DeviceFacts& device,
-                     const TuneOptions& options, int number);
+                     const TuneOptions& options, Shortlist list);
 
   /// Without the variants that have failed meanwhile.
   std::vector<CertifyOrder> orders_at(std::size_t shape) const;
@@ -36,7 +36,7 @@ class CertificationRound {
   };
 
   void find_builds();
-  void plan(const TuneOptions& options, int number);
+  void plan(const TuneOptions& options, Shortlist list);
   VariantResult& result_of(std::size_t shape, VariantId id);
   void note_findings(std::size_t shape, const Candidate& candidate, const Certificate& certificate);
 

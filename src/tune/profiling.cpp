@@ -72,7 +72,9 @@ bool profile_results(Results& results, const Kernel& kernel, Target& target,
                      const CounterOptions& options, Progress& progress) {
   std::vector<ShapeResult*> won;
   for (ShapeResult& shape : results.shapes) {
-    if (shape.winner) won.push_back(&shape);
+    // Ranges have thousands of shapes, and only their corners are shown.
+    if (shape.winner && (results.ranges.empty() || is_corner(results.ranges, shape.shape)))
+      won.push_back(&shape);
   }
   if (won.empty()) return true;
   try {

@@ -21,6 +21,10 @@ class Progress {
   virtual void revisit_shape(const Bindings& /*shape*/) {}
   virtual void begin_certifying(const Bindings& /*shape*/) {}
   virtual void begin_sanitizing() {}
+
+  /// A sweep by ranges does not know how many shapes it will have.
+  virtual void begin_chosen_shape(std::string_view /*stage*/, std::size_t /*done*/,
+                                  double /*seconds_left*/) {}
   virtual void begin_counting() {}
 };
 

@@ -24,6 +24,9 @@ namespace {
 constexpr double share_for_first_visits = 0.9;
 constexpr int most_rounds_of_exchange = 4;
 
+// It doubles with each round of certification that ends in a failure.
+constexpr std::size_t least_certified = 8;
+
 // Bounds refining, since noise can make any two shapes look like a crossover.
 std::size_t most_shapes_refined(std::size_t given) {
   return given + std::max<std::size_t>(100, 4 * given);
@@ -152,7 +155,10 @@ class Schedule {
     for (int number = 0; results_.certification; ++number) {
       const auto phase = services_.ledger.phase("certifying");
       replace_failed_winners();
-      CertificationRound round(results_, space_, target_->facts(), *options_, number);
+      CertificationRound round(results_, space_, target_->facts(), *options_,
+                               options_->certifies_for_tables
+                                   ? shortlist_of(results_, least_certified << std::min(number, 16))
+                                   : finalists_of(results_));
       for_each_shape([&](std::size_t shape, Lock& lock) {
         throw_if_interrupted();
         const std::vector<CertifyOrder> orders = round.orders_at(shape);

@@ -9,9 +9,9 @@ namespace ksweep {
 
 void check_runnable(const Sweep& sweep, const TuneOptions& options) {
   const Kernel& kernel = sweep.kernel;
-  const std::uint64_t per_shape =
-      std::min<std::uint64_t>(Space(kernel).listable(),
-                              options.budget.value_or(options.searches() ? 1 : most_combinations));
+  const std::uint64_t per_shape = std::min<std::uint64_t>(
+      Space(kernel).listable(),
+      options.budget.value_or(options.searches() || !sweep.ranges.empty() ? 1 : most_combinations));
   if (per_shape * sweep.shapes.size() > most_listed_variants) {
     throw InputError(
         "{}: {} at {} are past the limit of {} in one sweep; try a part with --budget, or list "

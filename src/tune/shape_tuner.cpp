@@ -153,10 +153,16 @@ ShapeResult ShapeTuner::try_all(const std::set<VariantId>& skipped) {
   return result;
 }
 
-ShapeResult ShapeTuner::try_allowed() { return race_among(constraints_.enumerate()); }
+ShapeResult ShapeTuner::try_all_but(const std::set<VariantId>& unwanted) {
+  std::vector<VariantId> ids = constraints_.enumerate();
+  const std::size_t left_out =
+      std::erase_if(ids, [&](VariantId id) { return unwanted.contains(id); });
+  ShapeResult result = race_among(ids);
+  result.untried = left_out;
+  return result;
+}
 
-ShapeResult ShapeTuner::try_only(std::set<VariantId> wanted) {
-  if (baseline_) wanted.insert(*baseline_);
+ShapeResult ShapeTuner::try_only(const std::set<VariantId>& wanted) {
   std::vector<VariantId> ids;
   std::copy_if(wanted.begin(), wanted.end(), std::back_inserter(ids),
                [&](VariantId id) { return constraints_.allows(id); });

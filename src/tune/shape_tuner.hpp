@@ -20,9 +20,11 @@ class ShapeTuner {
   /// Lists the excluded variants too. The `skipped` ones are tried only if no other passes.
   ShapeResult try_all(const std::set<VariantId>& skipped = {});
 
-  /// These two list only what they try. The second tries the baseline too.
-  ShapeResult try_allowed();
-  ShapeResult try_only(std::set<VariantId> wanted);
+  /// These two list only what they try.
+  ShapeResult try_all_but(const std::set<VariantId>& unwanted);
+  ShapeResult try_only(const std::set<VariantId>& wanted);
+
+  std::optional<VariantId> baseline() const { return baseline_; }
 
   /// Tries the baseline, then `seeds`, then the search's choices: `budget` in all.
   ShapeResult search(std::span<const VariantId> seeds, std::size_t budget,

@@ -104,6 +104,8 @@ Results describe_run(const Sweep& sweep, Target& target, const TuneOptions& opti
 Journal::Identity identity_of(const Sweep& sweep, const Results& results) {
   Digest shapes;
   for (const Shape& shape : sweep.shapes) shapes.add(describe(shape));
+  for (const Region& region : results.ranges)
+    shapes.add(fmt::format("{} {} {}", describe(region), region.weight, sweep.shard));
   if (!sweep.only.empty()) shapes.add(sweep.only);
   const auto& [environment, provenance] = std::tie(results.environment, results.provenance);
   return {{"version of ksweep", provenance.version},

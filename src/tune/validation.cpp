@@ -8,6 +8,7 @@
 #include "results/verdicts.hpp"
 #include "space/baseline.hpp"
 #include "space/between.hpp"
+#include "space/regions.hpp"
 #include "stats/mean.hpp"
 #include "stats/weighted.hpp"
 
@@ -15,6 +16,7 @@ namespace ksweep {
 namespace {
 
 constexpr std::size_t shapes_made_up = 20;
+constexpr std::size_t shapes_from_ranges = 200;
 
 // A large space is only sampled.
 bool allows_some_variant(const Space& space, const Scope& shape) {
@@ -130,16 +132,27 @@ std::vector<Shape> TablePicks::unseen_shapes(const Sweep& sweep, const DeviceFac
     return describe(without_conditions(shape, table_.conditions, table_.axes));
   };
   std::vector<Shape> unseen;
-  std::copy_if(sweep.shapes.begin(), sweep.shapes.end(), std::back_inserter(unseen),
-               [&](const Shape& shape) { return !seen.contains(key(shape)); });
+  std::copy_if(
+      sweep.shapes.begin(), sweep.shapes.end(), std::back_inserter(unseen),
+      [&](const Shape& shape) { return sweep.ranges.empty() && !seen.contains(key(shape)); });
   if (!unseen.empty()) return unseen;
 
   const Space space(kernel);
-  unseen =
-      draw_between(sweep.shapes, kernel.conditions, shapes_made_up, seed, [&](const Shape& shape) {
-        return seen.insert(key(shape)).second &&
-               can_run_at(space, shape, device, at(shape).has_value());
-      });
+  const auto takes = [&](const Shape& shape) {
+    return seen.insert(key(shape)).second &&
+           can_run_at(space, shape, device, at(shape).has_value());
+  };
+  if (sweep.ranges.empty()) {
+    unseen = draw_between(sweep.shapes, kernel.conditions, shapes_made_up, seed, takes);
+  } else {
+    const Traffic traffic(sweep.ranges);
+    // What a table has not seen of small ranges is only their rarest shapes.
+    if (traffic.shape_count() < 4 * static_cast<double>(seen.size())) seen.clear();
+    std::mt19937_64 random(~seed);
+    for (std::size_t draw = 0; draw < most_shapes && unseen.size() < shapes_from_ranges; ++draw) {
+      if (Shape shape = traffic.draw(random); takes(shape)) unseen.push_back(std::move(shape));
+    }
+  }
   if (unseen.empty()) {
     throw InputError(
         "{} has seen every shape of {}, and none lies between them at which the config can run; "
