@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "compile/batching.hpp"
 #include "support/digest.hpp"
 #include "support/printable.hpp"
 #include "support/signals.hpp"
@@ -10,10 +11,14 @@
 namespace ksweep {
 namespace {
 
-// Past this, sharing the front end's work gains little and results arrive late.
-constexpr std::size_t most_entries_per_batch = 32;
-
-std::size_t divide_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
+// Tells sources apart within a run. It is asked for every variant at every shape, so it is not
+// hashed.
+std::string place_of(const Source& source) {
+  std::string place = source.file.native() + '\0' + source.folder.native();
+  for (const std::string& flag : source.flags) (place += '\0') += flag;
+  for (const fs::path& folder : source.include_folders) (place += '\1') += folder.native();
+  return place += static_cast<char>(source.kind);
+}
 
 }  // namespace
 
@@ -40,16 +45,20 @@ Builder::Builder(const Compiler& compiler, CompileCache& cache, unsigned jobs)
 
 const SourceScan& Builder::scan(const Source& source) {
   const std::lock_guard requests(requests_mutex_);
-  Digest place;
-  place.add(source.file.native()).add(source.folder.native()).add(join(source.flags, "\n"));
-  for (const fs::path& folder : source.include_folders) place.add(folder.native());
-  const auto [known, is_new] = scans_.try_emplace(place.hex());
+  const auto [known, is_new] = scans_.try_emplace(place_of(source));
   if (is_new) known->second = scanner_.scan(source);
   return known->second;
 }
 
 BuildTicket Builder::request(const Unit& unit, const Entry& entry) {
   const std::lock_guard requests(requests_mutex_);
+  BuildTicket& ticket = requested_[place_of(unit.source) + '\0' + join(unit.macros, "\n") + '\0' +
+                                   entry.name + '\0' + join(entry.argument_types)];
+  if (!ticket.valid()) ticket = look_up_or_queue(unit, entry);
+  return ticket;
+}
+
+BuildTicket Builder::look_up_or_queue(const Unit& unit, const Entry& entry) {
   const SourceScan& scanned = scan(unit.source);
   Digest digest;
   digest.add(identity_).add(compiler_->identity_for(unit.source.kind)).add(scanned.digest);
@@ -78,11 +87,11 @@ BuildTicket Builder::request(const Unit& unit, const Entry& entry) {
 
 void Builder::start() {
   const std::lock_guard requests(requests_mutex_);
-  std::size_t jobs = 0;
-  for (const Batch& batch : unstarted_) jobs += batch.jobs.size();
-  const std::size_t per_batch = std::min(divide_up(jobs, threads_.size()), most_entries_per_batch);
+  std::map<const SourceScan*, std::size_t> jobs_by_source;
+  for (const Batch& batch : unstarted_) jobs_by_source[batch.scan] += batch.jobs.size();
   for (const Batch& batch : unstarted_) {
-    enqueue_in_parts(batch, divide_up(batch.jobs.size(), per_batch), false);
+    enqueue_in_parts(
+        batch, batch_count(batch.jobs.size(), jobs_by_source[batch.scan], threads_.size()), false);
   }
   unstarted_.clear();
   unstarted_by_unit_.clear();
@@ -96,12 +105,9 @@ void Builder::wait_until_idle() {
 
 void Builder::enqueue_in_parts(const Batch& batch, std::size_t parts, bool urgent) {
   const std::lock_guard lock(mutex_);
-  for (std::size_t part = 0; part < parts; ++part) {
+  for (const auto& positions : deal(batch.jobs.size(), parts)) {
     Batch share{batch.unit, batch.scan, {}, batch.unit_compiles};
-    // Jobs are split round-robin. Neighbouring variants cost about the same to compile, so
-    // consecutive runs would make uneven batches.
-    for (std::size_t i = part; i < batch.jobs.size(); i += parts)
-      share.jobs.push_back(batch.jobs[i]);
+    for (const std::size_t position : positions) share.jobs.push_back(batch.jobs[position]);
     queue_.insert(urgent ? queue_.begin() : queue_.end(), std::move(share));
   }
   has_work_.notify_all();

@@ -49,6 +49,7 @@ class Builder {
     bool unit_compiles = false;  // Known to compile without any entry.
   };
 
+  BuildTicket look_up_or_queue(const Unit& unit, const Entry& entry);
   void work(const std::stop_token& stop);
   void compile(Batch batch, const std::stop_token& stop);
   CompileOutput run_compiler(const Unit& unit, const std::vector<Job>& jobs,
@@ -62,7 +63,8 @@ class Builder {
   std::recursive_mutex requests_mutex_;  // Guards the members down to `mutex_`.
   SourceScanner scanner_;
   std::unordered_map<std::string, SourceScan> scans_;
-  std::unordered_map<std::string, BuildTicket> tickets_;
+  std::unordered_map<std::string, BuildTicket> requested_;  // By place.
+  std::unordered_map<std::string, BuildTicket> tickets_;    // By key, which two places may share.
   std::vector<BuildTicket> unawaited_;
   std::vector<Batch> unstarted_;
   std::unordered_map<std::string, std::size_t> unstarted_by_unit_;
