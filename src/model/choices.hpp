@@ -13,11 +13,11 @@ enum class SourceKind {
   prebuilt,  ///< A cubin, a fatbin or PTX.
 };
 
-enum class CacheMode { cold, warm, steady, memset };
+enum class CacheMode { cold, warm, steady, memset, layer };
 
 template <>
 struct EnumNames<CacheMode> {
-  static constexpr std::array names = {"cold", "warm", "steady", "memset"};
+  static constexpr std::array names = {"cold", "warm", "steady", "memset", "layer"};
 };
 
 enum class Timer { cupti, events, clock };
