@@ -1,34 +1,10 @@
 #include "compile/flag_paths.hpp"
 
+#include <algorithm>
 #include <deque>
-
-#include "support/process.hpp"
 
 namespace ksweep {
 namespace {
-
-// GCC's rules: blanks part words, either quote joins them, and a backslash escapes anything.
-Strings response_words(std::string_view text) {
-  Strings words;
-  bool in_word = false;
-  char quote = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (c == '\\' && at + 1 < text.size()) {
-      words.back() += text[++at];
-    } else if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
-      quote = quote == 0 ? c : '\0';
-    } else {
-      words.back() += c;
-    }
-  }
-  return words;
-}
 
 // "-Wp,-Ia,-Ib" hands flags to another tool, and nvcc has its own name for "@".
 Strings as_plain_flags(const Strings& flags) {
@@ -53,6 +29,33 @@ Strings as_plain_flags(const Strings& flags) {
   return plain;
 }
 
+// Whether it is known to name no file, or only a folder of headers that the scan searches.
+bool is_plain_flag(const std::string& flag) {
+  if (flag.starts_with("-f")) return flag.find('=') == std::string::npos;
+  if (flag.starts_with("-W")) return flag.find(',') == std::string::npos;
+  const std::string_view name = std::string_view(flag).substr(flag.starts_with("--") ? 1 : 0);
+  const auto starts = {"-D",        "-U",
+                       "-I",        "-O",
+                       "-g",        "-m",
+                       "-std",      "-arch",
+                       "-lineinfo", "-use_fast_math",
+                       "-expt",     "-extended-lambda",
+                       "-ftz",      "-fmad",
+                       "-prec-"};
+  return std::any_of(starts.begin(), starts.end(),
+                     [&](const char* start) { return name.starts_with(start); });
+}
+
+// Any word of a flag may name a file that the compiler does not list: a plugin, a profile, specs.
+void watch_named_files(const std::string& flag, const fs::path& folder, Strings& watched) {
+  for (const std::string& part : split(flag, ',')) {
+    for (const std::string& word : split(part, '=')) {
+      std::error_code missing;
+      if (fs::is_regular_file(folder / word, missing)) watched.push_back(word);
+    }
+  }
+}
+
 void sort_paths(const fs::path& folder, FlagPaths& paths) {
   const Strings folder_flags = {"--include-path",
                                 "--include-directory",
@@ -63,6 +66,10 @@ void sort_paths(const fs::path& folder, FlagPaths& paths) {
                                 "-I"};
   const Strings file_flags = {"--pre-include", "--include", "-include", "-imacros"};
   const Strings flags = as_plain_flags(paths.flags);
+  paths.are_plain = std::all_of(flags.begin(), flags.end(), is_plain_flag);
+  for (const std::string& flag : flags) {
+    if (!is_plain_flag(flag)) watch_named_files(flag, folder, paths.watched);
+  }
   Strings library_folders;
   Strings libraries;
   for (std::size_t i = 0; i < flags.size(); ++i) {
@@ -79,26 +86,30 @@ void sort_paths(const fs::path& folder, FlagPaths& paths) {
       paths.folders.push_back(folder / *headers);
     } else if (const auto file = value_of(file_flags)) {
       paths.files.push_back(*file);
-    } else if (const auto place = value_of({"-L"})) {
-      // An absolute folder holds installed libraries, which are large and seldom change.
-      if (!place->starts_with('/')) library_folders.push_back(*place);
-    } else if (const auto library = value_of({"-l"})) {
+    } else if (const auto host = value_of({"-ccbin", "--compiler-bindir"})) {
+      paths.watched.push_back(find_program(*host, {folder}));
+    } else if (const auto place = value_of({"-L", "--library-path"})) {
+      library_folders.push_back(*place);
+    } else if (is_plain_flag(flags[i])) {
+      continue;
+    } else if (const auto library = value_of({"-l", "--library"})) {
       libraries.insert(libraries.end(), {"lib" + *library + ".a", "lib" + *library + ".so"});
     } else if (!flags[i].starts_with('-')) {
       paths.files.push_back(flags[i]);
     }
   }
   for (const std::string& place : library_folders) {
-    for (const std::string& library : libraries) paths.files.push_back(place + "/" + library);
+    // An absolute folder holds installed libraries, which are no part of the user's sources.
+    for (const std::string& library : libraries)
+      (place.starts_with('/') ? paths.watched : paths.files).push_back(place + "/" + library);
+  }
+  for (const std::string& library : libraries) {
+    for (const std::string& place : search_path("LIBRARY_PATH"))
+      paths.watched.push_back(fs::path(place) / library);
   }
 }
 
 }  // namespace
-
-Strings search_path(const char* variable) {
-  const std::string value = environment_variable(variable).value_or("");
-  return value.empty() ? Strings() : split(value, ':');
-}
 
 Strings expand_response_files(const Strings& flags, const fs::path& folder,
                               const std::function<std::string(const std::string&)>& edit) {
@@ -110,13 +121,20 @@ Strings expand_response_files(const Strings& flags, const fs::path& folder,
     std::error_code missing;
     if (flag.starts_with('@') && fs::is_regular_file(folder / flag.substr(1), missing) &&
         files_left-- > 0) {
-      const Strings words = response_words(try_read_file(folder / flag.substr(1)).value_or(""));
+      const Strings words = command_words(try_read_file(folder / flag.substr(1)).value_or(""));
       pending.insert(pending.begin(), words.begin(), words.end());
     } else {
       expanded.push_back(flag);
     }
   }
   return expanded;
+}
+
+bool has_flag(const Strings& flags, std::initializer_list<std::string_view> starts) {
+  return std::find_first_of(flags.begin(), flags.end(), starts.begin(), starts.end(),
+                            [](const std::string& flag, std::string_view start) {
+                              return flag.starts_with(start);
+                            }) != flags.end();
 }
 
 FlagPaths paths_in_flags(const Source& source) {

@@ -8,6 +8,7 @@
 
 #include "support/error.hpp"
 #include "support/process.hpp"
+#include "support/programs.hpp"
 
 namespace ksweep {
 namespace {
@@ -144,13 +145,7 @@ std::vector<fs::path> toolkit_include_folders(const fs::path& library, int major
 fs::path find_nvcc() {
   std::vector<fs::path> folders;
   for (const fs::path& root : toolkit_roots()) folders.push_back(root / "bin");
-  for (const std::string& folder : split(environment_variable("PATH").value_or(""), ':'))
-    folders.emplace_back(folder);
-  for (const fs::path& folder : folders) {
-    std::error_code missing;
-    if (fs::is_regular_file(folder / "nvcc", missing)) return fs::canonical(folder / "nvcc");
-  }
-  return {};
+  return find_program("nvcc", folders);
 }
 
 }  // namespace ksweep

@@ -1,7 +1,5 @@
 #include "targets/native/sanitizer.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <thread>
@@ -11,6 +9,7 @@
 #include "support/digest.hpp"
 #include "support/printable.hpp"
 #include "support/process.hpp"
+#include "support/programs.hpp"
 #include "support/signals.hpp"
 #include "targets/native/sanitizer_log.hpp"
 #include "targets/native/sanitizer_process.hpp"
@@ -42,13 +41,7 @@ Certificate read_verdict(const std::string& record) {
 }  // namespace
 
 fs::path find_sanitizer() {
-  Strings folders = split(environment_variable("PATH").value_or(""), ':');
-  folders.push_back(find_nvcc().parent_path());
-  for (const fs::path folder : folders) {
-    const fs::path program = folder / "compute-sanitizer";
-    if (!folder.empty() && access(program.c_str(), X_OK) == 0) return fs::canonical(program);
-  }
-  return {};
+  return find_program("compute-sanitizer", {}, {find_nvcc().parent_path()});
 }
 
 // One tool's jobs, which its processes take in turn.
