@@ -33,12 +33,11 @@ void refuse_if_left_behind(const fs::path& file, const Location& where,
 
 // Flags in these reach both sides' builds, and cannot be told apart.
 void refuse_flags_in_variables(const Program& program, const Relocation& relocation) {
-  const bool is_launcher = program.kind == SourceKind::launcher;
+  const bool by_nvcc = is_built_by_nvcc(program.kind);
   for (const std::string& name :
-       is_launcher ? Strings{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"} : Strings{"CXX"}) {
+       by_nvcc ? Strings{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"} : Strings{"CXX"}) {
     const std::string value = environment_variable(name.c_str()).value_or("");
-    const std::string flags =
-        value.substr(is_launcher ? 0 : std::min(value.find(' '), value.size()));
+    const std::string flags = value.substr(by_nvcc ? 0 : std::min(value.find(' '), value.size()));
     if (relocation.text(flags) == flags) continue;
     throw InputError(
         "{} names the working tree, which both sides would then read; move that flag to the "
@@ -130,7 +129,7 @@ void keep_to_own_tree(Sweep& sweep, const Relocation& relocation) {
     refuse_if_left_behind(file, {sweep.file.string(), ""}, relocation);
   const auto confine = [&](Program& program) {
     // NVRTC reads no variables.
-    confine_program(program, !kernel.runs_gpu_kernels() || program.kind == SourceKind::launcher,
+    confine_program(program, !kernel.runs_gpu_kernels() || is_built_by_nvcc(program.kind),
                     relocation);
   };
   if (kernel.reference) confine(*kernel.reference);

@@ -9,9 +9,14 @@ namespace ksweep {
 
 enum class SourceKind {
   compiled,  ///< By the target's own compiler.
+  nvcc,      ///< GPU kernels in a file that may also hold host code.
   launcher,  ///< Host code that launches GPU work, built by nvcc.
   prebuilt,  ///< A cubin, a fatbin or PTX.
 };
+
+inline bool is_built_by_nvcc(SourceKind kind) {
+  return kind == SourceKind::nvcc || kind == SourceKind::launcher;
+}
 
 enum class CacheMode { cold, warm, steady, memset, layer };
 
@@ -63,11 +68,12 @@ struct EnumNames<ElementType> {
                                        "i32", "i16", "i8",  "u64",  "u32",  "u16",  "u8"};
 };
 
-enum class ScalarType { i32, i64, u32, u64, f32, f64 };
+enum class ScalarType { i32, i64, u32, u64, f32, f64, i8, i16, u8, u16 };
 
 template <>
 struct EnumNames<ScalarType> {
-  static constexpr std::array names = {"i32", "i64", "u32", "u64", "f32", "f64"};
+  static constexpr std::array names = {"i32", "i64", "u32", "u64", "f32",
+                                       "f64", "i8",  "i16", "u8",  "u16"};
 };
 
 }  // namespace ksweep

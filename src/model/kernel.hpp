@@ -70,6 +70,7 @@ struct Program {
   std::vector<Launch> launches;
   SourceKind kind = SourceKind::compiled;
   bool reads_yields = false;
+  Strings warnings{};  ///< About how it is built.
 };
 
 /// A step of `prepare`. It writes each of its yields to a buffer of that name.
