@@ -1,5 +1,7 @@
 #include "device/bound_launch.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace ksweep {
@@ -49,6 +51,20 @@ std::vector<std::size_t> argument_sizes(const LaunchPlan& launch) {
     sizes.back() = aligned_to(end, alignment);
   }
   return sizes;
+}
+
+std::optional<std::string> argument_mismatch(const std::vector<std::size_t>& given,
+                                             const std::vector<std::size_t>& taken) {
+  if (taken.size() != given.size()) {
+    return fmt::format("the kernel takes {}, but \"args\" lists {}",
+                       count_of(taken.size(), "argument"), given.size());
+  }
+  for (std::size_t i = 0; i < taken.size(); ++i) {
+    if (taken[i] != given[i])
+      return fmt::format("args[{}] has {} bytes, but the kernel takes {} there", i, given[i],
+                         taken[i]);
+  }
+  return std::nullopt;
 }
 
 }  // namespace ksweep

@@ -33,4 +33,8 @@ class BoundLaunch {
 /// The size of each argument, a struct's with its padding.
 std::vector<std::size_t> argument_sizes(const LaunchPlan& launch);
 
+/// How the sizes of a launch's arguments differ from a kernel's, if they do.
+std::optional<std::string> argument_mismatch(const std::vector<std::size_t>& given,
+                                             const std::vector<std::size_t>& taken);
+
 }  // namespace ksweep

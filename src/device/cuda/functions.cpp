@@ -42,16 +42,7 @@ void Functions::check_arguments(CUfunction function, const LaunchPlan& launch) c
          driver_->cuFuncGetParamInfo(function, sizes.size(), &offset, &size) == CUDA_SUCCESS) {
     sizes.push_back(size);
   }
-  if (sizes.size() != given.size()) {
-    throw LaunchFailure(fmt::format("the kernel takes {}, but \"args\" lists {}",
-                                    count_of(sizes.size(), "argument"), given.size()));
-  }
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    if (sizes[i] != given[i]) {
-      throw LaunchFailure(fmt::format("args[{}] has {} bytes, but the kernel takes {} there", i,
-                                      given[i], sizes[i]));
-    }
-  }
+  if (const auto mismatch = argument_mismatch(given, sizes)) throw LaunchFailure(*mismatch);
 }
 
 void Functions::allow_shared_memory(CUfunction function, std::int64_t bytes) const {
