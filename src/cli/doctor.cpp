@@ -72,12 +72,12 @@ class Checkup {
 
   static std::string toolkit() {
     const auto compiler = make_cuda_compiler("sm_80");
-    if (compiler->system_headers().folders.empty()) {
+    if (compiler->system_headers(SourceKind::compiled).folders.empty()) {
       throw MachineError("{} has no headers beside it; set CUDA_HOME to a whole toolkit",
                          compiler->name());
     }
     return fmt::format("{}, with headers in {}", compiler->name(),
-                       compiler->system_headers().folders[0].string());
+                       compiler->system_headers(SourceKind::compiled).folders[0].string());
   }
 
   std::string driver() {

@@ -11,13 +11,32 @@
 namespace ksweep {
 namespace {
 
-// Tells sources apart within a run. It is asked for every variant at every shape, so it is not
-// hashed.
-std::string place_of(const Source& source) {
-  std::string place = source.file.native() + '\0' + source.folder.native();
-  for (const std::string& flag : source.flags) (place += '\0') += flag;
-  for (const fs::path& folder : source.include_folders) (place += '\1') += folder.native();
-  return place += static_cast<char>(source.kind);
+std::string entry_text(const Entry& entry) {
+  return entry.name + '\0' + join(entry.argument_types);
+}
+
+std::string build_key(const ScannedUnit& unit, const std::string& state, const Entry& entry) {
+  return Digest().add(unit.key).add(state).add(entry_text(entry)).hex();
+}
+
+// Empty while it is not built, and where it cannot be.
+std::string module_digest(const BuildTicket& ticket) {
+  try {
+    return is_ready(ticket) && ticket.get().module ? ticket.get().module->digest : "";
+  } catch (const std::exception&) {
+    return "";
+  }
+}
+
+bool are_alike(const std::map<std::string, std::map<std::string, BuildTicket>>& groups) {
+  bool has_compared = false;
+  for (const auto& group : groups) {
+    std::set<std::string> digests;
+    for (const auto& member : group.second) digests.insert(module_digest(member.second));
+    if (digests.size() > 1) return false;
+    has_compared |= group.second.size() > 1 && !digests.contains("");
+  }
+  return has_compared;
 }
 
 }  // namespace
@@ -36,8 +55,8 @@ const Build& wait_for(const BuildTicket& ticket) {
 Builder::Builder(const Compiler& compiler, CompileCache& cache, unsigned jobs)
     : compiler_(&compiler),
       cache_(&cache),
-      identity_(Digest().add(KSWEEP_VERSION).add(compiler.identity()).hex()),
-      scanner_(compiler.system_headers()) {
+      manifests_(cache),
+      sources_(compiler, cache, manifests_) {
   for (unsigned i = 0; i < jobs; ++i) {
     threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }
@@ -45,41 +64,35 @@ Builder::Builder(const Compiler& compiler, CompileCache& cache, unsigned jobs)
 
 const SourceScan& Builder::scan(const Source& source) {
   const std::lock_guard requests(requests_mutex_);
-  const auto [known, is_new] = scans_.try_emplace(place_of(source));
-  if (is_new) known->second = scanner_.scan(source);
-  return known->second;
+  return sources_.scan(source);
+}
+
+std::vector<bool> Builder::pass(const std::vector<LooseParameter>& parameters, Unit& unit) {
+  const std::lock_guard requests(requests_mutex_);
+  return sources_.pass(parameters, unit);
 }
 
 BuildTicket Builder::request(const Unit& unit, const Entry& entry) {
   const std::lock_guard requests(requests_mutex_);
-  BuildTicket& ticket = requested_[place_of(unit.source) + '\0' + join(unit.macros, "\n") + '\0' +
-                                   entry.name + '\0' + join(entry.argument_types)];
-  if (!ticket.valid()) ticket = look_up_or_queue(unit, entry);
-  return ticket;
-}
+  const ScannedUnit& scanned = sources_.scanned(unit);
+  BuildTicket& ticket = tickets_[scanned.key + entry_text(entry)];
+  if (ticket.valid()) return ticket;
 
-BuildTicket Builder::look_up_or_queue(const Unit& unit, const Entry& entry) {
-  const SourceScan& scanned = scan(unit.source);
-  Digest digest;
-  digest.add(identity_).add(compiler_->identity_for(unit.source.kind)).add(scanned.digest);
-  if (!scanned.complete) digest.add(unit.source.file.native());
-  for (const std::string& macro : unit.macros) digest.add(macro);
-  const std::string unit_key = digest.hex();
-  const std::string key = digest.add(entry.name).add(join(entry.argument_types)).hex();
-  if (const auto known = tickets_.find(key); known != tickets_.end()) return known->second;
-
+  std::optional<Build> cached;
+  for (const Manifests::Match& match : manifests_.find(scanned)) {
+    if (!cached) cached = cache_->find(build_key(scanned, match.state, entry));
+  }
   auto promise = std::make_shared<std::promise<Build>>();
-  BuildTicket ticket = tickets_[key] = promise->get_future().share();
-  auto cached = scanned.complete ? cache_->find(key) : std::nullopt;
+  ticket = promise->get_future().share();
   const std::lock_guard lock(mutex_);
   if (cached) {
     promise->set_value(std::move(*cached));
     ++counts_.from_cache;
     return ticket;
   }
-  const auto [place, is_new] = unstarted_by_unit_.try_emplace(unit_key, unstarted_.size());
-  if (is_new) unstarted_.push_back({unit, &scanned});
-  unstarted_[place->second].jobs.push_back({key, entry, std::move(promise)});
+  const auto [place, is_new] = unstarted_by_unit_.try_emplace(scanned.key, unstarted_.size());
+  if (is_new) unstarted_.push_back({&scanned});
+  unstarted_[place->second].jobs.push_back({entry, std::move(promise)});
   ++counts_.queued;
   unawaited_.push_back(ticket);
   return ticket;
@@ -88,10 +101,11 @@ BuildTicket Builder::look_up_or_queue(const Unit& unit, const Entry& entry) {
 void Builder::start() {
   const std::lock_guard requests(requests_mutex_);
   std::map<const SourceScan*, std::size_t> jobs_by_source;
-  for (const Batch& batch : unstarted_) jobs_by_source[batch.scan] += batch.jobs.size();
+  for (const Batch& batch : unstarted_) jobs_by_source[batch.unit->scan] += batch.jobs.size();
   for (const Batch& batch : unstarted_) {
     enqueue_in_parts(
-        batch, batch_count(batch.jobs.size(), jobs_by_source[batch.scan], threads_.size()), false);
+        batch, batch_count(batch.jobs.size(), jobs_by_source[batch.unit->scan], threads_.size()),
+        false);
   }
   unstarted_.clear();
   unstarted_by_unit_.clear();
@@ -106,7 +120,7 @@ void Builder::wait_until_idle() {
 void Builder::enqueue_in_parts(const Batch& batch, std::size_t parts, bool urgent) {
   const std::lock_guard lock(mutex_);
   for (const auto& positions : deal(batch.jobs.size(), parts)) {
-    Batch share{batch.unit, batch.scan, {}, batch.unit_compiles};
+    Batch share{batch.unit, {}, batch.unit_compiles};
     for (const std::size_t position : positions) share.jobs.push_back(batch.jobs[position]);
     queue_.insert(urgent ? queue_.begin() : queue_.end(), std::move(share));
   }
@@ -129,54 +143,76 @@ void Builder::work(const std::stop_token& stop) {
   }
 }
 
-CompileOutput Builder::run_compiler(const Unit& unit, const std::vector<Job>& jobs,
-                                    const std::stop_token& stop) {
+Builder::Compiled Builder::run_compiler(const ScannedUnit& unit, const std::vector<Job>& jobs,
+                                        const std::stop_token& stop) {
   std::vector<Entry> entries;
   entries.reserve(jobs.size());
   for (const Job& job : jobs) entries.push_back(job.entry);
   const Stopwatch compiling;
   const TemporaryFolder scratch;
-  CompileOutput output = compiler_->compile(unit, entries, scratch.path(), stop);
+  const fs::path marker = mark_start(scratch.path());
+  Compiled compiled{compiler_->compile(unit.unit, entries, scratch.path(), stop)};
+  compiled.state = state_after(unit, compiled.output, marker);
   const std::lock_guard lock(mutex_);
   ++counts_.compiler_runs;
   counts_.compiler_seconds += compiling.seconds();
-  return output;
+  return compiled;
+}
+
+std::optional<std::string> Builder::state_after(const ScannedUnit& unit,
+                                                const CompileOutput& output,
+                                                const fs::path& marker) {
+  if (output.error && (!output.error_is_final || !output.dependencies)) return std::nullopt;
+  const std::string file = unit.unit.source.file.filename().string();
+  const Dependencies read =
+      output.dependencies.value_or(Dependencies{.gap = "the compiler does not list what it reads"});
+  if (const std::string& gap = read.gap.empty() ? unit.scan->gap : read.gap; !gap.empty()) {
+    warn(fmt::format("the builds of {} are not cached: {}", file, gap));
+    return std::nullopt;
+  }
+  const auto match = unit.scan->is_current() ? manifests_.record(unit, read, marker) : std::nullopt;
+  if (match) return match->state;
+  warn(file + " or a header changed during the run; variants may mix versions");
+  return std::nullopt;
 }
 
 void Builder::compile(Batch batch, const std::stop_token& stop) {
-  CompileOutput output = run_compiler(batch.unit, batch.jobs, stop);
-  if (output.error && batch.jobs.size() > 1 && !batch.unit_compiles) {
+  Compiled compiled = run_compiler(*batch.unit, batch.jobs, stop);
+  if (compiled.output.error && batch.jobs.size() > 1 && !batch.unit_compiles) {
     // A fault in the file itself fails every entry: no need to look for it one by one.
-    output = run_compiler(batch.unit, {}, stop);
-    batch.unit_compiles = !output.error;
-    output.builds.clear();
+    compiled = run_compiler(*batch.unit, {}, stop);
+    batch.unit_compiles = !compiled.output.error;
+    compiled.output.builds.clear();
   }
-  if (output.builds.empty() && batch.jobs.size() > 1 && batch.unit_compiles) {
+  if (compiled.output.builds.empty() && batch.jobs.size() > 1 && batch.unit_compiles) {
     enqueue_in_parts(batch, 2, true);
   } else {
-    finish(batch, output);
+    finish(batch, compiled);
   }
 }
 
-void Builder::finish(const Batch& batch, const CompileOutput& output) {
-  const bool is_current = batch.scan->is_current();
-  const bool keep = batch.scan->complete && is_current && (!output.error || output.error_is_final);
+void Builder::finish(const Batch& batch, const Compiled& compiled) {
+  const auto& [output, state] = compiled;
   {
     const std::lock_guard lock(mutex_);
-    const std::string file = batch.unit.source.file.filename().string();
-    if (!is_current) {
-      warnings_.insert(file + " or a header changed during the run; variants may mix versions");
-    }
-    if (!batch.scan->complete) {
-      warnings_.insert(file + " reaches an #include of a macro, so its builds are not cached");
-    }
     counts_.compiled += batch.jobs.size();
   }
   for (std::size_t i = 0; i < batch.jobs.size(); ++i) {
     const Build build = output.error ? Build{.error = *output.error} : output.builds[i];
-    if (keep) cache_->store(batch.jobs[i].key, build);
+    if (state) cache_->store(build_key(*batch.unit, *state, batch.jobs[i].entry), build);
     batch.jobs[i].promise->set_value(build);
   }
+}
+
+void Builder::warn(const std::string& warning) {
+  const std::lock_guard lock(mutex_);
+  warnings_.insert(warning);
+}
+
+void Builder::warn_if_alike(const std::string& warning, const std::string& group,
+                            const std::string& member, const BuildTicket& build) {
+  const std::lock_guard lock(mutex_);
+  maybe_alike_[warning][group].try_emplace(member, build);
 }
 
 BuildCounts Builder::counts() const {
@@ -187,6 +223,9 @@ BuildCounts Builder::counts() const {
 Strings Builder::warnings() const {
   const std::lock_guard lock(mutex_);
   Strings all(warnings_.begin(), warnings_.end());
+  for (const auto& [warning, groups] : maybe_alike_) {
+    if (!warnings_.contains(warning) && are_alike(groups)) all.push_back(warning);
+  }
   if (const auto failure = cache_->write_failure()) {
     all.push_back(fmt::format("the compile cache cannot be written; set KSWEEP_CACHE_DIR ({})",
                               without_absolute_paths(*failure)));

@@ -6,8 +6,7 @@
 #include <set>
 #include <thread>
 
-#include "compile/compile_cache.hpp"
-#include "compile/source_scan.hpp"
+#include "compile/source_index.hpp"
 #include "model/build_counts.hpp"
 
 namespace ksweep {
@@ -28,43 +27,55 @@ class Builder {
   /// The same source gives the same scan for as long as the builder lives.
   const SourceScan& scan(const Source& source);
 
+  /// Adds to the unit those parameters that its code reads. Says for each whether it does.
+  std::vector<bool> pass(const std::vector<LooseParameter>& parameters, Unit& unit);
+
   /// Nothing is compiled until `start`, so that requests can share a batch.
   BuildTicket request(const Unit& unit, const Entry& entry);
   void start();
   void wait_until_idle();
+
+  void warn(const std::string& warning);
+
+  /// Warns at the end if, in every group that has several members, they were built into the same
+  /// code.
+  void warn_if_alike(const std::string& warning, const std::string& group,
+                     const std::string& member, const BuildTicket& build);
 
   BuildCounts counts() const;
   Strings warnings() const;
 
  private:
   struct Job {
-    std::string key;
     Entry entry;
     std::shared_ptr<std::promise<Build>> promise;
   };
   struct Batch {
-    Unit unit;
-    const SourceScan* scan = nullptr;
+    const ScannedUnit* unit = nullptr;
     std::vector<Job> jobs{};
     bool unit_compiles = false;  // Known to compile without any entry.
   };
 
-  BuildTicket look_up_or_queue(const Unit& unit, const Entry& entry);
+  struct Compiled {
+    CompileOutput output;
+    std::optional<std::string> state{};  // As in Manifests. None where it must not be cached.
+  };
+
   void work(const std::stop_token& stop);
   void compile(Batch batch, const std::stop_token& stop);
-  CompileOutput run_compiler(const Unit& unit, const std::vector<Job>& jobs,
-                             const std::stop_token& stop);
-  void finish(const Batch& batch, const CompileOutput& output);
+  Compiled run_compiler(const ScannedUnit& unit, const std::vector<Job>& jobs,
+                        const std::stop_token& stop);
+  std::optional<std::string> state_after(const ScannedUnit& unit, const CompileOutput& output,
+                                         const fs::path& marker);
+  void finish(const Batch& batch, const Compiled& compiled);
   void enqueue_in_parts(const Batch& batch, std::size_t parts, bool urgent);
 
   const Compiler* compiler_;
   CompileCache* cache_;
-  std::string identity_;
+  Manifests manifests_;
   std::recursive_mutex requests_mutex_;  // Guards the members down to `mutex_`.
-  SourceScanner scanner_;
-  std::unordered_map<std::string, SourceScan> scans_;
-  std::unordered_map<std::string, BuildTicket> requested_;  // By place.
-  std::unordered_map<std::string, BuildTicket> tickets_;    // By key, which two places may share.
+  SourceIndex sources_;
+  std::unordered_map<std::string, BuildTicket> tickets_;
   std::vector<BuildTicket> unawaited_;
   std::vector<Batch> unstarted_;
   std::unordered_map<std::string, std::size_t> unstarted_by_unit_;
@@ -74,6 +85,7 @@ class Builder {
   std::deque<Batch> queue_;
   BuildCounts counts_;
   std::set<std::string> warnings_;
+  std::map<std::string, std::map<std::string, std::map<std::string, BuildTicket>>> maybe_alike_;
   std::vector<std::jthread> threads_;  // Last, so that they stop before the rest is destroyed.
 };
 

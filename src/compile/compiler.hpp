@@ -11,12 +11,22 @@ namespace ksweep {
 struct SystemHeaders {
   std::vector<fs::path> folders;
   std::map<std::string, std::string> built_in;  ///< By name, with their text.
+  Strings flags{};                              ///< Those that the environment adds to every run.
+  bool is_toolkit_only = false;                 ///< No user installs headers in these folders.
+};
+
+/// The files that a compiler says it read. Relative paths start at the source's folder.
+struct Dependencies {
+  Strings headers{};
+  Strings others{};   ///< Libraries, objects and tools.
+  std::string gap{};  ///< Why the list is not whole, if it is not.
 };
 
 struct CompileOutput {
   std::vector<Build> builds{};  ///< One per entry; empty after a failure.
   std::optional<std::string> error{};
   bool error_is_final = false;  ///< The source is at fault, not a time limit or the machine.
+  std::optional<Dependencies> dependencies{};  ///< None where it stopped before it listed them.
 };
 
 class Compiler {
@@ -32,11 +42,17 @@ class Compiler {
   /// What else shapes it, for this kind of source.
   virtual std::string identity_for(SourceKind /*kind*/) const { return ""; }
 
-  virtual const SystemHeaders& system_headers() const = 0;
+  virtual const SystemHeaders& system_headers(SourceKind kind) const = 0;
 
   /// Builds the entries into one module, in a process of its own. Safe to call from many threads.
   virtual CompileOutput compile(const Unit& unit, const std::vector<Entry>& entries,
                                 const fs::path& scratch, const std::stop_token& stop) const = 0;
+
+  /// Finds the headers that a unit includes, by the cheapest run that lists them.
+  virtual std::optional<Dependencies> list_headers(const Unit& unit,
+                                                   const fs::path& scratch) const {
+    return compile(unit, {}, scratch, {}).dependencies;
+  }
 };
 
 inline constexpr double compile_limit_seconds = 600;

@@ -17,7 +17,8 @@ bool mentions(std::string_view text, std::string_view word) {
 }
 
 bool is_error_line(const std::string& line) {
-  return mentions(line, "error") || mentions(line, "undefined reference");
+  return mentions(line, "error") || mentions(line, "undefined reference") ||
+         mentions(line, "cannot find") || mentions(line, "multiple definition");
 }
 
 std::int64_t number_before(std::string_view text, std::string_view label) {
@@ -59,11 +60,21 @@ CompileOutput failed_compile(const CommandResult& result) {
   constexpr std::array passing_causes = {
       "Killed",          "Terminated",     "internal compiler", "out of memory",
       "Cannot allocate", "cannot execute", "Permission denied", "cannot find",
-      "ld returned",     "linker command"};
+      "ld returned",     "linker command", "No such file",      "file not found"};
   const bool may_pass =
       std::any_of(passing_causes.begin(), passing_causes.end(),
                   [&](const char* cause) { return mentions(result.output, cause); });
   return {.error = lines, .error_is_final = !may_pass};
+}
+
+Strings kernels_in_log(std::string_view log) {
+  constexpr std::string_view label = "Compiling entry function '";
+  Strings symbols;
+  for (auto at = log.find(label); at != std::string_view::npos; at = log.find(label, at)) {
+    at += label.size();
+    symbols.emplace_back(log.substr(at, log.find('\'', at) - at));
+  }
+  return symbols;
 }
 
 std::optional<Resources> resources_in_log(std::string_view log, const std::string& symbol) {

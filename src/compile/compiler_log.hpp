@@ -15,6 +15,9 @@ std::string error_lines(std::string_view log);
 /// Describes a compiler process that did not succeed.
 CompileOutput failed_compile(const CommandResult& result);
 
+/// The kernels that `ptxas -v` names.
+Strings kernels_in_log(std::string_view log);
+
 /// Reads what `ptxas -v` says of one function.
 std::optional<Resources> resources_in_log(std::string_view log, const std::string& symbol);
 

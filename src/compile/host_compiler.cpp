@@ -1,6 +1,11 @@
 #include "compile/host_compiler.hpp"
 
+#include <algorithm>
+
 #include "compile/compiler_log.hpp"
+#include "compile/dependency_lists.hpp"
+#include "compile/flag_paths.hpp"
+#include "compile/scoped_source.hpp"
 #include "compile/trampolines.hpp"
 #include "support/error.hpp"
 #include "support/printable.hpp"
@@ -32,17 +37,21 @@ class HostCompiler : public Compiler {
           join(program_, " "), result.ending.describe(), error_lines(result.output));
     }
     description_ = result.output;
-    read_description();
+    for (const std::string& line : split(description_, '\n')) {
+      if (name_.empty() && line.find(" version ") != std::string::npos)
+        name_ = without_absolute_paths(trim(line));
+    }
+    headers_ = {search_folders_in_log(description_), {}, {program_.begin() + 1, program_.end()}};
   }
 
   std::string name() const override { return name_; }
 
   std::string identity() const override {
     return join(program_) + join(default_flags) + join(module_flags) + description_ +
-           trampolines({{"entry", {"buffer"}}}, false);
+           compiler_variables() + trampolines({{"entry", {"buffer"}}}, false);
   }
 
-  const SystemHeaders& system_headers() const override { return headers_; }
+  const SystemHeaders& system_headers(SourceKind /*kind*/) const override { return headers_; }
 
   CompileOutput compile(const Unit& unit, const std::vector<Entry>& entries,
                         const fs::path& scratch, const std::stop_token& stop) const override {
@@ -50,39 +59,67 @@ class HostCompiler : public Compiler {
     const fs::path module_file = scratch / "module.so";
     write_atomically(unit_file, trampolines(entries, false), Durability::unsynced);
     Strings arguments = module_flags;
+    arguments.insert(arguments.end(),
+                     {unit_file, "-o", module_file, "-MD", "-MF", scratch / "headers.d"});
+    if (const auto flag = linker_list_flag(scratch))
+      arguments.insert(arguments.end(), {"-Xlinker", *flag});
+    CompileOutput output = built_library(run(unit, arguments, unit.source.flags, scratch, stop),
+                                         module_file, entries.size());
+    output.dependencies = headers_of_run(unit, scratch, stop);
+    if (output.dependencies) {
+      output.dependencies->others.push_back(find_program(program_[0]));
+      if (!output.error) add_linked_files(unit.source, scratch, *output.dependencies);
+    }
+    return output;
+  }
+
+ private:
+  CommandResult run(const Unit& unit, Strings arguments, const Strings& flags,
+                    const fs::path& scratch, const std::stop_token& stop) const {
     for (const fs::path& folder : unit.source.include_folders) {
       arguments.push_back("-I" + fs::absolute(folder).string());
     }
     for (const std::string& macro : unit.macros) arguments.push_back("-D" + macro);
-    arguments.insert(arguments.end(), {unit_file, "-o", module_file});
-    arguments.insert(arguments.end(), unit.source.flags.begin(), unit.source.flags.end());
-    arguments.insert(arguments.end(), {"-include", fs::absolute(unit.source.file)});
+    arguments.insert(arguments.end(), flags.begin(), flags.end());
+    fs::path file = fs::absolute(unit.source.file);
+    if (const auto text = scoped_source(unit, file.parent_path())) {
+      file = scratch / "scoped.h";
+      write_atomically(file, *text, Durability::unsynced);
+    }
+    arguments.insert(arguments.end(), {"-include", file});
     Command compile = command(arguments);
     compile.folder = unit.source.folder;
     compile.environment.push_back("TMPDIR=" + scratch.string());
-
-    return built_library(run_command(compile, compile_limit_seconds, stop), module_file,
-                         entries.size());
+    return run_command(compile, compile_limit_seconds, stop);
   }
 
- private:
+  std::optional<Dependencies> headers_of_run(const Unit& unit, const fs::path& scratch,
+                                             const std::stop_token& stop) const {
+    if (has_flag(paths_in_flags(unit.source).flags, {"-M", "-Wp,-M", "--write-"}))
+      return Dependencies{.gap = "a -M flag takes the compiler's list of headers"};
+    Strings flags = expand_response_files(unit.source.flags, unit.source.folder, std::identity());
+    Strings inputs = {scratch / "launch.cpp"};
+    std::copy_if(flags.begin(), flags.end(), std::back_inserter(inputs), is_host_source);
+    std::erase_if(flags, is_host_source);
+    Dependencies found;
+    for (const std::string& input : inputs) {
+      // Of several sources, each has overwritten the list of the one before.
+      if (inputs.size() > 1 &&
+          !run(unit, {input, "-M", "-MF", scratch / "headers.d"}, flags, scratch, stop)
+               .ending.succeeded())
+        return Dependencies{.gap = "the headers of a further source cannot be listed"};
+      const auto rule = try_read_file(scratch / "headers.d");
+      if (!rule) return std::nullopt;
+      add_headers(files_in_make_rule(*rule), unit.source, scratch, found);
+    }
+    return found;
+  }
+
   Command command(const Strings& arguments) const {
     Command command{.arguments = program_, .environment = {"LC_ALL=C"}};
     command.arguments.insert(command.arguments.end(), default_flags.begin(), default_flags.end());
     command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
     return command;
-  }
-
-  void read_description() {
-    bool in_search_list = false;
-    for (const std::string& line : split(description_, '\n')) {
-      if (name_.empty() && line.find(" version ") != std::string::npos) {
-        name_ = without_absolute_paths(trim(line));
-      }
-      if (line.starts_with("End of search list")) in_search_list = false;
-      if (in_search_list) headers_.folders.emplace_back(trim(line));
-      if (line.starts_with("#include <...> search starts")) in_search_list = true;
-    }
   }
 
   Strings program_;

@@ -7,25 +7,37 @@
 namespace ksweep {
 namespace {
 
+// Gives words, numbers and single marks. A literal is its opening quote, and the end of a
+// directive is a newline.
 class Lexer {
  public:
-  Lexer(std::string_view text, bool with_identifiers)
-      : text_(text), with_identifiers_(with_identifiers) {}
+  explicit Lexer(std::string_view text) : text_(text) {}
 
-  SourceText read() {
-    bool after_hash = false;
-    while (skip_blanks()) {
-      const char c = text_[at_];
-      if (is_identifier_part(c)) {
-        word(after_hash);
-      } else if (c == '"' || c == '\'') {
-        skip_quoted(c);
-      } else {
-        ++at_;
-      }
-      after_hash = c == '#';
+  std::size_t position() const { return at_; }
+  bool is_in_directive() const { return in_directive_; }
+  bool is_before(char c) const { return at_ < text_.size() && text_[at_] == c; }
+
+  // Empty at the end of the text.
+  std::string_view next() {
+    if (!skip_blanks()) return {};
+    const std::size_t start = at_;
+    const char c = text_[at_];
+    if (is_identifier_part(c)) return word();
+    if (c == '"' || c == '\'') {
+      skip_quoted(c);
+    } else {
+      ++at_;
     }
-    return std::move(found_);
+    if (c == '#' || c == '\n') in_directive_ = c == '#';
+    return text_.substr(start, 1);
+  }
+
+  Include header_name() {
+    if (!skip_blanks() || (!is_before('"') && !is_before('<'))) return {};
+    const std::size_t start = at_;
+    const auto end = std::min(text_.find_first_of("\">\n", start + 1), text_.size());
+    at_ = end + (end < text_.size() && text_[end] != '\n' ? 1 : 0);
+    return {std::string(text_.substr(start + 1, end - start - 1)), text_[start] == '"'};
   }
 
  private:
@@ -38,10 +50,13 @@ class Lexer {
   bool skip_blanks() {
     while (at_ < text_.size()) {
       const char c = text_[at_];
-      if (c == ' ' || c == '\n' || c == '\t' || c == '\r' || c == '\\') {
+      if (c == ' ' || c == '\t' || c == '\r' || (c == '\n' && !in_directive_)) {
         ++at_;
+      } else if (c == '\\') {
+        at_ = std::min(text_.find_first_not_of(" \t\r", at_ + 1), text_.size());
+        if (is_before('\n')) ++at_;
       } else if (c == '/' && text_.substr(at_, 2) == "//") {
-        skip_past("\n", at_);
+        at_ = std::min(text_.find('\n', at_), text_.size());
       } else if (c == '/' && text_.substr(at_, 2) == "/*") {
         skip_past("*/", at_ + 2);
       } else {
@@ -60,7 +75,7 @@ class Lexer {
     at_ = end < text_.size() && text_[end] == quote ? end + 1 : at_ + 1;
   }
 
-  void word(bool after_hash) {
+  std::string_view word() {
     const std::size_t start = at_;
     const bool is_number = !is_identifier_start(text_[at_]);
     while (at_ < text_.size() &&
@@ -68,41 +83,87 @@ class Lexer {
       ++at_;
     }
     const std::string_view name = text_.substr(start, at_ - start);
-    if (name.ends_with('R') && name.size() <= 3 && text_.substr(at_, 1) == "\"") {
-      const auto delimiter = text_.substr(at_ + 1, text_.find('(', at_) - at_ - 1);
-      skip_past(")" + std::string(delimiter) + "\"", at_);
-    } else if (after_hash && (name == "include" || name == "include_next")) {
-      header_name();
-    } else if (name.starts_with("__has_include") && skip_blanks() && text_[at_] == '(') {
-      ++at_;
-      header_name();
-    } else if (with_identifiers_ && !is_number) {
-      found_.identifiers.emplace(name);
-    }
-  }
-
-  void header_name() {
-    if (!skip_blanks()) return;
-    const char open = text_[at_];
-    if (open != '"' && open != '<') {
-      found_.has_computed_include = true;
-      return;
-    }
-    const auto end = std::min(text_.find_first_of("\">\n", at_ + 1), text_.size());
-    found_.includes.push_back({std::string(text_.substr(at_ + 1, end - at_ - 1)), open == '"'});
-    at_ = end + 1;
+    if (!name.ends_with('R') || name.size() > 3 || !is_before('"')) return name;
+    const auto delimiter = text_.substr(at_ + 1, text_.find('(', at_) - at_ - 1);
+    skip_past(")" + std::string(delimiter) + "\"", at_);
+    return "\"";
   }
 
   std::string_view text_;
-  bool with_identifiers_;
   std::size_t at_ = 0;
-  SourceText found_;
+  bool in_directive_ = false;
 };
+
+// A name after a type's last word, and before the end of a declarator, is being declared.
+bool is_declaration(std::string_view before, std::string_view after) {
+  static const Strings not_types = {"return", "case", "else",   "do",       "const",     "volatile",
+                                    "sizeof", "new",  "delete", "throw",    "and",       "or",
+                                    "not",    "xor",  "signed", "unsigned", "namespace", "goto"};
+  return is_identifier(before) && !contains(not_types, before) && after.size() == 1 &&
+         std::string_view(",>=;)[{").find(after) != std::string_view::npos;
+}
+
+// Reads a directive from after its #.
+void note_directive(Lexer& lexer, std::string_view name, NameUse& use) {
+  const std::string_view kind = lexer.next();
+  if (!lexer.is_in_directive()) return;
+  const bool is_include = kind.starts_with("include");
+  const bool is_prose =
+      kind == "error" || kind == "warning" || (is_include && !lexer.header_name().name.empty());
+  if (kind == "define" && lexer.next() == name) use.tests = true;
+  const bool is_function = kind == "define" && lexer.is_before('(');
+  bool is_in_parameters = is_function;
+  bool is_shadowed = false;
+  std::string_view before;
+  for (std::string_view token; lexer.is_in_directive() && !(token = lexer.next()).empty();
+       before = token) {
+    if (token == ")") is_in_parameters = false;
+    if (token != name || is_prose || is_shadowed) continue;
+    is_shadowed = is_in_parameters;
+    if (is_shadowed) continue;
+    // The body of a macro with parameters is mostly code.
+    if (!is_function || before == "#") {
+      use.tests = true;
+    } else {
+      (is_declaration(before, Lexer(lexer).next()) ? use.declares : use.reads) = true;
+    }
+  }
+}
 
 }  // namespace
 
-SourceText read_source_text(std::string_view text, bool with_identifiers) {
-  return Lexer(text, with_identifiers).read();
+std::vector<Include> includes_in(std::string_view text) {
+  std::vector<Include> includes;
+  Lexer lexer(text);
+  std::string_view before;
+  for (std::string_view token; !(token = lexer.next()).empty(); before = token) {
+    if (before == "#" && (token == "include" || token == "include_next")) {
+      Include& include = includes.emplace_back(lexer.header_name());
+      include.begin = before.data() - text.data();
+      while (lexer.is_in_directive() && !lexer.next().empty()) {
+      }
+      include.end = lexer.position();
+    } else if (token == "(" && before.starts_with("__has_include")) {
+      includes.push_back(lexer.header_name());
+    }
+  }
+  return includes;
+}
+
+NameUse use_of(std::string_view name, std::string_view text) {
+  NameUse use;
+  if (text.find(name) == std::string_view::npos) return use;
+  Lexer lexer(text);
+  std::string_view before;
+  for (std::string_view token; !(token = lexer.next()).empty(); before = token) {
+    if (token == "#") note_directive(lexer, name, use);
+    const bool is_member =
+        before == "." || (before == ">" && before.data() > text.data() && before.data()[-1] == '-');
+    if (token != name || is_member) continue;
+    (is_declaration(before, Lexer(lexer).next()) ? use.declares : use.reads) = true;
+  }
+  use.reads = use.reads && !use.declares;
+  return use;
 }
 
 }  // namespace ksweep

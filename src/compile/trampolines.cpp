@@ -15,6 +15,10 @@ struct ksweep_buffer {
   template <typename ksweep_element>
   operator ksweep_element*() const { return static_cast<ksweep_element*>(ksweep_address); }
 };
+using ksweep_i8 = __INT8_TYPE__;
+using ksweep_i16 = __INT16_TYPE__;
+using ksweep_u8 = __UINT8_TYPE__;
+using ksweep_u16 = __UINT16_TYPE__;
 using ksweep_i32 = __INT32_TYPE__;
 using ksweep_i64 = __INT64_TYPE__;
 using ksweep_u32 = __UINT32_TYPE__;
@@ -31,9 +35,9 @@ template <typename ksweep_result>
 ksweep_status operator,(ksweep_result ksweep_value, ksweep_status) { return {static_cast<int>(ksweep_value)}; }
 )";
 
-std::string symbol_of(std::size_t entry) { return fmt::format("ksweep_entry_{}", entry); }
-
 }  // namespace
+
+std::string entry_symbol(std::size_t entry) { return fmt::format("ksweep_entry_{}", entry); }
 
 // The compiler checks and converts the arguments, as in any call.
 std::string trampolines(const std::vector<Entry>& entries, bool are_launchers) {
@@ -50,7 +54,7 @@ std::string trampolines(const std::vector<Entry>& entries, bool are_launchers) {
     text += fmt::format(
         "extern \"C\" __attribute__((__visibility__(\"default\")))\n"
         "{} {}([[__maybe_unused__]] void** ksweep_arguments{}) {{\n#line 1 \"launch\"\n{};\n}}\n",
-        are_launchers ? "int" : "void", symbol_of(i),
+        are_launchers ? "int" : "void", entry_symbol(i),
         are_launchers ? ", ksweep_buffer ksweep_stream" : "",
         are_launchers ? "return (" + call + ", ksweep_status()).ksweep_code" : call);
   }
@@ -63,7 +67,7 @@ CompileOutput built_library(const CommandResult& result, const fs::path& library
   if (!image) return failed_compile(result);
   const auto module = std::make_shared<const Module>(Module{digest_of(*image), *image, may_pin_l2});
   CompileOutput output;
-  for (std::size_t i = 0; i < entries; ++i) output.builds.push_back({module, symbol_of(i)});
+  for (std::size_t i = 0; i < entries; ++i) output.builds.push_back({module, entry_symbol(i)});
   return output;
 }
 

@@ -26,7 +26,18 @@ struct Source {
 /// One run of a compiler's front end. Entries of one unit can be built together.
 struct Unit {
   Source source;
-  Strings macros{};  ///< NAME=value
+  Strings macros{};       ///< NAME=value, like the next two.
+  Strings file_macros{};  ///< Defined in the source file, but not in its headers.
+  Strings constants{};    ///< Declared as constexpr ahead of the source.
+
+  Strings definitions() const {
+    Strings all = macros;
+    all.insert(all.end(), file_macros.begin(), file_macros.end());
+    for (const std::string& constant : constants) {
+      if (!contains(all, constant)) all.push_back(constant);
+    }
+    return all;
+  }
 };
 
 /// A function to take from a unit.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/compile_commands.hpp"
 #include "config/read_argument.hpp"
 #include "model/program_formulas.hpp"
 
@@ -115,10 +116,55 @@ void read_source_kind(const Field& field, ProgramKind programs, Program& program
   }
 }
 
+void read_compiler(const Field& field, ProgramKind programs, Program& program) {
+  const auto compiler = field.find("compiler");
+  if (compiler && programs != ProgramKind::gpu_kernels)
+    compiler->fail("only the cuda target has a choice of compilers; remove this key, and set CXX");
+  const bool is_nvcc = compiler ? compiler->one_of({"nvrtc", "nvcc"}) == 1
+                                : field.find("compile_commands").has_value();
+  if (compiler && program.kind == SourceKind::prebuilt)
+    compiler->fail("the source is compiled already; remove this key");
+  if (compiler && program.kind == SourceKind::launcher && !is_nvcc)
+    compiler->fail("a launcher is host code, which only nvcc builds; remove this key");
+  if (is_nvcc && programs == ProgramKind::gpu_kernels && program.kind == SourceKind::compiled)
+    program.kind = SourceKind::nvcc;
+}
+
+// The project's flags come first, so that the config's own win.
+void read_compile_command(const Field& database, ProgramKind programs, Program& program) {
+  if (program.kind == SourceKind::prebuilt)
+    database.fail("the source is compiled already; remove this key");
+  const Toolchain toolchain = programs != ProgramKind::gpu_kernels ? Toolchain::host
+                              : is_built_by_nvcc(program.kind)     ? Toolchain::nvcc
+                                                                   : Toolchain::nvrtc;
+  const std::string file = program.source.filename();
+  auto command =
+      find_compile_command(database.existing_file(), program.source, toolchain,
+                           is_header(program.source) || program.kind == SourceKind::launcher);
+  if (!command) {
+    database.fail(
+        "{} has no command for {}; configure the project so that it builds this file, or remove "
+        "this key",
+        database.string(), file);
+  }
+  if (command->has_rivals) {
+    program.warnings.push_back(fmt::format(
+        "{}: {} is built in several ways; the first one's flags are used", database.text(), file));
+  }
+  // NVRTC refuses a second standard.
+  const auto is_standard = [](const std::string& flag) {
+    return flag.starts_with("-std") || flag.starts_with("--std");
+  };
+  if (std::any_of(program.flags.begin(), program.flags.end(), is_standard))
+    std::erase_if(command->flags, is_standard);
+  program.flags.insert(program.flags.begin(), command->flags.begin(), command->flags.end());
+}
+
 }  // namespace
 
 Strings program_keys(const Strings& more) {
-  Strings keys = {"source", "launch", "flags", "include", "macros", "launcher", "link"};
+  Strings keys = {"source",   "launch", "flags",    "include",         "macros",
+                  "launcher", "link",   "compiler", "compile_commands"};
   keys.insert(keys.end(), more.begin(), more.end());
   return keys;
 }
@@ -141,6 +187,9 @@ Program read_program(const Field& field, const Vocabulary& vocabulary,
     field.fail("its source is a pipe, which compilers would read many times; save it as a file");
   read_build_options(field, vocabulary, program);
   read_source_kind(field, context.programs, program);
+  read_compiler(field, context.programs, program);
+  if (const auto database = field.find("compile_commands"))
+    read_compile_command(*database, context.programs, program);
   const Field launches = field.require("launch", R"({"entry": "my_kernel", "args": ["x"]})");
   if (launches.item_count() < 1 || launches.item_count() > most_launches) {
     launches.fail("give one launch, or a list within the limit of {}", most_launches);

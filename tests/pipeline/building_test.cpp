@@ -72,7 +72,8 @@ TEST_P(Building, AHeaderNamedByAMacroIsNeverStale) {
   box.write("update.cpp", "#define HEADER <gain.h>\n" + source.substr(0, source.find("<gain.h>")) +
                               "HEADER" + source.substr(source.find("<gain.h>") + 8));
   mine(sweep)["parameters"] = {{"STEP", 1}};
-  EXPECT_THAT(box.run(sweep).output, HasSubstr("not cached"));
+  EXPECT_THAT(box.run(sweep).statuses(), ElementsAre("ok"));
+  EXPECT_THAT(box.run(sweep, {"--stats"}).output, HasSubstr(compiled(0)));
   box.write("include/gain.h", "constexpr float gain = 0.25F;");
   EXPECT_THAT(box.run(sweep).statuses(), ElementsAre("wrong"));
 }

@@ -1,4 +1,5 @@
-#include "compile/source_scan.hpp"
+#include "compile/dependency_lists.hpp"
+#include "compile/parameter_passing.hpp"
 #include "support/printable.hpp"
 
 #include "support/sandbox.hpp"
@@ -7,23 +8,42 @@ namespace ksweep::test {
 namespace {
 
 TEST(SourceText, FindsIncludesAndNamesOutsideComments) {
-  const SourceText text = read_source_text(R"--(
+  const std::string text = R"--(
     #  include /* why */ "a b.h"  // COMMENTED
     #include_next <sys/c.h>
     /* #include "no.h" */
     #if __has_include(<d.h>)
-    const char* url = "http://x"; int AFTER_STRING = 1'000; char quote = '"'; int AFTER_QUOTE;
-    auto raw = R"x(" /*)x"; int AFTER_RAW;
-  )--",
-                                           true);
+    const char* url = "http://x"; f(AFTER_STRING, 1'000, '"', AFTER_QUOTE);
+    auto raw = R"x(" /*)x" + AFTER_RAW;
+    #include HEADER
+  )--";
   Strings names;
-  for (const Include& include : text.includes) names.push_back(include.name);
-  EXPECT_THAT(names, ElementsAre("a b.h", "sys/c.h", "d.h"));
-  EXPECT_THAT(text.identifiers,
-              testing::IsSupersetOf({"AFTER_STRING", "AFTER_QUOTE", "AFTER_RAW"}));
-  EXPECT_FALSE(text.identifiers.contains("COMMENTED"));
-  EXPECT_FALSE(text.has_computed_include);
-  EXPECT_TRUE(read_source_text("#include HEADER", false).has_computed_include);
+  for (const Include& include : includes_in(text)) names.push_back(include.name);
+  EXPECT_THAT(names, ElementsAre("a b.h", "sys/c.h", "d.h", ""));
+  for (const char* name : {"AFTER_STRING", "AFTER_QUOTE", "AFTER_RAW"})
+    EXPECT_TRUE(use_of(name, text).reads) << name;
+  EXPECT_FALSE(use_of("COMMENTED", text).reads);
+  EXPECT_TRUE(use_of("HEADER", text).tests);
+}
+
+TEST(SourceText, TellsADeclarationFromAUse) {
+  for (const auto& [text, wanted] : std::vector<std::pair<std::string, std::string>>{
+           {"template <int N> int f() { return N; }", "declares"},
+           {"template <typename T, class N = void> struct A;", "declares"},
+           {"const uint32_t N = blockDim.y;", "declares"},
+           {"int f() { return N; }", "reads"},
+           {"float a[N]; g<N>(); unsigned N x;", "reads"},
+           {"#define F(x) \\\r\n  x * N\n", "reads"},
+           {"#if A && \\\n N > 1\n#endif", "tests"},
+           {"#define C N", "tests"},
+           {"#pragma unroll N", "tests"},
+           {"#define F(N) (N + 1)\n#error N\n#include <a/N>\na.N + b->N + NN", ""}}) {
+    const NameUse use = use_of("N", text);
+    EXPECT_EQ(std::string(use.tests ? "tests" : "") + (use.declares ? "declares" : "") +
+                  (use.reads ? "reads" : ""),
+              wanted)
+        << text;
+  }
 }
 
 class Scanning : public testing::Test {
@@ -85,7 +105,7 @@ TEST_F(Scanning, FollowsResponseFilesAndFlagsForOtherTools) {
       {{"-Wp,-DA,-Iwp"}, "c/wp/x.h"},
       {{"-Xcompiler=-Iown"}, "c/own/x.h"},
       {{"--include-directory=long"}, "c/long/x.h"}};
-  EXPECT_TRUE(scanned({"@outer.rsp"}).may_mention("BLOCK"));
+  EXPECT_TRUE(mentions_in(scanned({"@outer.rsp"}), "BLOCK").in_flags);
   for (const auto& [flags, file] : cases) {
     const std::string before = scanned(flags).digest;
     box.write(file, before);
@@ -94,6 +114,14 @@ TEST_F(Scanning, FollowsResponseFilesAndFlagsForOtherTools) {
   const std::string before = scanned({"@outer.rsp"}).digest;
   box.write("c/inner.rsp", box.read("c/inner.rsp") + " -O1");
   EXPECT_NE(scanned({"@outer.rsp"}).digest, before);
+}
+
+TEST(DependencyLists, KeepOddNamesWhole) {
+  EXPECT_THAT(files_in_make_rule("m.so: a\\ b.h \\\n c$$d.h e\\#f.h\n\na\\ b.h:\n"),
+              ElementsAre("a b.h", "c$d.h", "e#f.h"));
+  EXPECT_THAT(files_in_line_markers("\n# 1 \"<built-in>\" 1\n# 1 \"a \\\"b\\\".h\" 1 3\n# 1 "
+                                    "\"named by #line\"\n# 1 \"back.h\" 2"),
+              ElementsAre("a \"b\".h"));
 }
 
 TEST(Text, AbsolutePathsAreCutToFileNames) {

@@ -6,18 +6,14 @@
 #include "compile/cuda/nvrtc_library.hpp"
 #include "compile/cuda/nvrtc_process.hpp"
 #include "compile/cuda/standard_headers.hpp"
+#include "compile/flag_paths.hpp"
+#include "compile/scoped_source.hpp"
 #include "support/digest.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
 
 namespace ksweep {
 namespace {
-
-bool sets_option(const Strings& flags, std::string_view short_name, std::string_view long_name) {
-  return std::any_of(flags.begin(), flags.end(), [&](const std::string& flag) {
-    return flag.starts_with(short_name) || flag.starts_with(long_name);
-  });
-}
 
 // Which toolkit to install for an architecture that the one at hand cannot build for.
 const char* toolkit_for(int architecture) {
@@ -36,12 +32,17 @@ class NvrtcCompiler : public Compiler {
     require_architecture(nvrtc);
     // The version number leaves out the patch level; the file's name and size tell patches apart.
     library_ = fmt::format("{} {}", path_.filename().string(), fs::file_size(path_));
-    headers_ = {toolkit_include_folders(path_, major_), standard_headers()};
+    headers_ = {toolkit_include_folders(path_, major_), standard_headers(), {}, true};
   }
 
   std::string name() const override { return fmt::format("NVRTC {}.{}", major_, minor_); }
-  std::string identity() const override { return name() + library_ + join(default_options({})); }
-  const SystemHeaders& system_headers() const override { return headers_; }
+  std::string identity() const override {
+    std::string text = name() + library_ + join(default_options({}));
+    for (const fs::path& folder : headers_.folders) text += folder.native();
+    for (const auto& [name, header] : headers_.built_in) text += name + header;
+    return text;
+  }
+  const SystemHeaders& system_headers(SourceKind /*kind*/) const override { return headers_; }
 
   CompileOutput compile(const Unit& unit, const std::vector<Entry>& entries,
                         const fs::path& scratch, const std::stop_token& stop) const override {
@@ -49,8 +50,17 @@ class NvrtcCompiler : public Compiler {
     const CommandResult result =
         run_command({{own_executable, nvrtc_command, scratch}, unit.source.folder},
                     compile_limit_seconds, stop);
-    if (!result.ending.succeeded()) return failed_compile(result);
+    CompileOutput output = result.ending.succeeded() ? built(scratch) : failed_compile(result);
+    if (const auto opened = try_read_file(scratch / nvrtc_opened_files)) {
+      output.dependencies = {.headers = split(*opened, '\0')};
+    } else if (!output.error) {
+      output.dependencies = {.gap = "the files that this NVRTC opens cannot be watched"};
+    }
+    return output;
+  }
 
+ private:
+  static CompileOutput built(const fs::path& scratch) {
     const NvrtcProduct product = NvrtcProduct::load(scratch);
     const auto module = std::make_shared<const Module>(
         Module{digest_of(product.cubin), product.cubin, product.may_pin_l2});
@@ -61,7 +71,6 @@ class NvrtcCompiler : public Compiler {
     return output;
   }
 
- private:
   // Otherwise every variant would fail to compile, as if its source were at fault.
   void require_architecture(const Nvrtc& nvrtc) const {
     int count = 0;
@@ -78,10 +87,10 @@ class NvrtcCompiler : public Compiler {
 
   Strings default_options(const Strings& flags) const {
     Strings options = {"--device-as-default-execution-space", "--ptxas-options=-v"};
-    if (!sets_option(flags, "-arch", "--gpu-architecture")) {
+    if (!has_flag(flags, {"-arch", "--gpu-architecture"})) {
       options.push_back("--gpu-architecture=" + architecture_);
     }
-    if (!sets_option(flags, "-std", "--std")) options.emplace_back("--std=c++20");
+    if (!has_flag(flags, {"-std", "--std"})) options.emplace_back("--std=c++20");
     // NVRTC's own cache would start the driver in every process, and a hit prints no resources.
     if (major_ * 100 + minor_ >= 1209) options.emplace_back("--no-cache");
     return options;
@@ -90,6 +99,8 @@ class NvrtcCompiler : public Compiler {
   NvrtcJob job_for(const Unit& unit, const std::vector<Entry>& entries) const {
     const Source& source = unit.source;
     NvrtcJob job{fs::absolute(source.file), source.text, default_options(source.flags), {}, path_};
+    if (const auto text = scoped_source(unit, fs::absolute(source.file).parent_path()))
+      job.text = *text;
     if (job.text.empty()) job.text = decode_text(try_read_file(source.file).value_or(""));
     for (const fs::path& folder : source.include_folders) {
       job.options.push_back("-I" + fs::absolute(folder).string());

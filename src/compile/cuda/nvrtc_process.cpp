@@ -5,7 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "compile/cuda/nvrtc_library.hpp"
+#include "compile/cuda/opened_files.hpp"
 #include "compile/cuda/standard_headers.hpp"
+#include "compile/device_code.hpp"
 #include "support/error.hpp"
 
 namespace ksweep {
@@ -37,6 +39,7 @@ class Compilation {
   explicit Compilation(const NvrtcJob& job)
       : nvrtc_{SharedLibrary(job.library, {}, "NVRTC cannot be loaded")} {
     load_builtins();
+    is_watched_ = watch_opened_files(nvrtc_.library);
     Strings names;
     Strings texts;
     for (const auto& [name, text] : standard_headers()) {
@@ -53,6 +56,7 @@ class Compilation {
                                          c_strings(job.options).data());
   }
 
+  bool is_watched() const { return is_watched_; }
   nvrtcResult status() const { return status_; }
 
   std::string log() const {
@@ -66,8 +70,7 @@ class Compilation {
     // With only a virtual architecture there is no cubin, and the driver compiles the PTX.
     const std::string ptx = fetch(nvrtc_.nvrtcGetPTXSize, nvrtc_.nvrtcGetPTX);
     if (product.cubin.empty()) product.cubin = ptx;
-    product.may_pin_l2 =
-        ptx.find("evict_last") != std::string::npos || ptx.find("cache_hint") != std::string::npos;
+    product.may_pin_l2 = has_eviction_policies(ptx);
     for (const std::string& entry : entries) {
       const char* symbol = nullptr;
       check(nvrtc_.nvrtcGetLoweredName(program_, entry.c_str(), &symbol));
@@ -101,6 +104,7 @@ class Compilation {
   }
 
   Nvrtc nvrtc_;
+  bool is_watched_ = false;
   nvrtcProgram program_ = nullptr;  // Freed by the process's end.
   nvrtcResult status_ = NVRTC_SUCCESS;
 };
@@ -116,6 +120,9 @@ NvrtcProduct NvrtcProduct::load(const fs::path& folder) { return load_packed(fol
 int run_nvrtc_process(const fs::path& folder) {
   const NvrtcJob job = NvrtcJob::load(folder);
   const Compilation compilation(job);
+  if (compilation.is_watched())
+    write_atomically(folder / nvrtc_opened_files, join(opened_files(), {"\0", 1}),
+                     Durability::unsynced);
   if (compilation.status() != NVRTC_SUCCESS) {
     fmt::print(stderr, "{}\n", compilation.log());
     const bool source_at_fault = compilation.status() == NVRTC_ERROR_COMPILATION ||

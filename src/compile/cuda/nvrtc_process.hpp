@@ -8,6 +8,9 @@ namespace ksweep {
 
 inline constexpr const char* nvrtc_command = "__nvrtc";
 
+/// The process leaves this file in its folder, even after an error: paths, parted by zero bytes.
+inline constexpr const char* nvrtc_opened_files = "opened";
+
 struct NvrtcJob {
   std::string file;
   std::string text;

@@ -21,6 +21,14 @@ ArgumentPlan integer_argument(const ScalarArgument& scalar, const Scope& scope) 
 
 ArgumentPlan plan_scalar(const ScalarArgument& scalar, const Scope& scope) {
   switch (scalar.type) {
+    case ScalarType::i8:
+      return integer_argument<std::int8_t>(scalar, scope);
+    case ScalarType::u8:
+      return integer_argument<std::uint8_t>(scalar, scope);
+    case ScalarType::i16:
+      return integer_argument<std::int16_t>(scalar, scope);
+    case ScalarType::u16:
+      return integer_argument<std::uint16_t>(scalar, scope);
     case ScalarType::i32:
       return integer_argument<std::int32_t>(scalar, scope);
     case ScalarType::u32:
@@ -88,6 +96,20 @@ void plan_arguments(const Launch& launch, const Kernel& kernel, const Scope& sco
       planned.continues_struct = &member != argument.data();
     }
   }
+}
+
+LaunchPlan argument_layout(const Launch& launch) {
+  LaunchPlan plan;
+  for (const Argument& argument : launch.arguments) {
+    for (const Member& member : argument) {
+      ArgumentPlan& planned = plan.arguments.emplace_back();
+      if (const auto* scalar = std::get_if<ScalarArgument>(&member))
+        planned = plan_scalar({scalar->type, constant_formula(std::int64_t{0})}, {});
+      if (std::holds_alternative<TensorMapArgument>(member)) planned.bytes = tensor_map_bytes;
+      planned.continues_struct = &member != argument.data();
+    }
+  }
+  return plan;
 }
 
 }  // namespace ksweep

@@ -9,4 +9,7 @@ namespace ksweep {
 void plan_arguments(const Launch& launch, const Kernel& kernel, const Scope& scope,
                     LaunchPlan& plan);
 
+/// Only the arguments' sizes, which no shape changes.
+LaunchPlan argument_layout(const Launch& launch);
+
 }  // namespace ksweep

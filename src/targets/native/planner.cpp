@@ -86,6 +86,26 @@ bool is_named_by_entry(const Program& program, const std::string& parameter) {
   return false;
 }
 
+// The parameters that reach the code only if it mentions them.
+std::vector<LooseParameter> loose_parameters(const Kernel& kernel, const Program& program,
+                                             const Bindings& parameters) {
+  std::vector<LooseParameter> loose;
+  const Formulas formulas = all_formulas(program);
+  for (const Binding& parameter : parameters) {
+    const std::string& name = parameter.name;
+    if (is_named_by_entry(program, name) ||
+        std::any_of(program.macros.begin(), program.macros.end(),
+                    [&](const Macro& macro) { return macro.name == name; }))
+      continue;
+    const bool is_read = find_value(kernel.layout, name) != nullptr ||
+                         std::any_of(formulas.begin(), formulas.end(),
+                                     [&](const Formula* formula) { return formula->reads(name); });
+    loose.push_back({name, to_token(parameter.value),
+                     !std::holds_alternative<std::string>(parameter.value), is_read});
+  }
+  return loose;
+}
+
 Outcome check_sizes(std::string_view what, const Dimensions& sizes, const Dimensions& limits) {
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     const auto size = [&] { return fmt::format("{} {} is {}", what, "xyz"[i], sizes.at(i)); };
@@ -119,25 +139,6 @@ std::vector<const Program*> trusted_programs(const Kernel& kernel, bool with_ref
 }
 
 bool Draft::is_built() const { return std::all_of(tickets.begin(), tickets.end(), is_ready); }
-
-Strings Planner::macros_for(const Program& program, const Scope& scope,
-                            const Bindings& parameters) {
-  Strings macros;
-  for (const auto& [name, value] : program.macros) {
-    macros.push_back(name + "=" + to_token(value.value(scope)));
-  }
-  const auto is_set = [&](const std::string& name) {
-    return std::any_of(program.macros.begin(), program.macros.end(),
-                       [&](const Macro& macro) { return macro.name == name; });
-  };
-  for (const auto& [name, value] : parameters) {
-    if (!is_named_by_entry(program, name) && !is_set(name) &&
-        builder_->scan(source_of(program)).may_mention(name)) {
-      macros.push_back(name + "=" + to_token(value));
-    }
-  }
-  return macros;
-}
 
 Outcome Planner::check_block(const Geometry& geometry, const Resources& used) const {
   if (!device_.is_gpu()) return {};
@@ -192,14 +193,38 @@ Draft Planner::draft(const Kernel& kernel, const Program& program, const Scope& 
   Draft draft = outline(kernel, program, shape, parameters);
   if (!draft.outcome.ok()) return draft;
   const Scope& scope = draft.scope;
-  const Unit unit{source_of(program), macros_for(program, scope, parameters)};
+  Unit unit{source_of(program)};
+  for (const auto& [name, value] : program.macros)
+    unit.macros.push_back(name + "=" + to_token(value.value(scope)));
+  const std::vector<LooseParameter> loose = loose_parameters(kernel, program, parameters);
+  const std::vector<bool> is_passed = builder_->pass(loose, unit);
   for (const Launch& launch : program.launches) {
     const Entry entry =
         entry_of(launch, scope, !device_.is_gpu() || program.kind == SourceKind::launcher);
     draft.tickets.push_back(builder_->request(unit, entry));
-    draft.builds.push_back({"", entry.name, unit.macros, std::nullopt});
+    draft.builds.push_back({"", entry.name, unit.definitions(), std::nullopt});
+  }
+  for (const std::string& warning : program.warnings) builder_->warn(warning);
+  for (std::size_t i = 0; i < loose.size(); ++i) {
+    if (!loose[i].is_read_by_config && !kernel.runs_commands())
+      warn_if_idle(draft, loose[i], is_passed[i]);
   }
   return draft;
+}
+
+// One that is passed may still be read only by dead code, which its builds will show.
+void Planner::warn_if_idle(const Draft& draft, const LooseParameter& parameter, bool is_passed) {
+  const std::string warning = fmt::format(
+      "{}: the parameter {} changes neither the code nor the launch; check its spelling, or remove "
+      "it",
+      draft.program->where.text(), parameter.name);
+  if (!is_passed) return builder_->warn(warning);
+  for (std::size_t i = 0; i < draft.builds.size(); ++i) {
+    Strings others = draft.builds[i].macros;
+    std::erase(others, parameter.name + "=" + parameter.value);
+    builder_->warn_if_alike(warning, draft.builds[i].entry + '\0' + join(others), parameter.value,
+                            draft.tickets[i]);
+  }
 }
 
 void Planner::complete(Draft& draft, const Occupancy& occupancy) {

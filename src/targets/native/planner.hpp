@@ -45,7 +45,7 @@ class Planner {
   void complete(Draft& draft, const Occupancy& occupancy);
 
  private:
-  Strings macros_for(const Program& program, const Scope& scope, const Bindings& parameters);
+  void warn_if_idle(const Draft& draft, const LooseParameter& parameter, bool is_passed);
   Outcome check_block(const Geometry& geometry, const Resources& used) const;
   Outcome check_grid(const Geometry& geometry) const;
 
