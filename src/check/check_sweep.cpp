@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "check/signatures.hpp"
 #include "compile/cuda/cuda_compiler.hpp"
 #include "compile/host_compiler.hpp"
 #include "device/architectures.hpp"
@@ -32,6 +33,7 @@ class Checker {
         compiler_(gpu_ != nullptr ? make_cuda_compiler(architecture) : make_host_compiler()),
         builder_(*compiler_, cache, options.jobs),
         planner_(builder_, device_),
+        signatures_(static_cast<int>(device_.facts.arch)),
         found_{sweep.file, sweep.kernel.name, architecture, device_.name, space_.size()} {}
 
   CheckedSweep run() {
@@ -45,6 +47,8 @@ class Checker {
     for_each_draft([&](Draft& draft, std::size_t shape, const VariantName& name) {
       judge(draft, shape, name);
     });
+    for (const std::string& warning : builder_.warnings()) warn(warning);
+    found_.counts = builder_.counts();
     return std::move(found_);
   }
 
@@ -157,6 +161,7 @@ class Checker {
     planner_.complete(draft, [&](const LaunchPlan& launch, const Build& build, Outcome&) {
       return gpu_->blocks_per_sm(launch.geometry, build.resources.value_or(Resources()));
     });
+    check_signatures(draft);
     if (name.implementation.empty()) {
       if (!draft.outcome.ok()) note_failure(draft.outcome, shape, {draft.program->where.key, {}});
       return;
@@ -170,6 +175,10 @@ class Checker {
                                      : found_.builds[known->second];
       checked.dynamic_shared_bytes =
           std::max(checked.dynamic_shared_bytes, draft.plan.launches[i].geometry.shared_memory);
+      if (options_.max_spill_bytes && gpu_ != nullptr && draft.outcome.ok() && !build.resources) {
+        warn(fmt::format("--max-spill does not cover {}: its kernels are not compiled here",
+                         name.implementation));
+      }
       const Resources used = build.resources.value_or(Resources());
       if (used.spill_bytes() <= options_.max_spill_bytes.value_or(INT64_MAX)) continue;
       note(Problem::Kind::spill,
@@ -179,6 +188,21 @@ class Checker {
                *options_.max_spill_bytes),
            shape, name);
     }
+  }
+
+  // A host function's arguments are checked by its compiler.
+  void check_signatures(Draft& draft) {
+    const Program& program = *draft.program;
+    if (gpu_ == nullptr || program.kind == SourceKind::launcher) return;
+    for (std::size_t i = 0; i < draft.tickets.size() && draft.outcome.ok(); ++i) {
+      draft.outcome =
+          signatures_.check(program, program.launches[i], draft.plan.launches[i].geometry,
+                            wait_for(draft.tickets[i]), found_.warnings);
+    }
+  }
+
+  void warn(const std::string& warning) {
+    if (!contains(found_.warnings, warning)) found_.warnings.push_back(warning);
   }
 
   void note_failure(const Outcome& outcome, std::size_t shape, const VariantName& name) {
@@ -203,6 +227,7 @@ class Checker {
   std::unique_ptr<Compiler> compiler_;
   Builder builder_;
   Planner planner_;
+  SignatureCheck signatures_;
   CheckedSweep found_;
   std::map<VariantId, std::vector<std::size_t>> runnable_;  // With their shapes.
   std::map<Strings, std::size_t> build_positions_;

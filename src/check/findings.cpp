@@ -33,7 +33,11 @@ std::string checked_sweep_json(const CheckedSweep& check) {
                                 {"arch", check.architecture},
                                 {"device", check.device},
                                 {"combinations", check.combinations},
-                                {"examined", check.examined}});
+                                {"examined", check.examined},
+                                {"compiled", check.counts.compiled},
+                                {"from_cache", check.counts.from_cache},
+                                {"compiler_runs", check.counts.compiler_runs},
+                                {"warnings", check.warnings}});
   lines.push_back("\"problems\": " + json_block("[]", problems, 3));
   lines.push_back("\"shapes\": " + json_block("[]", shapes, 3));
   lines.push_back("\"builds\": " + json_block("[]", builds, 3));
@@ -65,6 +69,10 @@ std::string fix_for(const Problem& problem) {
     case Problem::Kind::no_variant:
       return "loosen a requirement, add an implementation, or leave the shape out";
     case Problem::Kind::compile_error:
+      // NVRTC's words.
+      if (problem.detail.find("cannot open source file") != std::string::npos ||
+          problem.detail.find("could not open source file") != std::string::npos)
+        return R"(add the header's folder to "include"; host headers need "compiler": "nvcc")";
       return "correct the source, or keep the variant off this architecture with \"require\" and "
              "device.arch";
     case Problem::Kind::limit:

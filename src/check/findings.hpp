@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/build_counts.hpp"
 #include "model/results.hpp"
 
 // What `ksweep check` finds. docs/checking.md describes its file.
@@ -48,6 +49,8 @@ struct CheckedSweep {
   std::vector<ShapeCount> shapes{};
   std::vector<CheckedBuild> builds{};
   std::vector<Problem> problems{};
+  Strings warnings{};
+  BuildCounts counts{};
 };
 
 std::string check_json(const std::vector<CheckedSweep>& checks);

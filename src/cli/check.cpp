@@ -146,12 +146,16 @@ ExitCode check(const CheckFlags& flags) {
   CompileCache cache(CompileCache::default_folder(), CompileCache::default_cap_bytes());
   std::vector<CheckedSweep> checks;
   std::size_t problems = 0;
+  Strings warned;
   for (const Sweep& sweep : sweeps) {
     for (const std::string& architecture :
          sweep.kernel.runs_gpu_kernels() ? architectures : Strings{sweep.kernel.target->name}) {
       print_output(
           check_text(checks.emplace_back(check_sweep(sweep, architecture, options, cache))));
       problems += checks.back().problems.size();
+      for (const std::string& warning : checks.back().warnings) {
+        if (!contains(warned, warning)) print_note("warning: " + warned.emplace_back(warning));
+      }
     }
   }
   if (!flags.output.empty()) write_maybe_gzipped(flags.output, check_json(checks));
