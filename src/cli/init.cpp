@@ -5,6 +5,8 @@
 #include "config/json_file.hpp"
 #include "init/bundled_text.hpp"
 #include "init/draft_config.hpp"
+#include "init/project.hpp"
+#include "init/try_draft.hpp"
 #include "support/encoding.hpp"
 #include "support/shell.hpp"
 #include "support/suggest.hpp"
@@ -18,6 +20,7 @@ struct InitFlags {
   std::string kernel;
   std::string output;
   std::string target;
+  std::string compile_commands;
 };
 
 bool wants_gpu_example(const InitFlags& flags) {
@@ -58,28 +61,6 @@ const Signature& chosen_kernel(const SourceOutline& outline, const InitFlags& fl
   return best;
 }
 
-std::vector<NewFile> files_for_source(const InitFlags& flags, const fs::path& folder) {
-  const std::string text = decode_text(read_input_file(flags.source, most_config_bytes));
-  const SourceOutline outline = outline_source(text);
-  const Signature& kernel = chosen_kernel(outline, flags);
-  if (outline.has_host_code) {
-    print_note(
-        fmt::format("warning: {} also holds host code, which NVRTC refuses; put that and its "
-                    "headers inside #ifndef __CUDACC_RTC__",
-                    flags.source));
-  }
-  const std::string stem = short_name(kernel);
-  // A pipe is gone afterwards, so the config names a copy of it.
-  const bool is_copied = is_stream(flags.source);
-  const fs::path source = is_copied ? folder / (stem + ".cu") : fs::path(flags.source);
-  const auto [config, sweep] =
-      draft_config(outline, kernel, fs::proximate(fs::absolute(source), fs::absolute(folder)),
-                   stem + ".config.json");
-  std::vector<NewFile> files = {{stem + ".config.json", config}, {stem + ".sweep.json", sweep}};
-  if (is_copied) files.insert(files.begin(), {stem + ".cu", text});
-  return files;
-}
-
 bool is_taken(const fs::path& path) {
   std::error_code unreadable;
   return fs::exists(fs::symlink_status(path, unreadable));
@@ -90,13 +71,9 @@ void write_new(const fs::path& path, const std::string& text) {
   write_atomically(path, text);
 }
 
-ExitCode init(const InitFlags& flags) {
-  if (flags.source.empty() ? !flags.kernel.empty() : flags.target == "host")
-    throw InputError("--kernel goes with a CUDA file, and --target without one; leave one out");
-  const fs::path folder = flags.output.empty() ? "." : flags.output;
+// Writes all of them or none, and the schemas where they are missing.
+void write_files(const std::vector<NewFile>& files, const fs::path& folder) {
   const auto path_of = [&](const std::string& name) { return (folder / name).lexically_normal(); };
-  const std::vector<NewFile> files = flags.source.empty() ? example_files(wants_gpu_example(flags))
-                                                          : files_for_source(flags, folder);
   for (const NewFile& file : files) {
     if (is_taken(path_of(file.name))) {
       throw InputError(
@@ -112,9 +89,69 @@ ExitCode init(const InitFlags& flags) {
   for (const auto& [name, text] : schema_files()) {
     if (!is_taken(path_of(".ksweep/" + name))) write_new(path_of(".ksweep/" + name), text);
   }
-  print_output(fmt::format("\n{}  ksweep check {sweep}\n  ksweep run {sweep}\n",
-                           flags.source.empty() ? "Next:\n" : "Go through each TODO, and then:\n",
-                           fmt::arg("sweep", shell_word(path_of(files.back().name).string()))));
+}
+
+void print_next_steps(std::string_view lead, const fs::path& sweep) {
+  print_output(fmt::format("\n{lead}\n  ksweep check {sweep}\n  ksweep run {sweep}\n",
+                           fmt::arg("lead", lead),
+                           fmt::arg("sweep", shell_word(sweep.lexically_normal().string()))));
+}
+
+void init_from_source(const InitFlags& flags, const fs::path& folder) {
+  const std::string text = decode_text(read_input_file(flags.source, most_config_bytes));
+  SourceOutline outline = outline_source(text);
+  const Signature& kernel = chosen_kernel(outline, flags);
+  const std::string stem = short_name(kernel);
+  // A pipe is gone afterwards, so the config names a copy of it.
+  const bool is_copied = is_stream(flags.source);
+  const fs::path source = is_copied ? folder / (stem + ".cu") : fs::path(flags.source);
+  const Project project = is_copied ? Project() : find_project(source, flags.compile_commands);
+  project.add_types_to(outline);
+  const auto spelt = [&](const fs::path& path) {
+    return fs::proximate(fs::absolute(path), fs::absolute(folder)).string();
+  };
+  BuildSetup setup{spelt(source), project.database.empty() ? "" : spelt(project.database)};
+  for (const fs::path& include : project.include_folders)
+    setup.include_folders.push_back(spelt(include));
+  setup.uses_nvcc = project.database.empty() && outline.has_host_code;
+
+  const std::string config_name = stem + ".config.json";
+  const fs::path config_file = (folder / config_name).lexically_normal();
+  const fs::path sweep_file = folder / (stem + ".sweep.json");
+  const DraftedFiles drafted = draft_config(outline, kernel, setup, config_name);
+  std::vector<NewFile> files = {{config_name, drafted.config},
+                                {stem + ".sweep.json", drafted.sweep}};
+  if (is_copied) files.insert(files.begin(), {stem + ".cu", text});
+  write_files(files, folder);
+
+  DraftTrial trial = try_draft(sweep_file, config_file);
+  if (trial.fails_to_compile && project.database.empty() && !setup.uses_nvcc) {
+    setup.uses_nvcc = true;
+    write_atomically(config_file, draft_config(outline, kernel, setup, config_name).config);
+    trial = try_draft(sweep_file, config_file);
+  }
+  print_output(fmt::format("\n{} is built by {}.\n{}\n", source.filename().string(),
+                           !project.database.empty() ? "nvcc, with the flags in " +
+                                                           fs::proximate(project.database).string()
+                           : setup.uses_nvcc ? "nvcc"
+                                             : "NVRTC",
+                           trial.report));
+  print_next_steps("Go through each TODO, and then:", sweep_file);
+}
+
+ExitCode init(const InitFlags& flags) {
+  if (flags.source.empty() ? !flags.kernel.empty() : flags.target == "host")
+    throw InputError("--kernel goes with a CUDA file, and --target without one; leave one out");
+  if (flags.source.empty() && !flags.compile_commands.empty())
+    throw InputError("--compile-commands goes with a CUDA file; name one");
+  const fs::path folder = flags.output.empty() ? "." : flags.output;
+  if (!flags.source.empty()) {
+    init_from_source(flags, folder);
+    return ExitCode::done;
+  }
+  const std::vector<NewFile> files = example_files(wants_gpu_example(flags));
+  write_files(files, folder);
+  print_next_steps("Next:", folder / files.back().name);
   return ExitCode::done;
 }
 
@@ -129,6 +166,8 @@ Subcommand init_subcommand() {
                     "Your kernel's file (default: write an example)"),
           text_flag("--kernel", given->kernel, "NAME",
                     "Which function, where the file has several"),
+          text_flag("--compile-commands", given->compile_commands, "FILE",
+                    "The project's compile database (default: look for one)"),
           text_flag("-o,--output", given->output, "DIR", "Folder to write in (default: this one)"),
           choice_flag("--target", given->target, {"cuda", "host"},
                       "The example's (default: cuda where there is a GPU)"),

@@ -3,94 +3,35 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
-#include <set>
 
+#include "init/draft_arguments.hpp"
 #include "results/json_values.hpp"
 
 namespace ksweep {
 namespace {
 
-struct KnownType {
-  std::string element;
-  int lanes = 1;
-};
-
-std::optional<KnownType> known_type(std::string name) {
-  static const std::map<std::string, std::string> elements = [] {
-    std::map<std::string, std::string> all;
-    for (const auto& [element, spellings] :
-         std::initializer_list<std::pair<const char*, const char*>>{
-             {"f64", "double"},
-             {"f32", "float"},
-             {"f16", "half,__half"},
-             {"bf16", "__nv_bfloat16,nv_bfloat16,bfloat16"},
-             {"e4m3", "__nv_fp8_e4m3"},
-             {"e5m2", "__nv_fp8_e5m2"},
-             {"i64", "int64_t,long,long int,long long,long long int,ptrdiff_t,ssize_t"},
-             {"u64", "uint64_t,size_t,unsigned long,unsigned long long,unsigned long long int"},
-             {"i32", "int,int32_t"},
-             {"u32", "unsigned,unsigned int,uint,uint32_t"},
-             {"i16", "short,int16_t"},
-             {"u16", "unsigned short,ushort,uint16_t"},
-             {"i8", "char,int8_t"},
-             {"u8", "unsigned char,uchar,uint8_t"}}) {
-      for (const std::string& spelling : split(spellings, ',')) all[spelling] = element;
-    }
-    return all;
-  }();
-  if (elements.contains(name)) return KnownType{elements.at(name)};
-  if (!name.ends_with('2') && !name.ends_with('4')) return std::nullopt;
-  const int lanes = name.back() - '0';
-  name.pop_back();
-  return elements.contains(name) ? std::optional(KnownType{elements.at(name), lanes})
-                                 : std::nullopt;
-}
-
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(c & 0xFF));
-  return text;
-}
-
-bool mentions_any(const std::string& name, const Strings& parts) {
-  return std::any_of(parts.begin(), parts.end(),
-                     [lower = lower_case(name)](const std::string& part) {
-                       return lower.find(part) != std::string::npos;
-                     });
-}
-
 std::string json_text(const std::string& text) { return one_line(text); }
 
-// A member of an object, with what is left to do about it.
-struct Line {
-  std::string text;
-  std::string todo{};
-};
-
-std::string block_of(const std::vector<Line>& lines, std::size_t depth) {
+std::string block_of(const std::vector<Line>& lines, std::size_t depth,
+                     std::string_view brackets = "{}") {
   const std::string indent(2 * depth, ' ');
-  std::string text = "{\n";
+  std::string text = {brackets[0], '\n'};
   for (const Line& line : lines) {
     text += fmt::format("{}  {}{}{}\n", indent, line.text, &line == &lines.back() ? "" : ",",
-                        line.todo.empty() ? "" : "  // TODO: " + line.todo);
+                        !line.todo.empty()  ? "  // TODO: " + line.todo
+                        : line.note.empty() ? ""
+                                            : "  // " + line.note);
   }
-  return text + indent + "}";
+  return text + indent + brackets[1];
 }
 
 class Drafter {
  public:
-  Drafter(const SourceOutline& outline, const Signature& kernel, std::string source)
-      : outline_(&outline), kernel_(&kernel), source_(std::move(source)) {
-    for (const Declaration& parameter : kernel.template_parameters)
-      add_template_parameter(parameter);
-    for (const Declaration& macro : outline.open_macros) add_knob(macro);
-    for (const Declaration& argument : kernel.arguments) {
-      if (!argument.is_pointer()) add_scalar(argument);
-    }
-    if (sizes_.empty()) add_size("n");
-    for (const Declaration& argument : kernel.arguments) {
-      if (argument.is_pointer()) add_buffer(argument);
-    }
+  Drafter(const SourceOutline& outline, const Signature& kernel, BuildSetup setup)
+      : outline_(&outline), kernel_(&kernel), setup_(std::move(setup)), arguments_(outline) {
+    add_template_parameters();
+    for (const Declaration& macro : outline.open_macros) add_knob(macro, {});
+    arguments_.draft(kernel);
   }
 
   std::string config() const {
@@ -110,7 +51,7 @@ class Drafter {
 {reference}
   "implementations": {{
     {name}: {{
-      "source": {source},
+      {source},
       // Every combination is a variant.
       "parameters": {parameters},
       // A variant is left out where one of these is false, as in "n % ITEMS == 0".
@@ -123,55 +64,78 @@ class Drafter {
   // "work": {{"bytes": "8 * elements", "flops": "elements"}}
 }}
 )",
-        fmt::arg("name", json_text(short_name(*kernel_))), fmt::arg("shape", block_of(axes_, 1)),
-        fmt::arg("count", json_text(join(sizes_, " * "))),
-        fmt::arg("buffers", block_of(buffers_, 1)), fmt::arg("reference", reference()),
-        fmt::arg("source", json_text(source_)), fmt::arg("parameters", block_of(knobs_, 3)),
-        fmt::arg("launch", variant_launch()));
+        fmt::arg("name", json_text(short_name(*kernel_))),
+        fmt::arg("shape", block_of(arguments_.axes, 1)),
+        fmt::arg("count", json_text(join(arguments_.sizes, " * "))),
+        fmt::arg("buffers", block_of(arguments_.buffers, 1)), fmt::arg("reference", reference()),
+        fmt::arg("source", join(source_lines(), ",\n      ")),
+        fmt::arg("parameters", block_of(knobs_, 3)), fmt::arg("launch", variant_launch()));
   }
 
   std::string sweep(const std::string& config_file) const {
-    return fmt::format(R"(// Where to measure the kernel. Run it with `ksweep run`.
+    return fmt::format(
+        R"(// Where to measure the kernel. Run it with `ksweep run`.
 {{
   "$schema": ".ksweep/sweep.schema.json",
   "format": 1,
   "kernel": {},
   // TODO: the shapes that your engine runs, as a grid, a list, or the path of a CSV file
   "shapes": {{"{}": {}}},
-  // cold, warm, steady or memset
-  "cache": "cold"
+  // "layer" times it between other kernels, as an engine runs it. Also: cold, warm, steady, memset
+  "cache": "layer"
 }}
 )",
-                       json_text(config_file), sizes_[0],
-                       sizes_.size() == 1 ? "[4096, 65536, 1048576, 16777216]" : "[1, 16, 256]");
+        json_text(config_file), arguments_.sizes[0],
+        arguments_.sizes.size() == 1 ? "[4096, 65536, 1048576, 16777216]" : "[1, 16, 256]");
   }
 
  private:
-  // Expressions have one space of names, and a few are ksweep's own.
-  std::string claim(std::string name) {
-    while (!taken_.insert(name).second) name += "_";
-    return name;
+  Strings source_lines() const {
+    Strings lines = {"\"source\": " + json_text(setup_.source)};
+    if (!setup_.compile_commands.empty())
+      lines.push_back("\"compile_commands\": " + json_text(setup_.compile_commands));
+    if (setup_.uses_nvcc) lines.emplace_back(R"("compiler": "nvcc")");
+    Strings folders;
+    for (const std::string& folder : setup_.include_folders) folders.push_back(json_text(folder));
+    if (!folders.empty()) lines.push_back(fmt::format("\"include\": [{}]", join(folders)));
+    return lines;
   }
 
-  void add_template_parameter(const Declaration& parameter) {
-    const std::string kind = parameter.plain_type();
-    if (kind != "typename" && kind != "class") {
-      template_names_.push_back(add_knob(parameter));
-      return;
+  // Switches with defaults at the end of the list mostly choose what is computed, not how.
+  void add_template_parameters() {
+    const auto& all = kernel_->template_parameters;
+    const auto is_type = [](const Declaration& one) {
+      return one.plain_type() == "typename" || one.plain_type() == "class";
+    };
+    std::size_t named = all.size();
+    while (named > 1 && !all[named - 1].default_value.empty() &&
+           (is_type(all[named - 1]) || all[named - 1].plain_type() == "bool"))
+      --named;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const Declaration& parameter = all[i];
+      const std::string type =
+          known_type(parameter.default_value) ? parameter.default_value : "float";
+      if (is_type(parameter)) arguments_.template_types[parameter.name] = type;
+      if (i >= named) {
+        defaulted_.push_back(parameter.name);
+      } else if (is_type(parameter)) {
+        template_names_.push_back(arguments_.claim(parameter.name));
+        arguments_.axes.push_back(
+            {fmt::format("\"{}\": {}", template_names_.back(), json_text(type)),
+             "a C++ type; its buffers' \"type\" must match"});
+      } else {
+        const auto seen = kernel_->instantiated.find(i);
+        template_names_.push_back(add_knob(
+            parameter, seen == kernel_->instantiated.end() ? std::set<int>() : seen->second));
+      }
     }
-    const std::string type =
-        known_type(parameter.default_value) ? parameter.default_value : "float";
-    template_names_.push_back(claim(parameter.name));
-    type_defaults_[parameter.name] = type;
-    axes_.push_back({fmt::format("\"{}\": {}", template_names_.back(), json_text(type)),
-                     "a C++ type; its buffers' \"type\" must match"});
   }
 
-  std::string add_knob(const Declaration& knob) {
-    std::string name = claim(knob.name);
-    const std::string& given = knob.default_value;
-    const bool has_number = !given.empty() && given.size() < 10 &&
-                            given.find_first_not_of("0123456789") == std::string::npos;
+  std::string add_knob(const Declaration& knob, const std::set<int>& seen) {
+    std::string name = arguments_.claim(knob.name);
+    const auto constant = outline_->constants.find(knob.default_value);
+    const auto given =
+        constant != outline_->constants.end() ? constant->second : small_number(knob.default_value);
     const bool is_block =
         block_.empty() && (kernel_->launch_bound.empty()
                                ? (mentions_any(name, {"thread", "block_size", "blocksize"}) ||
@@ -179,8 +143,9 @@ class Drafter {
                                      !mentions_any(name, {"per_thread", "perthread"})
                                : kernel_->launch_bound == knob.name);
     std::set<int> numbers = is_block ? std::set{128, 256, 512} : std::set{1, 2, 4};
-    if (has_number && !is_block && std::stoi(given) > 4) numbers.clear();
-    if (has_number) numbers.insert(std::stoi(given));
+    if (!is_block && (given > 4 || !seen.empty())) numbers.clear();
+    numbers.insert(seen.begin(), seen.end());
+    if (given) numbers.insert(*given);
     const bool is_flag = knob.plain_type() == "bool";
     if (is_block) block_ = name;
     if (!is_block && !is_flag &&
@@ -189,64 +154,26 @@ class Drafter {
     knobs_.push_back(
         {fmt::format("\"{}\": [{}]", name,
                      is_flag ? "false, true" : fmt::format("{}", fmt::join(numbers, ", "))),
-         is_flag ? "" : "the values to try"});
+         is_flag ? "keep both only if they compute the same" : "the values to try"});
     return name;
   }
 
-  std::string add_size(const std::string& wanted) {
-    const std::string& name = sizes_.emplace_back(claim(wanted));
-    axes_.push_back({fmt::format("\"{}\": {}", name, sizes_.size() <= 2 ? 1024 : 1)});
-    return name;
+  // A long list gets a line for each argument.
+  Line kernel_arguments() const {
+    constexpr std::size_t most_on_a_line = 6;
+    const std::vector<Line> lines = arguments_.lines_for(*kernel_);
+    if (lines.size() > most_on_a_line) return {"\"args\": " + block_of(lines, 4, "[]")};
+    return on_one_line(lines);
   }
 
-  std::optional<KnownType> type_of(const Declaration& declared) const {
-    const auto given = type_defaults_.find(declared.plain_type());
-    return known_type(given == type_defaults_.end() ? declared.plain_type() : given->second);
-  }
-
-  void add_scalar(const Declaration& argument) {
-    const auto type = type_of(argument);
-    const bool is_passable = type && type->lanes == 1 &&
-                             (type->element.ends_with("32") || type->element.ends_with("64"));
-    std::string& text = arguments_[argument.name];
-    if (is_passable && type->element[0] != 'f') {
-      text = fmt::format("{}({})", type->element, add_size(argument.name));
-      return;
-    }
-    text = is_passable ? type->element + "(0.5)" : "i32(0)";
-    argument_todos_.push_back(
-        is_passable ? "the value of " + argument.name
-                    : fmt::format("{} is of type {}", argument.name, argument.plain_type()));
-  }
-
-  void add_buffer(const Declaration& argument) {
-    const auto type = type_of(argument);
-    const int lanes = type ? type->lanes : 1;
-    const bool is_input = argument.points_to_const();
-    arguments_[argument.name] = argument.name;
-    buffers_.push_back(
-        {fmt::format(R"("{}": {{"type": "{}", "size": "{}elements", "role": "{}"}})", argument.name,
-                     type ? type->element : "u8", lanes > 1 ? fmt::format("{} * ", lanes) : "",
-                     is_input ? "in" : "inout"),
-         fmt::format("its size{}{}", type ? "" : " and type",
-                     is_input ? "" : "; \"out\" if it is only written")});
-  }
-
-  std::string arguments_of(const Signature& function) const {
+  static Line on_one_line(const std::vector<Line>& arguments) {
     Strings texts;
-    for (std::size_t i = 0; i < function.arguments.size(); ++i) {
-      const Declaration& argument = function.arguments[i];
-      const auto& ours = kernel_->arguments;
-      const std::string& name =
-          arguments_.contains(argument.name) || i >= ours.size() ? argument.name : ours[i].name;
-      std::string text = arguments_.contains(name) ? arguments_.at(name) : "i32(0)";
-      // The two functions may take one value in different widths.
-      if (const auto type = type_of(argument);
-          type && !argument.is_pointer() && text.ends_with(')'))
-        text = type->element + text.substr(text.find('('));
-      texts.push_back(json_text(text));
+    Strings todos;
+    for (const Line& argument : arguments) {
+      texts.push_back(argument.text);
+      if (!argument.todo.empty()) todos.push_back(argument.todo);
     }
-    return fmt::format("\"args\": [{}]", join(texts));
+    return {fmt::format("\"args\": [{}]", join(texts)), join(todos, "; ")};
   }
 
   static std::string entry_line(const std::string& name, const Strings& arguments) {
@@ -255,18 +182,34 @@ class Drafter {
 
   std::string variant_launch() const {
     const std::string& bound = kernel_->launch_bound;
-    const bool is_fixed =
-        !bound.empty() && bound.find_first_not_of("0123456789") == std::string::npos;
-    const std::string block = !block_.empty() ? block_ : is_fixed ? bound : "256";
+    const auto constant = outline_->constants.find(bound);
+    const auto fixed =
+        constant != outline_->constants.end() ? constant->second : small_number(bound);
+    // Bounds that cannot be read here allow a warp at least.
+    const std::string block =
+        !block_.empty() ? block_ : std::to_string(fixed.value_or(bound.empty() ? 256 : 32));
     Strings per_block = per_thread_;
     per_block.insert(per_block.begin(), block);
-    return block_of(
-        {{entry_line(kernel_->name, template_names_)},
-         {fmt::format(R"j("grid": "ceil_div(elements, {})")j", join(per_block, " * ")),
-          "blocks, or a list for x, y and z"},
-         {fmt::format(R"("block": "{}")", block), block_.empty() && !is_fixed ? "threads" : ""},
-         {arguments_of(*kernel_), join(argument_todos_, "; ")}},
-        3);
+    std::vector<Line> lines = {
+        {entry_line(kernel_->name, template_names_), "",
+         defaulted_.empty() ? "" : "It also takes " + join(defaulted_)},
+        {"\"grid\": " + json_text(!arguments_.rows.empty() ? arguments_.rows
+                                                           : fmt::format("ceil_div(elements, {})",
+                                                                         join(per_block, " * "))),
+         "blocks, or a list for x, y and z"}};
+    if (kernel_->reads_thread_y) {
+      const auto threads = small_number(block);
+      const std::string warps =
+          threads ? std::to_string(std::max(*threads / 32, 1)) : json_text(block + " / 32");
+      lines.push_back({fmt::format(R"("block": [32, {}])", warps), "threads in x and y"});
+    } else {
+      lines.push_back(
+          {fmt::format(R"("block": "{}")", block), block_.empty() && !fixed ? "threads" : ""});
+    }
+    if (kernel_->has_dynamic_shared_memory)
+      lines.push_back({R"("shared_memory": 128)", "the bytes of its extern __shared__ array"});
+    lines.push_back(kernel_arguments());
+    return block_of(lines, 3);
   }
 
   std::string reference() const {
@@ -277,18 +220,25 @@ class Drafter {
     Strings types;
     for (const Declaration& parameter :
          found == all.end() ? std::vector<Declaration>() : found->template_parameters)
-      types.push_back(type_defaults_.contains(parameter.name) ? parameter.name
-                      : parameter.default_value.empty()       ? "1"
-                                                              : parameter.default_value);
+      types.push_back(arguments_.template_types.contains(parameter.name) ? parameter.name
+                      : parameter.default_value.empty()                  ? "1"
+                                                                         : parameter.default_value);
+    std::vector<Line> arguments = arguments_.lines_for(found == all.end() ? *kernel_ : *found);
+    while (found == all.end() && !arguments.empty() &&
+           !kernel_->arguments[arguments.size() - 1].default_value.empty())
+      arguments.pop_back();
     const std::string launch =
         block_of({{entry_line(found == all.end() ? "reference" : found->name, types)},
                   {R"j("grid": "ceil_div(elements, 256)")j", "the reference's own launch"},
                   {R"("block": 256)"},
-                  {arguments_of(found == all.end() ? *kernel_ : *found)}},
+                  {on_one_line(arguments).text}},
                  2);
-    const std::string text =
-        "\"reference\": " +
-        block_of({{"\"source\": " + json_text(source_)}, {"\"launch\": " + launch}}, 1) + ",";
+    std::vector<Line> lines;
+    for (const std::string& line :
+         found == all.end() ? Strings{R"("source": "reference.cu")"} : source_lines())
+      lines.push_back({line});
+    lines.push_back({"\"launch\": " + launch});
+    const std::string text = "\"reference\": " + block_of(lines, 1) + ",";
     if (found != all.end()) return "  // Every variant must give this kernel's outputs.\n  " + text;
     std::string commented =
         "  // TODO: write a plain kernel whose outputs are right, and name it here. Until then, "
@@ -300,18 +250,13 @@ class Drafter {
 
   const SourceOutline* outline_;
   const Signature* kernel_;
-  std::string source_;
-  std::set<std::string> taken_ = {"elements", "device", "weight", "blocks_per_sm"};
-  std::vector<Line> axes_;
+  BuildSetup setup_;
+  DraftedArguments arguments_;
   std::vector<Line> knobs_;
-  std::vector<Line> buffers_;
-  Strings sizes_;
   Strings template_names_;
+  Strings defaulted_;
   std::string block_;
   Strings per_thread_;
-  std::map<std::string, std::string> type_defaults_;
-  std::map<std::string, std::string> arguments_;
-  Strings argument_todos_;
 };
 
 }  // namespace
@@ -326,8 +271,8 @@ bool looks_like_reference(const Signature& kernel) {
 }
 
 DraftedFiles draft_config(const SourceOutline& outline, const Signature& kernel,
-                          const std::string& source, const std::string& config_file) {
-  const Drafter drafter(outline, kernel, source);
+                          const BuildSetup& setup, const std::string& config_file) {
+  const Drafter drafter(outline, kernel, setup);
   return {drafter.config(), drafter.sweep(config_file)};
 }
 

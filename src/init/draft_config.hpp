@@ -10,9 +10,17 @@ struct DraftedFiles {
   std::string sweep;
 };
 
-/// `source` and `config_file` are paths as these files should spell them.
+/// How the source is built. Paths are as the config should spell them.
+struct BuildSetup {
+  std::string source;
+  std::string compile_commands{};
+  Strings include_folders{};
+  bool uses_nvcc = false;  ///< Without a compile database, which implies it.
+};
+
+/// `config_file` is the path that the sweep gives.
 DraftedFiles draft_config(const SourceOutline& outline, const Signature& kernel,
-                          const std::string& source, const std::string& config_file);
+                          const BuildSetup& setup, const std::string& config_file);
 
 /// By its name, as in "scale_reference" or "naive_gemm".
 bool looks_like_reference(const Signature& kernel);

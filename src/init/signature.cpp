@@ -1,8 +1,6 @@
 #include "init/signature.hpp"
 
 #include <algorithm>
-#include <optional>
-#include <set>
 #include <span>
 
 namespace ksweep {
@@ -80,9 +78,9 @@ std::string text_of(Tokens tokens) { return join({tokens.begin(), tokens.end()},
 
 bool is_qualifier(const std::string& word) {
   static const std::set<std::string> words = {
-      "const",  "volatile", "restrict", "__restrict", "__restrict__",
-      "struct", "std",      "cuda",     "signed",     "__grid_constant__",
-      ":",      "*",        "&"};
+      "const", "volatile", "restrict", "__restrict", "__restrict__",      "struct",
+      "enum",  "std",      "cuda",     "signed",     "__grid_constant__", ":",
+      "*",     "&"};
   return words.contains(word);
 }
 
@@ -133,6 +131,117 @@ std::optional<Signature> kernel_of(Tokens head) {
   return std::nullopt;
 }
 
+// Where the braces that open at `at` close.
+std::size_t closing_brace(Tokens tokens, std::size_t at) {
+  for (int depth = 0; at < tokens.size(); ++at) {
+    depth += tokens[at] == "{" ? 1 : tokens[at] == "}" ? -1 : 0;
+    if (depth == 0) break;
+  }
+  return at;
+}
+
+bool has_run(Tokens tokens, const Strings& run) {
+  return std::search(tokens.begin(), tokens.end(), run.begin(), run.end()) != tokens.end();
+}
+
+void note_instantiations(Tokens tokens, const std::string& name, Signature& kernel) {
+  for (std::size_t at = 1; at < tokens.size(); ++at) {
+    if (tokens[at] != "<" || tokens[at - 1] != name ||
+        has_run(tokens.subspan(at).first(std::min<std::size_t>(2, tokens.size() - at)), {"<", "<"}))
+      continue;
+    std::size_t end = at;
+    const std::vector<Tokens> items = read_list(tokens, end);
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      if (const auto number = small_number(text_of(items[i])))
+        kernel.instantiated[i].insert(*number);
+    }
+  }
+}
+
+// As in `float *a, b[3] = {}`, where later names share the first one's type but not its stars.
+void add_members(Tokens statement, std::vector<Declaration>& members) {
+  Strings list = {"("};
+  list.insert(list.end(), statement.begin(), statement.end());
+  list.emplace_back(")");
+  std::size_t at = 0;
+  Strings type;
+  for (const Tokens item : read_list(list, at)) {
+    Strings words = type;
+    words.insert(words.end(), item.begin(), std::find(item.begin(), item.end(), "{"));
+    Declaration& member = members.emplace_back(declaration_of(words, members.size()));
+    const auto equals = std::find(words.begin(), words.end(), "=");
+    for (auto word = std::find(words.begin(), equals, "["); word != equals;
+         word = std::find(word + 1, equals, "["))
+      member.extents.push_back(text_of({word + 1, std::find(word, equals, "]")}));
+    if (!member.extents.empty()) member.type.pop_back();
+    if (type.empty())
+      type = {member.type.begin(), std::find(member.type.begin(), member.type.end(), "*")};
+  }
+}
+
+// Functions, nested types and static members take no room.
+std::vector<Declaration> members_in(Tokens body) {
+  std::vector<Declaration> members;
+  for (std::size_t start = 0, at = 0; at < body.size(); ++at) {
+    const Tokens statement = body.subspan(start, at - start);
+    const bool is_function =
+        std::count(statement.begin(), std::find(statement.begin(), statement.end(), "="), "(") >
+            0 ||
+        has_run(statement, {"operator"});
+    const bool is_label = body[at] == ":" && statement.size() == 1 &&
+                          contains({"public", "private", "protected"}, statement[0]);
+    const bool has_body = body[at] == "{";
+    if (has_body) at = closing_brace(body, at);
+    if (has_body ? !is_function : body[at] != ";" && !is_label) continue;
+    start = at + 1;
+    if (statement.empty() || is_function || is_label || has_run(statement, {"static"}) ||
+        contains({"using", "typedef", "friend", "template", "enum"}, statement[0]) ||
+        (statement[0] == "struct" && statement.back() == "}"))
+      continue;
+    add_members(statement, members);
+  }
+  return members;
+}
+
+// `head` is what stands before the braces, and `after` the word behind them.
+void note_type(Tokens head, Tokens body, const std::string& after, SourceOutline& outline) {
+  const bool is_typedef = !head.empty() && head[0] == "typedef";
+  if (is_typedef) head = head.subspan(1);
+  const auto keyword = std::find_if(head.begin(), head.end(), [](const std::string& word) {
+    return word == "struct" || word == "enum";
+  });
+  if (keyword == head.end() || head[0] == "template") return;
+  const auto colon = std::find(keyword, head.end(), ":");
+  TypeDefinition type;
+  if (*keyword == "enum") {
+    type = {{{"", colon == head.end() ? Strings{"int"} : Strings(colon + 1, head.end())}}, true};
+    type.members[0].type.emplace_back("enum");
+  } else {
+    // A base's members would come first.
+    if (colon != head.end()) return;
+    type.members = members_in(body);
+    const auto open = std::find(keyword, head.end(), "(");
+    if (head.end() - open > 1) type.alignment = std::max(1, small_number(open[1]).value_or(1));
+  }
+  if (is_identifier(colon[-1]) && colon - keyword > 1) outline.types[colon[-1]] = type;
+  if (is_typedef) outline.types[after] = type;
+}
+
+void note_statement(Tokens statement, SourceOutline& outline) {
+  if (statement.size() < 3) return;
+  if (statement[0] == "using" && statement[2] == "=") {
+    outline.types.try_emplace(
+        statement[1], TypeDefinition{{{"", {statement.begin() + 3, statement.end()}}}, true});
+  } else if (statement[0] == "typedef") {
+    const Declaration declared = declaration_of(statement.subspan(1), 0);
+    outline.types.try_emplace(declared.name, TypeDefinition{{declared}, true});
+  } else if (has_run(statement, {"constexpr"})) {
+    const Declaration declared = declaration_of(statement, 0);
+    if (const auto number = small_number(declared.default_value))
+      outline.constants.try_emplace(declared.name, *number);
+  }
+}
+
 std::vector<Declaration> open_macros(const std::vector<Strings>& directives) {
   std::vector<Declaration> macros;
   for (std::size_t i = 0; i + 1 < directives.size(); ++i) {
@@ -146,6 +255,12 @@ std::vector<Declaration> open_macros(const std::vector<Strings>& directives) {
 
 }  // namespace
 
+std::optional<int> small_number(const std::string& text) {
+  if (text.empty() || text.size() > 9 || text.find_first_not_of("0123456789") != std::string::npos)
+    return std::nullopt;
+  return std::stoi(text);
+}
+
 bool Declaration::is_pointer() const { return std::count(type.begin(), type.end(), "*") > 0; }
 
 bool Declaration::points_to_const() const {
@@ -154,6 +269,9 @@ bool Declaration::points_to_const() const {
 
 std::string Declaration::plain_type() const {
   Strings words = type;
+  const auto last_colon = std::find(
+      std::make_reverse_iterator(std::find(words.begin(), words.end(), "<")), words.rend(), ":");
+  words.erase(words.begin(), last_colon.base());
   std::erase_if(words, is_qualifier);
   return join(words, " ");
 }
@@ -162,6 +280,12 @@ SourceOutline outline_source(std::string_view text) {
   std::vector<Strings> directives;
   const Strings tokens = tokens_of(text, directives);
   SourceOutline outline{.open_macros = open_macros(directives)};
+  for (const Strings& directive : directives) {
+    const auto number = directive.size() == 3 && directive[0] == "define"
+                            ? small_number(directive[2])
+                            : std::nullopt;
+    if (number) outline.constants.try_emplace(directive[1], *number);
+  }
   Strings scopes;  // For each open brace, "name::" or nothing.
   std::size_t start = 0;
   for (std::size_t at = 0; at < tokens.size(); ++at) {
@@ -173,8 +297,18 @@ SourceOutline outline_source(std::string_view text) {
     if (token != "{" && token != "}" && token != ";") continue;
     start = at + 1;
     if (token == "}" && !scopes.empty()) scopes.pop_back();
+    if (token == ";") note_statement(head, outline);
     if (token != "{") continue;
-    if (auto kernel = kernel_of(head)) {
+    auto kernel = kernel_of(head);
+    const bool is_type = has_run(head, {"struct"}) || has_run(head, {"enum"});
+    const std::size_t end = kernel || is_type ? closing_brace(tokens, at) : at + 1;
+    const Tokens body = Tokens(tokens).subspan(at + 1, end - at - 1);
+    if (!kernel && is_type)
+      note_type(head, body, end + 1 < tokens.size() ? tokens[end + 1] : "", outline);
+    if (kernel) {
+      kernel->has_dynamic_shared_memory = has_run(body, {"extern", "__shared__"});
+      kernel->reads_thread_y = has_run(body, {"threadIdx", ".", "y"});
+      note_instantiations(tokens, kernel->name, *kernel);
       kernel->name = join(scopes, "") + kernel->name;
       outline.kernels.push_back(std::move(*kernel));
     }

@@ -49,7 +49,7 @@ void fuzz_table(const fs::path& file) {
 void fuzz_signature(const std::string& text) {
   const SourceOutline outline = outline_source(text);
   for (const Signature& kernel : outline.kernels)
-    draft_config(outline, kernel, "kernel.cu", "config.json");
+    draft_config(outline, kernel, {"kernel.cu"}, "config.json");
 }
 
 void fuzz(const std::string& text) {

@@ -1,5 +1,6 @@
 // What needs no GPU: `check`, `counters`, `init`, `doctor`, the schemas and the tutorial.
 
+#include "compile/cuda/toolkit.hpp"
 #include "support/sandbox.hpp"
 
 namespace ksweep::test {
@@ -187,13 +188,11 @@ TEST(Schemas, TakeEveryShippedFileAndKnowEveryKey) {
 // Without a GPU, it stops before the first command that needs one.
 using Tutorial = OnTargets;
 
-TEST_P(Tutorial, ItsCommandsWork) {
-  if (!has_toolkit()) GTEST_SKIP() << "no CUDA toolkit";
+std::string follow(const char* page, const Sandbox& box, bool is_cuda) {
   std::string script = "set -e\n";
   std::string language;
-  for (const std::string& line :
-       split(try_read_file(project_file("docs/tutorial.md")).value(), '\n')) {
-    if (!is_cuda() && language == "sh" && line.starts_with("ksweep run")) break;
+  for (const std::string& line : split(try_read_file(project_file(page)).value(), '\n')) {
+    if (!is_cuda && language == "sh" && line.starts_with("ksweep run")) break;
     if (line.starts_with("```")) {
       language = line.substr(3);
     } else if (language == "sh") {
@@ -205,9 +204,24 @@ TEST_P(Tutorial, ItsCommandsWork) {
                                 ":" + *environment_variable("PATH"));
   command.arguments = {"bash", "-c", script};
   const CommandResult result = run_command(command, 240);
-  ASSERT_TRUE(result.ending.succeeded()) << result.output;
-  EXPECT_THAT(result.output, HasSubstr("Passed."));
+  EXPECT_TRUE(result.ending.succeeded()) << result.output;
+  return result.output;
+}
+
+TEST_P(Tutorial, ItsCommandsWork) {
+  if (!has_toolkit()) GTEST_SKIP() << "no CUDA toolkit";
+  EXPECT_THAT(follow("docs/tutorial.md", box, is_cuda()),
+              AllOf(HasSubstr("built by NVRTC"), HasSubstr("Passed.")));
   EXPECT_EQ(fs::exists(box.path("table.hpp")), is_cuda());
+}
+
+TEST_P(Tutorial, ItsCMakeProjectIsTuned) {
+  if (find_nvcc().empty()) GTEST_SKIP() << "no nvcc";
+  box.environment.push_back("CUDACXX=" + find_nvcc().string());
+  EXPECT_THAT(follow("docs/cmake.md", box, is_cuda()),
+              AllOf(HasSubstr("with the flags in build/compile_commands.json"),
+                    HasSubstr("The draft passes"), HasSubstr("Passed.")));
+  EXPECT_EQ(fs::exists(box.path("include/rms_norm_table.hpp")), is_cuda());
 }
 
 KSWEEP_ON_BOTH_TARGETS(Tutorial);
