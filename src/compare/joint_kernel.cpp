@@ -4,7 +4,7 @@
 #include "expr/print.hpp"
 #include "model/plan_buffers.hpp"
 #include "model/program_formulas.hpp"
-#include "results/import/npy.hpp"
+#include "results/import/tensors.hpp"
 #include "targets/native/planner.hpp"
 
 namespace ksweep {
@@ -17,12 +17,13 @@ std::string side_name(std::size_t side, const std::string& name) {
 // One side's buffers at a shape, and what fills them.
 struct SideInputs {
   const Kernel* kernel;
+  const Scope* shape;
   std::vector<BufferPlan> plans;
   std::vector<const Program*> generators{};
   std::vector<bool> is_generated{};  // A generator may read or write any buffer that it is given.
 
   SideInputs(const Kernel& own, const Scope& shape)
-      : kernel(&own), plans(plan_buffers(own, shape)), is_generated(plans.size()) {
+      : kernel(&own), shape(&shape), plans(plan_buffers(own, shape)), is_generated(plans.size()) {
     for (std::size_t i = 0; i < plans.size(); ++i) {
       const auto& generator = own.buffers[i].fill.generator;
       if (!generator) continue;
@@ -31,19 +32,22 @@ struct SideInputs {
       for_each_buffer(*generator, [&](std::size_t given) { is_generated[given] = true; });
     }
   }
+
+  // Empty unless a file fills it.
+  std::string contents(std::size_t buffer) const {
+    const auto& file = kernel->buffers[buffer].fill.file;
+    return file ? read_tensor(*file, *shape, plans[buffer]) : "";
+  }
 };
 
 // The position of A's buffer that starts out as B's does, before any generator runs.
 std::optional<std::size_t> twin_of(std::size_t buffer, const SideInputs& a, const SideInputs& b) {
   const auto facts = [](const BufferPlan& plan) {
     return std::tie(plan.name, plan.type, plan.elements, plan.role, plan.fill, plan.fill_a,
-                    plan.fill_b, plan.reset);
+                    plan.fill_b, plan.reset, plan.is_hot);
   };
-  const Fill& fill = b.kernel->buffers[buffer].fill;
   for (std::size_t i = 0; i < a.plans.size(); ++i) {
-    if (facts(a.plans[i]) == facts(b.plans[buffer]) &&
-        (fill.kind != FillKind::file ||
-         read_npy_file(a.kernel->buffers[i].fill.file) == read_npy_file(fill.file)))
+    if (facts(a.plans[i]) == facts(b.plans[buffer]) && a.contents(i) == b.contents(buffer))
       return i;
   }
   return std::nullopt;
@@ -92,7 +96,8 @@ void renumber_buffers(Program& program, const std::vector<std::size_t>& position
 
 JointKernel::JointKernel(const Kernel& a, const Kernel& b, const Scope& shape) {
   const auto makes_own_inputs = [](const Kernel& one) {
-    return one.runs_commands() || !one.prepare.empty() || !one.layout.empty();
+    return one.runs_commands() || !one.prepare.empty() || !one.layout.empty() ||
+           !one.neighbours.empty();
   };
   if (makes_own_inputs(a) || makes_own_inputs(b)) {
     apart_ = {&a, &b};
@@ -116,6 +121,7 @@ JointKernel::JointKernel(const Kernel& a, const Kernel& b, const Scope& shape) {
     if (auto& generator = kernel_.buffers[i].fill.generator)
       renumber_buffers(*generator, positions);
   }
+  for (Buffer& buffer : kernel_.buffers) buffer.expected.reset();
   for (const std::size_t side : {0, 1}) {
     for (Implementation implementation : (side == 0 ? a : b).implementations) {
       implementation.name = side_name(side, implementation.name);

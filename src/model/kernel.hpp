@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,7 +10,10 @@
 
 #include "model/choices.hpp"
 #include "model/command_spec.hpp"
+#include "model/device_facts.hpp"
+#include "model/results.hpp"
 #include "model/target_type.hpp"
+#include "model/tensor_file.hpp"
 #include "support/files.hpp"
 
 // A kernel config, checked: every name resolves, every file exists.
@@ -52,6 +56,8 @@ struct Launch {
   std::vector<Formula> block;
   std::vector<Formula> cluster;
   std::optional<Formula> shared_memory;
+  std::optional<Formula> pdl;  ///< Whether it is a programmatic dependent launch.
+  std::optional<Formula> cooperative;
 };
 
 struct Macro {
@@ -90,7 +96,7 @@ struct Fill {
   Location where;
   FillKind kind = FillKind::none;
   std::vector<Formula> numbers;
-  fs::path file;
+  std::optional<TensorFile> file;
   std::optional<Program> generator;
 };
 
@@ -100,11 +106,13 @@ struct Buffer {
   Formula size;
   Role role = Role::in;
   Fill fill;
+  std::optional<TensorFile> expected;  ///< An output's right values.
   ToleranceSpec tolerance;
   std::optional<bool> reset;
   std::optional<std::size_t>
       mask;  ///< The position of a buffer whose zeros hide parts of this one.
   bool is_yield = false;
+  bool is_hot = false;  ///< In an engine, the kernel before this one writes it.
 };
 
 struct Parameter {
@@ -121,9 +129,17 @@ struct Implementation {
   CommandSpec command;  ///< For the command target, whose `program` only says where it stands.
 };
 
+/// What an engine runs today.
 struct Baseline {
-  std::size_t implementation = 0;
-  Bindings parameters;
+  /// Nothing where it has no pick. Throws InputError.
+  std::function<std::optional<VariantName>(const Shape&, const DeviceFacts&)> pick;
+
+  // The rest is for one that comes from a file.
+
+  /// Takes the name of the device at hand. Returns a warning where the file is for another.
+  std::function<std::optional<std::string>(const std::string&)> use_device{};
+  fs::path file{};
+  std::string digest{};
 };
 
 struct Kernel {
@@ -136,6 +152,7 @@ struct Kernel {
   Bindings layout;     ///< The parameters that buffers may read, with the values to prepare first.
   std::vector<PrepareStep> prepare;
   std::optional<Program> reference;
+  std::vector<Program> neighbours;  ///< What runs before the kernel in each layer.
   std::vector<Implementation> implementations;
   CommandTiming timing;  ///< For the command target.
   /// For that too: what in its commands may be a file's name, at any of the sweep's shapes.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "expr/value.hpp"
+#include "model/region.hpp"
 #include "model/resources.hpp"
 #include "model/status.hpp"
 #include "stats/estimate.hpp"
@@ -66,6 +67,7 @@ struct VariantResult {
   std::optional<bool> certified{};  ///< Nothing where it was not put through certification.
   bool has_hazard = false;
   std::size_t checked_launches = 0;  ///< In certification.
+  bool screened = false;  ///< Its time in a layer is only estimated, from one launch alone.
 };
 
 /// Why a finalist takes as long as it does.
@@ -116,6 +118,7 @@ struct ShapeResult {
   std::optional<double> weight{};  ///< Its share of the traffic, in any unit.
   /// Set only where conditions were merged into one shape: the time that counts as zero regret.
   std::optional<Estimate> ideal{};
+  bool held_out = false;  ///< Drawn from the ranges to judge the fit, which it did not shape.
 
   /// Null where it is not listed.
   const VariantResult* find(const VariantName& name) const;
@@ -167,6 +170,8 @@ struct Provenance {
   std::string config_digest;
   std::string source_digest;
   std::uint64_t seed = 0;
+  std::string baseline{};  ///< The name alone of the file that --baseline gave.
+  std::string baseline_digest{};
 };
 
 /// A launch as the config wrote it, with defines expanded.
@@ -176,6 +181,8 @@ struct LaunchText {
   Strings block{};
   Strings cluster{};
   std::string shared_memory{};
+  std::string pdl{};
+  std::string cooperative{};
 };
 
 /// What a dispatch table needs to know of an implementation without its config.
@@ -208,6 +215,8 @@ struct Validation {
   double worst_regret = 0;
   bool passed = true;
   std::vector<Checked> shapes{};
+  double p95_regret = 0;
+  std::optional<std::array<double, 2>> mean_interval{};  ///< At 95%.
 };
 
 inline constexpr std::size_t most_shards = 100'000;
@@ -239,6 +248,7 @@ struct Results {
   Strings conditions;  ///< Axes that a table must not branch on.
   Strings layout;      ///< Parameters that the inputs must be laid out for.
   std::optional<CertificationSummary> certification{};  ///< Nothing where none took place.
+  std::vector<Region> ranges{};  ///< Where `run` chose the shapes; empty where they were listed.
 };
 
 /// Results, with the name of their file for messages.

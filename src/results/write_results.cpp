@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "results/json_values.hpp"
+#include "results/verdicts.hpp"
 
 namespace ksweep {
 namespace {
@@ -49,16 +50,31 @@ Json json_of(const SearchSummary& search) {
 Json json_of(const Validation& validation) {
   Json object = {{"table", validation.table},
                  {"passed", validation.passed},
+                 {"failed_picks", failed_picks(validation)},
                  {"max_regret", rounded(validation.max_regret)},
                  {"mean_regret", rounded(validation.mean_regret, 4)},
+                 {"p95_regret", rounded(validation.p95_regret, 4)},
                  {"worst_regret", rounded(validation.worst_regret, 4)},
                  {"shapes", Json::array()}};
+  if (const auto& interval = validation.mean_interval)
+    object["mean_regret_interval"] = {rounded((*interval)[0], 4), rounded((*interval)[1], 4)};
   for (const auto& [shape, pick, regret] : validation.shapes) {
     object["shapes"].push_back({{"shape", json_of(shape)},
                                 {"pick", pick ? json_of(*pick) : Json()},
                                 {"regret", regret ? Json(rounded(*regret, 4)) : Json()}});
   }
   return object;
+}
+
+Json json_of(const Region& region) {
+  Json object = json_of(region.corner);
+  for (const AxisRange& range : region.ranges) {
+    object[region.corner[range.axis].name] = {{"min", range.least},
+                                              {"max", range.most},
+                                              {"step", range.step},
+                                              {"scale", range.is_linear ? "linear" : "log"}};
+  }
+  return {{"shape", object}, {"weight", region.weight}};
 }
 
 Json json_of(const Noise& noise) {
@@ -75,14 +91,18 @@ Json json_of(const Noise& noise) {
 }
 
 Json json_of(const Provenance& provenance) {
-  return {{"ksweep", provenance.version},
-          {"date", provenance.date},
-          {"sweep", provenance.sweep},
-          {"commit", provenance.commit.empty() ? Json() : Json(provenance.commit)},
-          {"dirty", provenance.dirty},
-          {"config_digest", provenance.config_digest},
-          {"source_digest", provenance.source_digest},
-          {"seed", provenance.seed}};
+  Json object = {{"ksweep", provenance.version},
+                 {"date", provenance.date},
+                 {"sweep", provenance.sweep},
+                 {"commit", provenance.commit.empty() ? Json() : Json(provenance.commit)},
+                 {"dirty", provenance.dirty},
+                 {"config_digest", provenance.config_digest},
+                 {"source_digest", provenance.source_digest},
+                 {"seed", provenance.seed}};
+  if (!provenance.baseline.empty())
+    object.update(
+        {{"baseline", provenance.baseline}, {"baseline_digest", provenance.baseline_digest}});
+  return object;
 }
 
 Json json_of(const ImplementationSummary& implementation) {
@@ -143,6 +163,9 @@ class Writer {
                                                  {"shapes", part->shapes},
                                                  {"shapes_digest", part->shapes_digest}}));
     }
+    Strings ranges;
+    for (const Region& region : results.ranges) ranges.push_back(one_line(json_of(region)));
+    if (!ranges.empty()) lines.push_back("\"ranges\": " + json_block("[]", ranges, 1));
     add_name_lists(lines, results.conditions, results.layout);
     if (const auto& checked = results.validation) {
       lines.push_back("\"validation\": " + one_line(json_of(*checked)));
@@ -168,25 +191,45 @@ class Writer {
     return known->second;
   }
 
+  // Results are mostly variants' lines, which repeat a few words.
+  const std::string& quoted(const std::string& word) {
+    const auto [known, is_new] = quoted_.try_emplace(word);
+    if (is_new) known->second = one_line(word);
+    return known->second;
+  }
+
   std::string variant_text(const VariantResult& variant) {
-    Json object = json_of(variant.name);
-    object["status"] = name_of(variant.outcome.status);
-    if (!variant.outcome.ok()) object["detail"] = variant.outcome.detail;
+    std::string text =
+        R"({"implementation":)" + quoted(variant.name.implementation) + R"(,"parameters":{)";
+    for (const auto& [name, value] : variant.name.parameters) {
+      if (text.back() != '{') text += ',';
+      const auto* integer = std::get_if<std::int64_t>(&value);
+      const auto* flag = std::get_if<bool>(&value);
+      text.append(quoted(name)).append(":");
+      text += integer != nullptr ? std::to_string(*integer)
+              : flag != nullptr  ? (*flag ? "true" : "false")
+                                 : one_line(json_of(value));
+    }
+    text.append(R"(},"status":)").append(quoted(name_of(variant.outcome.status)));
+    if (!variant.outcome.ok()) text.append(R"(,"detail":)").append(quoted(variant.outcome.detail));
+    Json object = Json::object();
     if (variant.time) add_time(object, *variant.time);
     if (variant.voided_samples > 0) object["voided_samples"] = variant.voided_samples;
     if (variant.tied) object["tied"] = true;
+    if (variant.screened) object["screened"] = true;
     if (variant.certified) object["certified"] = *variant.certified;
     if (variant.checked_launches > 0) object["checked_launches"] = variant.checked_launches;
     if (variant.has_hazard) object["hazard"] = true;
     for (const BuildRecord& build : variant.builds)
       object["builds"].push_back(build_position(build));
     add_counters(object, variant.counters);
-    return one_line(object);
+    return object.empty() ? text + "}" : text + "," + one_line(object).substr(1);
   }
 
   std::string shape_text(const ShapeResult& shape) {
     Json head = {{"shape", json_of(shape.shape)}};
     if (shape.weight) head["weight"] = *shape.weight;
+    if (shape.held_out) head["held_out"] = true;
     if (shape.skipped) head["skipped"] = *shape.skipped;
     head["winner"] = json_of(shape.winner, shape);
     head["baseline"] = json_of(shape.baseline, shape);
@@ -206,6 +249,7 @@ class Writer {
   }
 
   Strings builds_;
+  std::unordered_map<std::string, std::string> quoted_;
   std::unordered_map<std::string, std::size_t> positions_;
 };
 

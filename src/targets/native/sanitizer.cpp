@@ -6,6 +6,7 @@
 
 #include "compile/cuda/toolkit.hpp"
 #include "model/plan_buffers.hpp"
+#include "results/import/tensors.hpp"
 #include "support/digest.hpp"
 #include "support/printable.hpp"
 #include "support/process.hpp"
@@ -76,6 +77,10 @@ Sanitizer::Job Sanitizer::job_for(const SanitizeOrder& order, bool is_spare) {
   key.add(std::to_string(fs::last_write_time(program_).time_since_epoch().count()));
   key.add(kernel.config_digest).add(describe(order.shape)).add(key_of(name_of(candidate)));
   key.add(std::to_string(options_.launch_limit_seconds));
+  for (const TensorFile* file : tensor_files(kernel)) {
+    if (!tensor_digests_.contains(file)) tensor_digests_[file] = tensor_digest(*file);
+    key.add(tensor_digests_[file]);
+  }
   const Scope scope = program_scope(kernel, order.shape, device.facts, options_.seed);
   const auto add_builds = [&](const Program& program, const Bindings& parameters,
                               std::set<std::string>& symbols) {
@@ -155,9 +160,7 @@ std::size_t Sanitizer::processes_that_fit(const std::deque<Job>& jobs) const {
   for (const Job& job : jobs) {
     const Kernel& kernel = *job.order->candidate.kernel;
     if (!job.verdict)
-      most_bytes = std::max(most_bytes,
-                            total_bytes(plan_buffers(
-                                kernel, program_scope(kernel, job.order->shape, device.facts, 0))));
+      most_bytes = std::max(most_bytes, buffer_bytes(kernel, job.order->shape, device.facts));
   }
   return static_cast<std::size_t>(static_cast<double>(device.memory_bytes) /
                                   (copies * most_bytes + bytes_for_a_context));
