@@ -72,7 +72,7 @@ void write_new(const fs::path& path, const std::string& text) {
 }
 
 // Writes all of them or none, and the schemas where they are missing.
-void write_files(const std::vector<NewFile>& files, const fs::path& folder) {
+void write_new_files(const std::vector<NewFile>& files, const fs::path& folder) {
   const auto path_of = [&](const std::string& name) { return (folder / name).lexically_normal(); };
   for (const NewFile& file : files) {
     if (is_taken(path_of(file.name))) {
@@ -122,7 +122,7 @@ void init_from_source(const InitFlags& flags, const fs::path& folder) {
   std::vector<NewFile> files = {{config_name, drafted.config},
                                 {stem + ".sweep.json", drafted.sweep}};
   if (is_copied) files.insert(files.begin(), {stem + ".cu", text});
-  write_files(files, folder);
+  write_new_files(files, folder);
 
   DraftTrial trial = try_draft(sweep_file, config_file);
   if (trial.fails_to_compile && project.database.empty() && !setup.uses_nvcc) {
@@ -150,7 +150,7 @@ ExitCode init(const InitFlags& flags) {
     return ExitCode::done;
   }
   const std::vector<NewFile> files = example_files(wants_gpu_example(flags));
-  write_files(files, folder);
+  write_new_files(files, folder);
   print_next_steps("Next:", folder / files.back().name);
   return ExitCode::done;
 }

@@ -17,7 +17,7 @@ constexpr off_t most_bytes_hashed = 16 << 20;
 
 using FileFacts = struct stat;
 
-std::optional<FileFacts> facts_of(const std::string& path) {
+std::optional<FileFacts> file_facts(const std::string& path) {
   FileFacts facts = {};
   if (stat(path.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode)) return std::nullopt;
   return facts;
@@ -30,7 +30,7 @@ std::int64_t nanoseconds(const timespec& time) {
 // Hashing the system's files and large libraries would take longer than many a build. Packages
 // keep their files' times, so machines with the same ones can share a cache.
 std::string fingerprint(const std::string& path) {
-  const auto facts = facts_of(path);
+  const auto facts = file_facts(path);
   if (!facts) return "absent";
   std::string stamp = fmt::format("{} {}", facts->st_size, nanoseconds(facts->st_mtim));
   for (const char* folder :
@@ -73,7 +73,7 @@ std::string state_of(const Dependencies& files, const ScannedUnit& unit) {
   for (const std::string& file : files.others) state.add(file).add(fingerprint(base / file));
   for (const std::string& name : names) {
     for (std::size_t i = 0; i < folders.size(); ++i) {
-      if (facts_of(folders[i] + name)) state.add(name).add(std::to_string(i));
+      if (file_facts(folders[i] + name)) state.add(name).add(std::to_string(i));
     }
   }
   return state.hex();
@@ -82,7 +82,7 @@ std::string state_of(const Dependencies& files, const ScannedUnit& unit) {
 // The scan's digest covers its files wherever the checkout is.
 Dependencies beyond_scan(const Dependencies& read, const ScannedUnit& unit) {
   const auto identity = [](const std::string& path) {
-    const auto facts = facts_of(path);
+    const auto facts = file_facts(path);
     return facts ? std::pair(facts->st_dev, facts->st_ino) : std::pair<dev_t, ino_t>();
   };
   std::set<std::pair<dev_t, ino_t>> scanned;
@@ -141,14 +141,14 @@ std::optional<Manifests::Match> Manifests::record(const ScannedUnit& unit, const
                                                   const fs::path& marker) {
   const auto files = std::make_shared<const Dependencies>(beyond_scan(read, unit));
   const std::string state = state_of(*files, unit);
-  const auto began = facts_of(marker);
+  const auto began = file_facts(marker);
   if (!began) return std::nullopt;
   // A time in the future comes from another clock, and says nothing of this run.
   timespec now = {};
   clock_gettime(CLOCK_REALTIME, &now);
   for (const Strings* list : {&files->headers, &files->others}) {
     for (const std::string& file : *list) {
-      const auto facts = facts_of(unit.unit.source.folder / file);
+      const auto facts = file_facts(unit.unit.source.folder / file);
       const std::int64_t changed = facts ? nanoseconds(facts->st_ctim) : 0;
       if (changed > nanoseconds(began->st_ctim) && changed <= nanoseconds(now)) return std::nullopt;
     }

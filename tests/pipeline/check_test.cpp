@@ -188,7 +188,7 @@ TEST(Schemas, TakeEveryShippedFileAndKnowEveryKey) {
 // Without a GPU, it stops before the first command that needs one.
 using Tutorial = OnTargets;
 
-std::string follow(const char* page, const Sandbox& box, bool is_cuda) {
+std::string follow_page(const char* page, const Sandbox& box, bool is_cuda) {
   std::string script = "set -e\n";
   std::string language;
   for (const std::string& line : split(try_read_file(project_file(page)).value(), '\n')) {
@@ -210,7 +210,7 @@ std::string follow(const char* page, const Sandbox& box, bool is_cuda) {
 
 TEST_P(Tutorial, ItsCommandsWork) {
   if (!has_toolkit()) GTEST_SKIP() << "no CUDA toolkit";
-  EXPECT_THAT(follow("docs/tutorial.md", box, is_cuda()),
+  EXPECT_THAT(follow_page("docs/tutorial.md", box, is_cuda()),
               AllOf(HasSubstr("built by NVRTC"), HasSubstr("Passed.")));
   EXPECT_EQ(fs::exists(box.path("table.hpp")), is_cuda());
 }
@@ -218,7 +218,7 @@ TEST_P(Tutorial, ItsCommandsWork) {
 TEST_P(Tutorial, ItsCMakeProjectIsTuned) {
   if (find_nvcc().empty()) GTEST_SKIP() << "no nvcc";
   box.environment.push_back("CUDACXX=" + find_nvcc().string());
-  EXPECT_THAT(follow("docs/cmake.md", box, is_cuda()),
+  EXPECT_THAT(follow_page("docs/cmake.md", box, is_cuda()),
               AllOf(HasSubstr("with the flags in build/compile_commands.json"),
                     HasSubstr("The draft passes"), HasSubstr("Passed.")));
   EXPECT_EQ(fs::exists(box.path("include/rms_norm_table.hpp")), is_cuda());
