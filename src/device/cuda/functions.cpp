@@ -11,16 +11,7 @@ namespace {
 // The driver would read past a short list, and misread an i32 given for an i64.
 void check_argument_sizes(const std::vector<std::size_t>& given,
                           const std::vector<std::size_t>& sizes) {
-  if (sizes.size() != given.size()) {
-    throw LaunchFailure(fmt::format("the kernel takes {}, but \"args\" lists {}",
-                                    count_of(sizes.size(), "argument"), given.size()));
-  }
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    if (sizes[i] != given[i]) {
-      throw LaunchFailure(fmt::format("args[{}] has {} bytes, but the kernel takes {} there", i,
-                                      given[i], sizes[i]));
-    }
-  }
+  if (const auto mismatch = argument_mismatch(given, sizes)) throw LaunchFailure(*mismatch);
 }
 
 }  // namespace
