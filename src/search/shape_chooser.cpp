@@ -72,7 +72,7 @@ std::optional<Shape> ShapeChooser::next_in_doubt() {
 }
 
 void ShapeChooser::observe(const Shape& shape, ShapeLosses losses, bool is_complete) {
-  const std::optional<Place> place = traffic_.place_of(shape);
+  const std::optional<Position> place = traffic_.place_of(shape);
   if (!place || losses.empty()) return;
   if (is_complete) {
     complete_.places.push_back(*place);

@@ -37,7 +37,7 @@ class ShapeChooser {
 
  private:
   struct Observed {
-    std::vector<Place> places;
+    std::vector<Position> places;
     std::vector<ShapeLosses> losses;
   };
 

@@ -57,10 +57,10 @@ Shape Traffic::draw(std::mt19937_64& random) const {
   return shape;
 }
 
-std::optional<Place> Traffic::place_of(const Shape& shape) const {
+std::optional<Position> Traffic::place_of(const Shape& shape) const {
   for (std::size_t i = 0; i < regions_.size(); ++i) {
     if (!holds_shape(regions_[i], shape)) continue;
-    Place place{i};
+    Position place{i};
     for (const AxisRange& range : regions_[i].ranges)
       place.coordinates.push_back(
           coordinate_of(range, std::get<std::int64_t>(shape[range.axis].value)));
@@ -73,9 +73,9 @@ std::vector<double> Traffic::shares(std::span<const Shape> shapes) const {
   constexpr std::size_t draws_per_shape = 4;
   constexpr std::size_t least_draws = 4000;
   constexpr double most_distances = 1e8;
-  std::vector<Place> places;
+  std::vector<Position> places;
   for (const Shape& shape : shapes)
-    places.push_back(place_of(shape).value_or(Place{regions_.size()}));
+    places.push_back(place_of(shape).value_or(Position{regions_.size()}));
   // Each starts with part of a draw, so that none is left without any say.
   std::vector<double> counts(shapes.size(), 0.5);
   const double draws =
@@ -93,7 +93,7 @@ std::vector<double> Traffic::shares(std::span<const Shape> shapes) const {
   return counts;
 }
 
-std::vector<std::size_t> nearest_places(const Place& place, std::span<const Place> places,
+std::vector<std::size_t> nearest_places(const Position& place, std::span<const Position> places,
                                         std::size_t count) {
   std::vector<std::pair<double, std::size_t>> best;
   for (std::size_t i = 0; i < places.size(); ++i) {

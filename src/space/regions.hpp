@@ -9,7 +9,7 @@
 namespace ksweep {
 
 /// Where a shape lies. Each coordinate runs from 0 to 1, and traffic is uniform in them.
-struct Place {
+struct Position {
   std::size_t region = 0;
   std::vector<double> coordinates{};
 };
@@ -25,7 +25,7 @@ class Traffic {
   Shape draw(std::mt19937_64& random) const;
 
   /// In the first region that holds it; nothing where none does.
-  std::optional<Place> place_of(const Shape& shape) const;
+  std::optional<Position> place_of(const Shape& shape) const;
 
   /// For each shape, the share of the traffic that is nearer to it than to the others.
   std::vector<double> shares(std::span<const Shape> shapes) const;
@@ -36,7 +36,7 @@ class Traffic {
 };
 
 /// The positions of up to `count` of `places` that share the region of `place`, nearest first.
-std::vector<std::size_t> nearest_places(const Place& place, std::span<const Place> places,
+std::vector<std::size_t> nearest_places(const Position& place, std::span<const Position> places,
                                         std::size_t count);
 
 }  // namespace ksweep
