@@ -40,10 +40,8 @@ def single_variant_mean(results: Json) -> float:
 def judge(binary: Path, family: str, folder: Path, flags: list[str]) -> Json:
     sweep = ROOT / f"sweeps/{family}_ranges.json"
     results, table = folder / f"{family}_ranges.json.gz", folder / f"{family}_table.json"
-    # A short run with the same seed fills the caches of the compiler and the sanitizer.
-    subprocess.run(
-        [binary, "run", sweep, "--time-limit=2", "-o", results], check=True, capture_output=True
-    )
+    # It fills the compile cache, but leaves the sanitizer's work to the run that is timed.
+    ksweep(binary, "run", sweep, "--time-limit=0.1", *TIMING_ONLY)
     start = time.perf_counter()
     subprocess.run([binary, "run", sweep, *flags, "--stats", "-o", results], check=True)
     seconds = time.perf_counter() - start
@@ -59,6 +57,7 @@ def judge(binary: Path, family: str, folder: Path, flags: list[str]) -> Json:
         *TIMING_ONLY,
     )
     validation = fresh["validation"]
+    (device,) = json.loads(table.read_text())["devices"].values()
     return {
         "shapes": len(validation["shapes"]),
         "mean": validation["mean_regret"],
@@ -66,7 +65,7 @@ def judge(binary: Path, family: str, folder: Path, flags: list[str]) -> Json:
         "worst": validation["worst_regret"],
         "single_variant_mean": round(single_variant_mean(fresh), 4),
         "seconds": round(seconds, 1),
-        "variants": len(json.loads(table.read_text())["devices"][0]["variants"]),
+        "variants": len(device["variants"]),
         "cache": fresh["environment"]["cache"],
     }
 

@@ -215,7 +215,7 @@ struct Validation {
   double worst_regret = 0;
   bool passed = true;
   std::vector<Checked> shapes{};
-  double p95_regret = 0;
+  std::optional<double> p95_regret{};
   std::optional<std::array<double, 2>> mean_interval{};  ///< At 95%.
 };
 

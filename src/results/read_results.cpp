@@ -142,7 +142,7 @@ ImplementationSummary read_summary(const Json& object) {
 Validation read_validation(const Json& object) {
   Validation validation{object.at("table"), object.at("max_regret"), object.at("mean_regret"),
                         object.at("worst_regret"), object.at("passed")};
-  validation.p95_regret = object.value("p95_regret", validation.worst_regret);
+  validation.p95_regret = optional_at<double>(object, "p95_regret");
   validation.mean_interval = optional_at<std::array<double, 2>>(object, "mean_regret_interval");
   for (const Json& one : object.at("shapes")) {
     auto& checked =

@@ -69,12 +69,14 @@ std::string regret_text(const Validation& validation) {
   if (failed == all) return failures;
   const auto& interval = validation.mean_interval;
   return fmt::format(
-      "{}mean regret {:.2f}%{}, 95th percentile {:.2f}%, worst {:.2f}%",
-      failed > 0 ? failures + "; at the others, " : "", 100 * validation.mean_regret,
+      "{}mean regret {:.2f}%{}{}, worst {:.2f}%", failed > 0 ? failures + "; at the others, " : "",
+      100 * validation.mean_regret,
       interval && (*interval)[1] > 0
           ? fmt::format(" ({:.2f}% to {:.2f}%)", 100 * (*interval)[0], 100 * (*interval)[1])
           : "",
-      100 * validation.p95_regret, 100 * validation.worst_regret);
+      validation.p95_regret ? fmt::format(", 95th percentile {:.2f}%", 100 * *validation.p95_regret)
+                            : "",
+      100 * validation.worst_regret);
 }
 
 std::string validation_verdict(const Validation& validation) {

@@ -53,9 +53,9 @@ Json json_of(const Validation& validation) {
                  {"failed_picks", failed_picks(validation)},
                  {"max_regret", rounded(validation.max_regret)},
                  {"mean_regret", rounded(validation.mean_regret, 4)},
-                 {"p95_regret", rounded(validation.p95_regret, 4)},
                  {"worst_regret", rounded(validation.worst_regret, 4)},
                  {"shapes", Json::array()}};
+  if (validation.p95_regret) object["p95_regret"] = rounded(*validation.p95_regret, 4);
   if (const auto& interval = validation.mean_interval)
     object["mean_regret_interval"] = {rounded((*interval)[0], 4), rounded((*interval)[1], 4)};
   for (const auto& [shape, pick, regret] : validation.shapes) {

@@ -31,10 +31,10 @@ struct Stage {
 constexpr Stage survey = {"trying all variants", 0.2, 0.4, 8, 400, 8};
 constexpr Stage hold_out = {"holding shapes out", 0.15, 0.2, 8, 300, 16};
 // It takes all the time that is left, and its share even when compiling has used that up.
-constexpr Stage exploration = {"trying the contenders", 0.25, 1, 8, 5000, 3};
+constexpr Stage exploration = {"trying the contenders", 0.25, 1, 8, 4000, 3};
 
 // For fitting, counters and writing.
-constexpr double closing_share = 0.1;
+constexpr double closing_share = 0.15;
 
 // A few more than a table takes, so that its fit has a choice.
 constexpr std::size_t most_contenders = 28;

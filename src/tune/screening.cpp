@@ -12,7 +12,7 @@ constexpr std::size_t first_contenders = 6;
 // layer, variants also differ in how soon they start and in what they leave to write back.
 constexpr double margin_share = 0.01;
 constexpr double sample_margin_us = 0.15;
-constexpr double estimate_margin_us = 1;
+constexpr double estimate_margin_us = 0.6;
 
 }  // namespace
 

@@ -53,7 +53,17 @@ Layers::Layers(Workspace& workspace, Loader& loader, const DeviceFacts& device,
     : workspace_(&workspace),
       loader_(&loader),
       sets_(std::move(sets)),
+      own_layout_(sets_.back().layout),
       untimed_(layers_to_move(untimed_l2_sizes, device, sets_[0].layout->bytes)) {}
+
+// Each layer copies from a place of its own. One source for all would stay in L2 only while the
+// variant is left out, and its misses would count as the variant's.
+Task Layers::hot_write(std::size_t buffer, const BufferSet& set) const {
+  Task task = workspace_->restore(buffer, set);
+  if (const unsigned char* own = set.base + own_layout_->offsets[buffer]; own != set[buffer])
+    task.other = own;
+  return task;
+}
 
 // The config's neighbours write the hot buffers that they are given. ksweep writes the others.
 Neighbour Layers::neighbour_on(std::size_t program_index, const BufferSet& set) {
@@ -62,7 +72,7 @@ Neighbour Layers::neighbour_on(std::size_t program_index, const BufferSet& set) 
   for (std::size_t i = 0; i < workspace_->buffers().size(); ++i) {
     const auto takes_it = [&](const ProgramPlan& program) { return is_given(program, i); };
     if (workspace_->buffers()[i].is_hot && std::none_of(programs.begin(), programs.end(), takes_it))
-      neighbour.hot_writes.push_back(workspace_->restore(i, set));
+      neighbour.hot_writes.push_back(hot_write(i, set));
   }
   for (const ProgramPlan& plan : programs) {
     LoadedProgram program = loader_->load(program_index, plan);

@@ -30,6 +30,7 @@ class Layers {
   const std::vector<BufferSet>& sets() const { return sets_; }
 
  private:
+  Task hot_write(std::size_t buffer, const BufferSet& set) const;
   Neighbour neighbour_on(std::size_t program_index, const BufferSet& set);
   void make_loop(std::size_t program_index, LoadedProgram& program);
   std::size_t add_to_loop(std::size_t program_index, LoadedProgram& program);
@@ -38,7 +39,8 @@ class Layers {
   Workspace* workspace_;
   Loader* loader_;
   std::vector<BufferSet> sets_;
-  std::size_t untimed_;  // The first layers.
+  const Layout* own_layout_;  // The last set's: the others have room for what they share of it.
+  std::size_t untimed_;       // The first layers.
   std::unique_ptr<LayerLoop> loop_;
   std::map<std::string, std::size_t> numbers_;  // In the loop, by what a program launches.
 };

@@ -16,8 +16,9 @@ class MemoryPool {
  public:
   explicit MemoryPool(Device& device) : device_(&device) {}
 
-  /// A block for each size, which comes back when it is dropped. Larger blocks save allocating,
-  /// but hide a write far past a buffer. Throws OutOfMemory.
+  /// A block for each size, which comes back when it is dropped. Larger blocks save allocating and
+  /// freeing (the driver wipes freed memory in the background, which slows the next milliseconds of
+  /// kernels), but hide a write far past a buffer. Throws OutOfMemory.
   std::vector<Memory> take(const std::vector<std::uint64_t>& sizes, bool may_be_larger);
 
  private:

@@ -102,9 +102,10 @@ TEST_P(Building, AFaultInTheFileIsNotSoughtVariantByVariant) {
   mine(sweep)["source"] = box.write("broken.cpp", "this is not C++").string();
   const Ran ran = box.run(sweep, {"--stats", "-j", "1"});
   EXPECT_EQ(ran.statuses(), Strings(30, "compile_error"));
+  // A GPU also needs ksweep's own kernels, and the probes of its ceilings.
   EXPECT_THAT(ran.output,
               AllOf(HasSubstr("compile_error: 30 variants"),
-                    HasSubstr(is_cuda() ? "in 4 compiler runs" : "in 3 compiler runs")));
+                    HasSubstr(is_cuda() ? "in 5 compiler runs" : "in 3 compiler runs")));
 }
 
 KSWEEP_ON_BOTH_TARGETS(Building);

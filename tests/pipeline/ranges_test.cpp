@@ -51,7 +51,7 @@ TEST_P(RangeRuns, OnlySoundVariantsWinAndTheTableHoldsAtFreshShapes) {
   EXPECT_LT(split(ran.output, '\n').size(), 60);
 
   ASSERT_EQ(box.ksweep({"export", "out.json", "-o", "table.json"}).code, 0);
-  EXPECT_EQ(Json::parse(box.read("table.json"))["devices"][0]["variants"].size(), 2);
+  EXPECT_EQ(Json::parse(box.read("table.json"))["devices"].front()["variants"].size(), 2);
   Json sound = ranged_sweep();
   mine(sound)["require"] = {"MODE < 2"};
   const Ran fresh =

@@ -85,7 +85,7 @@ TEST(RangeSweep, TriesContendersMostlyWhereThePickIsInDoubtAndStopsAtTheLimit) {
   Journal none;
   const Results results =
       run_ranges(sweep, target, {.time_limit_seconds = 12}, {silent, none, ledger});
-  EXPECT_THAT(ledger.seconds(), AllOf(testing::Gt(10), testing::Lt(12)));
+  EXPECT_THAT(ledger.seconds(), AllOf(testing::Gt(9), testing::Lt(12)));
 
   std::set<std::int64_t> seen;
   std::array<double, 2>

@@ -26,7 +26,7 @@ TEST(ValidatingPicks, GivesTheMeanItsIntervalAndTheTail) {
   const Validation all = validate_picks(results, always_v1, 1);
   EXPECT_TRUE(all.passed);
   EXPECT_NEAR(all.mean_regret, 0.505, 1e-9);
-  EXPECT_NEAR(all.p95_regret, 0.95, 1e-9);
+  EXPECT_NEAR(all.p95_regret.value(), 0.95, 1e-9);
   EXPECT_NEAR(all.worst_regret, 1, 1e-9);
   // 1.96 standard errors of 0.029.
   EXPECT_THAT(all.mean_interval.value(),
@@ -39,7 +39,7 @@ TEST(ValidatingPicks, GivesTheMeanItsIntervalAndTheTail) {
   results.shapes[9].weight = 39;
   const Validation held = validate_picks(results, always_v1, 1, is_held_out);
   EXPECT_NEAR(held.mean_regret, 0.11, 1e-9);
-  EXPECT_NEAR(held.p95_regret, 0.1, 1e-9);
+  EXPECT_NEAR(held.p95_regret.value(), 0.1, 1e-9);
 }
 
 TEST(ValidatingPicks, TwoTicksAreNoLoss) {
