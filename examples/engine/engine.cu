@@ -27,15 +27,17 @@ template <typename... Arguments>
 bool decode(int batch, Arguments... arguments) {
   gdn_decode::Shape shape;
   shape.batch = batch;
-  return gdn_decode::dispatch(shape, [&](auto pick) {
-    using Pick = decltype(pick);
-    const auto kernel =
-        kernels::gdn_decode<bf16, Pick::CTAS, Pick::EARLY_GATES, Pick::TILE_ROWS, Pick::STAGES,
-                            Pick::THREADS, Pick::SM_THREADS / Pick::THREADS>;
-    const int ring_bytes = Pick::STAGES * Pick::TILE_ROWS * size * 4;
-    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, ring_bytes);
-    kernel<<<dim3(Pick::CTAS, value_heads, batch), Pick::THREADS, ring_bytes>>>(arguments...);
-  });
+  const auto sizes = gdn_decode::launch(shape);
+  return sizes && gdn_decode::dispatch(shape, [&](auto pick) {
+           using Pick = decltype(pick);
+           const auto kernel =
+               kernels::gdn_decode<bf16, Pick::CTAS, Pick::EARLY_GATES, Pick::TILE_ROWS,
+                                   Pick::STAGES, Pick::THREADS, Pick::SM_THREADS / Pick::THREADS>;
+           const dim3 grid(sizes->grid[0], sizes->grid[1], sizes->grid[2]);
+           cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                sizes->shared_memory);
+           kernel<<<grid, sizes->block[0], sizes->shared_memory>>>(arguments...);
+         });
 }
 
 template <typename T>
@@ -96,8 +98,9 @@ int main(int count, char** words) {
     const int batch = std::atoi(words[i]);
     const auto variant = gdn_decode::select({batch});
     const bool is_right = batch > 0 && step_is_right(batch);
-    std::printf("batch %d: variant %d, %s\n", batch, variant ? variant->index : -1,
-                is_right ? "verified" : "FAILED");
+    std::printf("batch %d: variant %d, %s%s\n", batch, variant ? variant->index : -1,
+                is_right ? "verified" : "FAILED",
+                gdn_decode::covers({batch}) ? "" : " (beyond what was measured)");
     all_right = all_right && is_right;
   }
   return all_right ? 0 : 1;

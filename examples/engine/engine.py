@@ -14,7 +14,8 @@ import cupy as cp
 
 ROOT = Path(__file__).resolve().parents[2]
 # An engine would keep the module in its package, and import it.
-select = runpy.run_path(str(ROOT / "results/h100/gdn_decode_table.py"))["select"]
+table = runpy.run_path(str(ROOT / "results/h100/gdn_decode_table.py"))
+select, launch = table["select"], table["launch"]
 
 HEADS, VALUE_HEADS, SIZE = 16, 32, 128
 
@@ -30,16 +31,17 @@ def compiled(source: str, entry: str, shared_bytes: int = 0) -> Any:
 
 
 def decode(batch: int, arguments: tuple[Any, ...]) -> dict[str, int]:
-    pick = select(batch=batch, heads=HEADS, value_heads=VALUE_HEADS)
+    shape = {"batch": batch, "heads": HEADS, "value_heads": VALUE_HEADS}
+    pick = select(**shape)
     if pick is None:
         raise ValueError(f"no variant is valid at batch {batch}")
     p: dict[str, int] = pick["parameters"]
     knobs = [p[name] for name in ("CTAS", "EARLY_GATES", "TILE_ROWS", "STAGES", "THREADS")]
     knobs.append(p["SM_THREADS"] // p["THREADS"])
     entry = f"gdn_decode<bf16, {', '.join(str(knob).lower() for knob in knobs)}>"
-    ring_bytes = p["STAGES"] * p["TILE_ROWS"] * SIZE * 4
-    kernel = compiled("decode.cu", entry, ring_bytes)
-    kernel((p["CTAS"], VALUE_HEADS, batch), (p["THREADS"],), arguments, shared_mem=ring_bytes)
+    sizes = launch(**shape)
+    kernel = compiled("decode.cu", entry, sizes["shared_memory"])
+    kernel(sizes["grid"], sizes["block"], arguments, shared_mem=sizes["shared_memory"])
     return p
 
 

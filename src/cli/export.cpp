@@ -4,6 +4,7 @@
 #include "cli/output_paths.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
+#include "dispatch/coverage.hpp"
 #include "dispatch/explain.hpp"
 #include "dispatch/export/moe_configs.hpp"
 #include "dispatch/fit/conditions.hpp"
@@ -28,7 +29,7 @@ struct ExportFlags {
   Strings results;
   std::string format;
   std::string output;
-  double max_regret = 0.02;
+  std::optional<double> max_regret;
   std::size_t max_variants = 0;
   std::string keep;
   std::string space;
@@ -58,6 +59,7 @@ Table read_kept_table(const std::string& file, Pool& pool) {
   }
   for (Results& device : pool.devices) {
     device.default_shape = *in_order_of(table.axes, device.default_shape);
+    device.ranges = in_order_of(table.axes, std::move(device.ranges));
     for (ShapeResult& shape : device.shapes) shape.shape = *in_order_of(table.axes, shape.shape);
     if (table.find(device.environment.device) == nullptr) {
       pool.warnings.push_back(
@@ -128,13 +130,14 @@ ExitCode export_table(const ExportFlags& flags) {
   if (!flags.keys.empty() && !is_moe)
     throw InputError("--key is for the formats vllm and sglang; leave it out");
   std::vector<ResultsFile> inputs;
-  for (const std::string& file : flags.results)
-    inputs.push_back({file, read_results(file, Builds::dropped)});
+  for (const std::string& file : flags.results) inputs.push_back({file, read_results(file)});
   Pool pool = pool_results(std::move(inputs), flags.allow_mixed);
 
   const bool looks_up_nearest = is_moe || format == ExportFormat::wisdom;
-  FitOptions options{
-      .max_regret = flags.max_regret, .strict = flags.strict, .exact_rules = !looks_up_nearest};
+  FitOptions options{.strict = flags.strict,
+                     .exact_rules = !looks_up_nearest,
+                     .bounds_scattered_shapes = flags.max_regret.has_value()};
+  if (flags.max_regret) options.max_regret = *flags.max_regret;
   if (flags.max_variants > 0) options.max_variants = flags.max_variants;
   std::optional<Table> kept;
   if (!flags.keep.empty()) options.keep = &kept.emplace(read_kept_table(flags.keep, pool));
@@ -156,6 +159,15 @@ ExitCode export_table(const ExportFlags& flags) {
                   : render(flags, unfolded ? *unfolded : pool, fitted.table),
               flags, looks_up_nearest);
 
+  if (!looks_up_nearest && !lists_all) {
+    for (std::string& warning : warnings_of_multiples(fitted.table))
+      pool.warnings.push_back(std::move(warning));
+  }
+  const auto has_ranges = [](const Results& device) { return !range_boxes(device).empty(); };
+  if (flags.max_regret && !looks_up_nearest &&
+      std::any_of(pool.devices.begin(), pool.devices.end(), has_ranges))
+    pool.warnings.emplace_back(
+        "--max-regret bounds only listed shapes; ranges are fitted for their mean");
   for (const std::string& warning : pool.warnings) print_note("warning: " + warning);
   if (format == ExportFormat::t4 || format == ExportFormat::gbench) return ExitCode::done;
   const std::string words = explain(fitted);
@@ -178,9 +190,9 @@ Subcommand export_subcommand() {
           text_flag("-o,--output", given->output, "PATH",
                     "File or folder (default: standard output)"),
           share_flag("--max-regret", given->max_regret,
-                     "How much slower than the best a pick may be (default: 2%)"),
+                     "How much slower than the best a pick may be at a listed shape (default: 2%)"),
           number_flag("--max-variants", given->max_variants, 1, 1'000'000, "K",
-                      "Use only the K variants that lose least"),
+                      "Use only the K variants that lose least (default for ranges: 24)"),
           text_flag("--keep", given->keep, "TABLE",
                     "Hold this table's picks until they are clearly beaten"),
           text_flag("--namespace", given->space, "NAME", "cpp: default, the kernel's name"),

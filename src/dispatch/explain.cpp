@@ -70,14 +70,14 @@ std::string need_in_words(Needs needs) {
   return join(needs.shared, " && ");
 }
 
-Strings regret_lines(const DeviceTable& device, double bound) {
+Strings regret_lines(const DeviceTable& device, std::optional<double> bound) {
   const MeasuredShape* worst = nullptr;
   const auto regret = [](const MeasuredShape* shape) {
     return regret_of(shape->pick_us, shape->winner_us);
   };
   Mean mean;
   for (const MeasuredShape& shape : device.shapes) {
-    if (!shape.pick) continue;
+    if (!shape.pick || shape.pick_us == 0) continue;
     if (worst == nullptr || regret(&shape) > regret(worst)) worst = &shape;
     mean.add(regret(&shape), shape.weight.value_or(1));
   }
@@ -87,12 +87,69 @@ Strings regret_lines(const DeviceTable& device, double bound) {
   Strings lines = {fmt::format("Regret: {}mean {:.2f}%, worst {:.2f}%{}",
                                worst->weight ? "weighted " : "", 100 * mean.value(),
                                100 * regret(worst), place)};
-  if (!is_within(worst->pick_us, worst->winner_us, bound, 0)) {
+  if (bound && !is_within(worst->pick_us, worst->winner_us, *bound, 0)) {
     lines.push_back(
         fmt::format("  That is past {:g}%: a tie, two ticks of the timer, or the price of "
                     "--max-variants or of conditions.",
-                    100 * bound));
+                    100 * *bound));
   }
+  return lines;
+}
+
+std::string expectation_line(const DeviceTable& device) {
+  if (!device.expected)
+    return "Between shapes: no estimate, as the shapes are too few or leave no gaps";
+  return fmt::format(
+      "Between shapes: expect a mean regret of {:.2f}%, and {:.1f}% at the 95th percentile; one "
+      "variant everywhere loses {:.2f}%",
+      100 * device.expected->mean, 100 * device.expected->p95,
+      100 * device.expected->single_variant_mean);
+}
+
+// "blocks, tokens, waves": the names that the costs read.
+std::string cost_line(const DeviceTable& device) {
+  std::set<std::string> names;
+  for (const Cost& cost : device.costs) {
+    for (const auto& feature : cost.features) {
+      // The second of a kind is numbered.
+      const std::string& name = feature.first;
+      const bool is_numbered = name.size() > 2 && name[name.size() - 2] == '_' &&
+                               names.contains(name.substr(0, name.size() - 2));
+      if (!is_numbered) names.insert(name);
+    }
+  }
+  return "The costs are formulas of: " + join({names.begin(), names.end()});
+}
+
+// Rules with costs name several variants each, so those are listed once and then go by number.
+Strings rule_lines(const DeviceTable& device, const Bindings& axes) {
+  Strings lines;
+  const bool by_number = !device.costs.empty();
+  for (std::size_t i = 0; by_number && i < device.variants.size(); ++i) {
+    lines.push_back(
+        fmt::format("  {:>3} {}{}", fmt::format("#{}", i), device.variants[i].name.text(),
+                    device.variants[i].own_tolerance.empty() ? "" : " (own tolerance)"));
+  }
+  const auto numbers = [](const Rule& rule) {
+    std::string text = rule.costs.empty() ? "" : "cheapest of ";
+    for (std::size_t i = 0; i < rule.picks.size(); ++i)
+      text += fmt::format("{}#{}",
+                          i == 0                  ? ""
+                          : i < rule.costs.size() ? " "
+                                                  : ", else ",
+                          rule.picks[i]);
+    return Strings{rule.picks.empty() ? "nothing" : text};
+  };
+  const std::span shown(device.rules.data(), std::min(device.rules.size(), most_rules_shown));
+  std::size_t width = 0;
+  for (const Rule& rule : shown) width = std::max(width, when_in_words(rule, axes).size() + 1);
+  for (const Rule& rule : shown) {
+    std::string label = when_in_words(rule, axes) + ":";
+    for (const std::string& pick : by_number ? numbers(rule) : picks_in_words(rule, device))
+      lines.push_back(fmt::format("  {:<{}} {}", std::exchange(label, ""), width, pick));
+  }
+  if (shown.size() < device.rules.size())
+    lines.push_back(fmt::format("  and {} more", device.rules.size() - shown.size()));
   return lines;
 }
 
@@ -126,6 +183,10 @@ Strings finding_lines(const Findings& findings, const DeviceTable& device) {
                       ? fmt::format("Gain over the best single variant: {:.3f}x ({})",
                                     findings.gain_over_single, findings.best_single->text())
                       : "No single variant is known to work at every shape");
+  if (const auto& over = findings.over_baseline) {
+    lines.push_back(fmt::format("Gain over the baseline: {:.3f}x; its pick is kept at {} of {}",
+                                over->gain, over->kept, count_of(over->shapes, "shape")));
+  }
   if (!findings.never_win.empty())
     lines.push_back("Never wins: " + some_of(findings.never_win, 20));
   Strings suspects;
@@ -165,13 +226,16 @@ std::string when_in_words(const Rule& rule, const Bindings& axes) {
 Strings picks_in_words(const Rule& rule, const DeviceTable& device) {
   const Needs needs = needs_of(rule, device);
   const std::size_t count = rule.picks.size();
-  const std::size_t shown = count > most_picks_shown + 1 ? most_picks_shown : count;
+  const std::size_t shown =
+      std::max(rule.costs.size(), count > most_picks_shown + 1 ? most_picks_shown : count);
   Strings lines;
   for (std::size_t i = 0; i < shown; ++i) {
     const TableVariant& variant = device.variants[rule.picks[i]];
+    const char* lead =
+        i < rule.costs.size() ? (i == 0 ? "the cheapest of " : "and ") : (i == 0 ? "" : "else ");
     // The last pick's requirements are printed separately, as shapes that the rule does not cover.
     const bool has_condition = i + 1 < count && !needs.own[i].empty();
-    lines.push_back((i == 0 ? "" : "else ") + variant.name.text() +
+    lines.push_back(lead + variant.name.text() +
                     (has_condition ? ", if " + shorten(needs.own[i], longest_condition) : "") +
                     (variant.own_tolerance.empty() ? "" : " (own tolerance)"));
   }
@@ -181,7 +245,17 @@ Strings picks_in_words(const Rule& rule, const DeviceTable& device) {
 
 Strings assessment(const Fitted& fitted, std::size_t position) {
   const DeviceTable& device = fitted.table.devices[position];
-  Strings lines = regret_lines(device, fitted.table.max_regret);
+  Strings lines = regret_lines(device, fitted.findings[position].is_dense
+                                           ? std::nullopt
+                                           : std::optional(fitted.table.max_regret));
+  if (!lines.empty()) lines.push_back(expectation_line(device));
+  if (device.expected && device.expected->mean > device.expected->single_variant_mean &&
+      !fitted.findings[position].is_dense) {
+    lines.emplace_back(
+        "  The shapes are too far apart to show that these rules hold between them; try run "
+        "--refine, or a range.");
+  }
+  if (!device.costs.empty()) lines.insert(lines.begin(), cost_line(device));
   if (!fitted.table.conditions.empty())
     lines.push_back("Each regret is the worst over the conditions: " +
                     join(fitted.table.conditions));
@@ -204,18 +278,7 @@ std::string explain(const Fitted& fitted) {
                                 device.environment.device, count_of(device.rules.size(), "rule"),
                                 count_of(device.variants.size(), "variant"),
                                 count_of(device.shapes.size(), "shape")));
-    const std::span shown(device.rules.data(), std::min(device.rules.size(), most_rules_shown));
-    std::size_t width = 0;
-    for (const Rule& rule : shown)
-      width = std::max(width, when_in_words(rule, table.axes).size() + 1);
-    for (const Rule& rule : shown) {
-      std::string label = when_in_words(rule, table.axes) + ":";
-      for (const std::string& pick : picks_in_words(rule, device)) {
-        lines.push_back(fmt::format("  {:<{}} {}", std::exchange(label, ""), width, pick));
-      }
-    }
-    if (shown.size() < device.rules.size())
-      lines.push_back(fmt::format("  and {} more", device.rules.size() - shown.size()));
+    for (const std::string& line : rule_lines(device, table.axes)) lines.push_back(line);
     for (const std::string& line : assessment(fitted, i)) lines.push_back(line);
   }
   for (std::string& line : lines) line = single_line(line);

@@ -97,7 +97,7 @@ void warn_of_checks(const ResultsFile& file, Strings& warnings) {
   }
 }
 
-// From here on, only `certified == false` keeps a variant out of a table.
+// From here on, only `certified == false` keeps a variant from being picked at a shape.
 void mark_uncertified(std::vector<ShapeResult>& shapes) {
   for (ShapeResult& shape : shapes) {
     for (VariantResult& variant : shape.variants) {
@@ -107,6 +107,15 @@ void mark_uncertified(std::vector<ShapeResult>& shapes) {
 }
 
 }  // namespace
+
+std::vector<Region> in_order_of(const Bindings& axes, std::vector<Region> regions) {
+  for (Region& region : regions) {
+    for (AxisRange& range : region.ranges)
+      range.axis = position_of(region.corner[range.axis].name, axes);
+    region.corner = in_order_of(axes, region.corner).value();
+  }
+  return regions;
+}
 
 std::vector<std::size_t> varying_axes(const Pool& pool) {
   const Bindings& first = pool.devices[0].shapes[0].shape;
@@ -144,6 +153,7 @@ Pool pool_results(std::vector<ResultsFile> files, bool allow_mixed) {
   const Bindings axes = files[0].results.default_shape;
   for (auto& [name, results] : files) {
     std::vector<ShapeResult> shapes = std::exchange(results.shapes, {});
+    const std::vector<Region> regions = in_order_of(axes, std::exchange(results.ranges, {}));
     if (results.certification) mark_uncertified(shapes);
     if (pool.devices.empty() ||
         pool.devices.back().environment.device != results.environment.device) {
@@ -151,6 +161,10 @@ Pool pool_results(std::vector<ResultsFile> files, bool allow_mixed) {
     }
     Results& device = pool.devices.back();
     device.default_shape = axes;
+    for (const Region& region : regions) {
+      if (std::count(device.ranges.begin(), device.ranges.end(), region) == 0)
+        device.ranges.push_back(region);
+    }
     device.verified = device.verified && results.verified;
     if (!results.certification) device.certification.reset();
     add_implementations(results.implementations, device.implementations);

@@ -16,6 +16,9 @@ struct Pool {
 /// modes, timers, sources or configs. Of a shape measured twice, the later run counts.
 Pool pool_results(std::vector<ResultsFile> files, bool allow_mixed);
 
+/// The same regions, with their axes in the order of `axes`.
+std::vector<Region> in_order_of(const Bindings& axes, std::vector<Region> regions);
+
 /// The positions of the axes that have more than one value.
 std::vector<std::size_t> varying_axes(const Pool& pool);
 

@@ -4,22 +4,51 @@
 
 namespace ksweep {
 
+std::vector<Expr> TableVariant::all_requirements() const {
+  std::vector<Expr> all = require;
+  all.insert(all.end(), remote_limits.begin(), remote_limits.end());
+  return all;
+}
+
 bool TableVariant::is_valid(const Scope& shape) const {
-  return std::all_of(require.begin(), require.end(),
-                     [&](const Expr& one) { return holds_safely(one, shape); });
+  const auto holds = [&](const Expr& one) { return holds_safely(one, shape); };
+  return std::all_of(require.begin(), require.end(), holds) &&
+         std::all_of(remote_limits.begin(), remote_limits.end(), holds);
 }
 
 bool AxisTest::holds(const Value& value) const {
   if (const auto* number = std::get_if<std::int64_t>(&value)) {
-    return *number >= least.value_or(*number) && *number <= most.value_or(*number);
+    return *number >= least.value_or(*number) && *number <= most.value_or(*number) &&
+           *number % step == 0;
   }
   const auto& text = std::get<std::string>(value);
   return is ? text == *is : std::find(is_not.begin(), is_not.end(), text) == is_not.end();
 }
 
-bool Rule::covers(const Bindings& shape) const {
-  return std::all_of(when.begin(), when.end(),
+bool all_hold(const AxisTests& tests, const Bindings& shape) {
+  return std::all_of(tests.begin(), tests.end(),
                      [&](const auto& test) { return test.second.holds(shape[test.first].value); });
+}
+
+AxisTests tests_for(const Bindings& shape, const Strings& conditions) {
+  AxisTests tests;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (contains(conditions, shape[axis].name)) continue;
+    const auto* number = std::get_if<std::int64_t>(&shape[axis].value);
+    tests[axis] = number != nullptr ? AxisTest{*number, *number}
+                                    : AxisTest{.is = to_token(shape[axis].value)};
+  }
+  return tests;
+}
+
+std::int64_t Cost::at(Scope shape) const {
+  try {
+    for (const auto& [name, formula] : features)
+      shape.set(name, as_integer(evaluate(formula, shape)));
+    return as_integer(evaluate(time, shape));
+  } catch (const ExprError&) {
+    return INT64_MAX;
+  }
 }
 
 RuleIndex::RuleIndex(const std::vector<Rule>& rules) {
@@ -60,18 +89,29 @@ const Rule* RuleIndex::find(const std::vector<Rule>& rules, const Bindings& shap
 
 std::optional<std::size_t> select_among(const std::vector<Rule>& rules,
                                         const std::vector<TableVariant>& variants,
-                                        const Bindings& shape, const RuleIndex& index) {
+                                        const Bindings& shape, const RuleIndex& index,
+                                        const std::vector<Cost>& costs) {
   const Rule* rule = index.find(rules, shape);
   if (rule == nullptr) return std::nullopt;
   const Scope scope = scope_of(shape);
-  for (const std::size_t pick : rule->picks) {
+  std::vector<std::pair<std::int64_t, std::size_t>> order;
+  for (std::size_t i = 0; i < rule->picks.size(); ++i)
+    order.emplace_back(i < rule->costs.size() ? costs[rule->costs[i]].at(scope) : INT64_MAX, i);
+  std::sort(order.begin(), order.end());
+  for (const auto& place : order) {
+    const std::size_t pick = rule->picks[place.second];
     if (variants[pick].is_valid(scope)) return pick;
   }
   return std::nullopt;
 }
 
 std::optional<std::size_t> DeviceTable::select(const Bindings& shape) const {
-  return select_among(rules, variants, shape, index);
+  return select_among(rules, variants, shape, index, costs);
+}
+
+bool DeviceTable::covers(const Bindings& shape) const {
+  return std::any_of(covered.begin(), covered.end(),
+                     [&](const AxisTests& box) { return all_hold(box, shape); });
 }
 
 const DeviceTable* Table::find(std::string_view device) const {
@@ -101,6 +141,12 @@ Bindings without_conditions(Bindings shape, const Strings& conditions, const Bin
       value = *find_value(defaults, axis);
   }
   return shape;
+}
+
+std::size_t position_of(const std::string& axis, const Bindings& axes) {
+  return std::find_if(axes.begin(), axes.end(),
+                      [&](const Binding& one) { return one.name == axis; }) -
+         axes.begin();
 }
 
 Scope scope_of(const Bindings& shape) {

@@ -14,7 +14,7 @@ struct CodeHelper {
   std::string_view python;
 };
 
-inline constexpr std::array<CodeHelper, 14> code_helpers = {{
+inline constexpr std::array<CodeHelper, 15> code_helpers = {{
     {"fail",
      {},
      "constexpr int fail() { return ok = false; }",
@@ -43,6 +43,11 @@ inline constexpr std::array<CodeHelper, 14> code_helpers = {{
      "constexpr Int divide(Int a, Int b) {\n"
      "    return b == 0 || (b == -1 && a == INT64_MIN) ? fail() : a / b;\n  }",
      "def _divide(a, b):\n    return _fit(a // b if (a < 0) == (b < 0) else -(-a // b))"},
+    // For operands known to fit 32 bits, which many CPUs divide several times faster.
+    {"divide_small",
+     {},
+     "constexpr Int divide_small(Int a, Int b) { return std::uint32_t(a) / std::uint32_t(b); }",
+     ""},
     {"modulo",
      {"divide"},
      "constexpr Int modulo(Int a, Int b) { return a - divide(a, b) * b; }",

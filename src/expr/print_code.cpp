@@ -131,6 +131,42 @@ CodePrinter::Code CodePrinter::print_binary(Op op, const Code& a, const Code& b)
   return call(helpers.at(op), Kind::integer, {a, b});
 }
 
+// Nothing unless the operation is certain to give the same in both languages.
+std::optional<CodePrinter::Code> CodePrinter::print_unchecked(const Expr& expr,
+                                                              const std::vector<Code>& operands) {
+  const Op op = expr->op;
+  const bool divides =
+      op == Op::divide || op == Op::remainder || op == Op::ceil_div || op == Op::round_up;
+  if (bounds_.empty() || !(divides || op == Op::add || op == Op::subtract || op == Op::multiply) ||
+      bounds_of(expr, bounds_).may_fail)
+    return std::nullopt;
+  const bool is_cpp = language_ == Language::cpp;
+  std::string a = as(Kind::integer, operands[0]);
+  const std::string b = as(Kind::integer, operands[1]);
+  // C++ would take literals, and choices between them, as 32 bits.
+  const auto may_be_narrow = [](const Expr& one) {
+    return one->op == Op::literal || one->op == Op::choose;
+  };
+  if (is_cpp && may_be_narrow(expr->operands[0]) && (divides || may_be_narrow(expr->operands[1])))
+    a = "Int(" + a + ")";
+  if (!divides) return Code{fmt::format("({} {} {})", a, spelling_of(op), b), Kind::integer};
+
+  const Bounds divisor = bounds_of(expr->operands[1], bounds_);
+  const std::int64_t largest = std::max(bounds_of(expr->operands[0], bounds_).most, divisor.most);
+  if (largest > INT64_MAX / 2) return std::nullopt;
+  if (op == Op::remainder) return Code{fmt::format("({} % {})", a, b), Kind::integer};
+  const bool is_fixed = divisor.least == divisor.most;
+  if (op != Op::divide) {
+    a = is_fixed ? fmt::format("({} + {})", a, divisor.most - 1)
+                 : fmt::format("({} + {} - 1)", a, b);
+  }
+  Code code{fmt::format("({} {} {})", a, is_cpp ? "/" : "//", b), Kind::integer};
+  if (is_cpp && !is_fixed && largest <= INT32_MAX)
+    code = call("divide_small", Kind::integer, {{a, Kind::integer}, {b, Kind::integer}});
+  if (op == Op::round_up) code.text = fmt::format("({} * {})", code.text, b);
+  return code;
+}
+
 CodePrinter::Code CodePrinter::print(const Expr& expr) {
   if (expr->op == Op::literal) {
     constexpr std::array kinds = {Kind::integer, Kind::real, Kind::truth, Kind::text};
@@ -150,6 +186,7 @@ CodePrinter::Code CodePrinter::print(const Expr& expr) {
                         as(Kind::truth, operands[0]), as(kind, operands[1]), as(kind, operands[2])),
             kind};
   }
+  if (const auto code = print_unchecked(expr, operands)) return *code;
   if (operands.size() == 1) return print_unary(expr->op, operands[0]);
   Code code = operands[0];
   for (std::size_t i = 1; i < operands.size(); ++i)
@@ -158,6 +195,19 @@ CodePrinter::Code CodePrinter::print(const Expr& expr) {
 }
 
 std::string CodePrinter::condition(const Expr& expr) { return as(Kind::truth, print(expr)); }
+
+std::string CodePrinter::integer(const Expr& expr) { return as(Kind::integer, print(expr)); }
+
+void CodePrinter::define(const std::string& name, const std::string& spelling, Bounds bounds) {
+  names_[name] = {spelling};
+  bounds.may_fail = false;
+  bounds_[name] = bounds;
+}
+
+void CodePrinter::forget() {
+  names_ = given_;
+  bounds_.clear();
+}
 
 std::string CodePrinter::helpers() const {
   std::set<std::string> needed = used_;

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "expr/syntax.hpp"
+#include "expr/bounds.hpp"
 
 namespace ksweep {
 
@@ -22,10 +22,20 @@ class CodePrinter {
   };
 
   CodePrinter(Language language, std::map<std::string, Name> names)
-      : language_(language), names_(std::move(names)) {}
+      : language_(language), given_(std::move(names)), names_(given_) {}
 
   /// Throws ExprError for an unknown name, or a string in the place of a number.
   std::string condition(const Expr& expr);
+
+  /// The same for an integer.
+  std::string integer(const Expr& expr);
+
+  /// From now on `name` is an integer within these bounds. Arithmetic that the bounds show to be
+  /// safe needs no helper.
+  void define(const std::string& name, const std::string& spelling, Bounds bounds);
+
+  /// Takes back all definitions.
+  void forget();
 
   /// The definitions of the helpers that the conditions so far call.
   std::string helpers() const;
@@ -42,11 +52,14 @@ class CodePrinter {
   Code call(const std::string& helper, Kind kind, const std::vector<Code>& operands);
   Code infix(const Code& a, std::string_view spelling, const Code& b, Kind operands,
              Kind result) const;
+  std::optional<Code> print_unchecked(const Expr& expr, const std::vector<Code>& operands);
   Code print_unary(Op op, const Code& a);
   Code print_binary(Op op, const Code& a, const Code& b);
 
   Language language_;
+  std::map<std::string, Name> given_;
   std::map<std::string, Name> names_;
+  NameBounds bounds_;
   std::set<std::string> used_;
 };
 

@@ -313,7 +313,7 @@ Results StoredFile::take_results(EmptyShard empty_shard) {
       auto ordered = in_order_of(defaults, shape);
       if (!ordered) refuse_axes(defaults, shape);
       shape = std::move(*ordered);
-      if (builds_ == Builds::kept)
+      if (builds_ == Builds::kept && !member_or_empty(root_, "builds").empty())
         attach_builds(build_positions_[i], member_or_empty(root_, "builds"), results.shapes[i]);
     });
   }

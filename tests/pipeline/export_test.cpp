@@ -1,5 +1,6 @@
 // `ksweep export` as a program, and each format by its consumer's rules.
 
+#include "dispatch/export/formats.hpp"
 #include "results/read_results.hpp"
 #include "results/write_results.hpp"
 #include "support/error.hpp"
@@ -71,6 +72,10 @@ TEST_F(Exporting, TheTableMeetsItsSchema) {
   Json table = export_as("table").results;
   EXPECT_TRUE(is_valid("out.json"));
   EXPECT_TRUE(is_valid(project_file("results/h100/gdn_decode_table.json")));
+  store(tiled_results(random, 120, 0.01));
+  EXPECT_EQ(export_as("table").results["format"], 2);
+  EXPECT_TRUE(is_valid("out.json"));
+  EXPECT_EQ(table["format"], 1);
   table["devices"]["Card"]["rules"][0].erase("picks");
   EXPECT_FALSE(is_valid(box.write("bad.json", table.dump())));
 }
@@ -116,6 +121,38 @@ TEST_F(Exporting, AShapeWithNothingValidIsListedAndFailsTheGate) {
   EXPECT_EQ(ran.code, 1);
   EXPECT_THAT(ran.output, HasSubstr("Gap: no valid variant at n=2"));
   EXPECT_TRUE(ran.results["devices"]["Card"]["shapes"][1]["pick"].is_null());
+}
+
+TEST_F(Exporting, WarnsOfAnAxisSeenOnlyAtMultiples) {
+  const auto words_for = [&](const std::vector<Value>& sizes, const Strings& require) {
+    store(planted_results(
+        grid_of({{"n", sizes}}), 1, [](auto&, auto) { return 5.0; }, require));
+    return export_as("table").output;
+  };
+  const auto warns = HasSubstr("warning: n was verified only at multiples of 32");
+  EXPECT_THAT(words_for({32, 96, 4096}, {}), warns);
+  EXPECT_THAT(words_for({32, 96, 4096}, {"n % 8 == 0"}), warns);
+  EXPECT_THAT(words_for({32, 96, 4096}, {"n % 32 == 0"}), Not(HasSubstr("multiples")));
+  EXPECT_THAT(words_for({32, 97, 4096}, {}), Not(HasSubstr("multiples")));
+}
+
+TEST_F(Exporting, NoMisplacedValueInATableWithCostsIsAnInternalError) {
+  std::mt19937 random(33);
+  Table table = fit({tiled_results(random, 120, 0.01)}, {.cross_validates = false}).table;
+  table.devices[0].shapes.resize(1);
+  const Json whole = Json::parse(table_json(table));
+  int refused = 0;
+  for (int trial = 0; trial < 200; ++trial) {
+    Json file = whole;
+    replace_any_value(file, random);
+    try {
+      const Table read = read_table(box.write("mutated.json", file.dump()));
+      read.pick_at(read.devices[0], tiled_shape(random));
+    } catch (const InputError&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 50);
 }
 
 TEST_F(Exporting, MoeConfigsAreNamedAndKeyedAsEachEngineReadsThem) {

@@ -87,6 +87,82 @@ TEST_F(GeneratedCode, AgreesWithTheTableOnRandomShapes) {
   expect_agreement(tables, shapes);
 }
 
+TEST_F(GeneratedCode, AgreesWithTablesThatHaveCosts) {
+  std::mt19937 random(22);
+  Results results = tiled_results(random, 200, 0.01);
+  results.implementations[0].require = {"V != 1 || n % 2 == 0", "V != 4 || layout != 'b'"};
+  results.default_shape.push_back({"layout", "a"});
+  for (ShapeResult& shape : results.shapes)
+    shape.shape.push_back({"layout", random() % 2 == 0 ? "a" : "b"});
+  const Table table = fit({results}, {.cross_validates = false}).table;
+  ASSERT_FALSE(table.devices[0].costs.empty());
+
+  std::vector<Bindings> shapes;
+  while (shapes.size() < 600) {
+    Bindings& shape = shapes.emplace_back(random_shape(random));
+    if (random() % 4 != 0) std::ranges::copy(tiled_shape(random), shape.begin());
+  }
+  expect_agreement({table}, shapes);
+}
+
+// Within the bounds that its features set, a cost is written without checks.
+TEST_F(GeneratedCode, CostsAgreeAtTheEdgesOfTheirBoundsAndWhereTheyFail) {
+  const Bindings axes = {{"m", 1}, {"n", 1}, {"layout", "a"}};
+  const auto cost = [](const std::string& time) {
+    return Cost{{{"m", parse_expression("min(max(m, 0), 5000000000)")},
+                 {"small", parse_expression("min(max(n, 1), 50)")}},
+                parse_expression(time)};
+  };
+  std::vector<Table> tables;
+  for (const char* time :
+       {"m / small % 9", "ceil_div(m, small) % 9", "round_up(m, 7) - m", "ceil_div(40, small)",
+        "round_up(20, small) - 20", "(m > 9 ? 2000000000 : 1) * (small > 7 ? 3 : 2) / 1000000000",
+        "m * m % 9", "8 / n", "ceil_div(2147483647, small + 1) % 9", "(small - 9) / 2",
+        "8 * (layout == 'a')"}) {
+    DeviceTable device{{"cuda", "Card", "", ""},
+                       {{{"impl", {{"V", 0}}}}, {{"impl", {{"V", 1}}}}},
+                       {{.picks = {0, 1}, .costs = {0, 1}}}};
+    device.costs = {cost(time), cost("4")};
+    tables.push_back({"k", axes, 0, true, {}, {device}});
+  }
+  const std::vector<Value> sizes = {INT64_MIN, -7, 0, 1, 2, 7, 10, 49, std::int64_t{1} << 32,
+                                    INT64_MAX};
+  expect_agreement(tables, grid_of({{"m", sizes}, {"n", sizes}, {"layout", {"a", "d"}}}));
+}
+
+TEST_F(GeneratedCode, TellsWhatIsCoveredAndHowToLaunch) {
+  Results results = planted_results(grid_of({{"n", {64, 4096}}, {"type", {"f16", "f32"}}}), 1,
+                                    [](auto&, auto) { return 5.0; });
+  results.environment.facts = {{"device.sm_count", 10}, {"device.arch", 90}};
+  results.implementations[0].launches = {
+      {"first<{type}>", {"min(n, blocks_per_sm * device.sm_count)"}, {"256"}, {}, "n"},
+      {"second", {"2", "n"}, {"32", "4"}, {"2"}},
+      {"third", {"a_yield"}, {"32"}}};
+  for (ShapeResult& shape : results.shapes) {
+    const std::string type = to_token(shape.shape[1].value);
+    shape.variants[0].builds = {{"impl", type, {}, Resources{type == "f16" ? 32 : 128}}};
+  }
+  const Table table = fit({results}).table;
+  box.write("table.hpp", cpp_header(table, "t"));
+  box.write("table.py", python_module(table));
+  run_cpp(R"(#include "table.hpp"
+    static_assert(t::covers({100, "f32"}) && !t::covers({63}) && !t::covers({4097}) &&
+                  !t::covers({100, "f64"}) && !t::covers({100, "f32", "another card"}));
+    static_assert(t::launch({999, "f16"})->grid[0] == 80 && t::launch({999, "f32"})->grid[0] == 20 &&
+                  t::launch({60000, "f16"})->grid[0] == 30 && t::launch({999})->shared_memory == 999);
+    constexpr auto second = *t::launch({7}, 1);
+    static_assert(second.grid[1] == 7 && second.grid[2] == 1 && second.block[1] == 4 && second.cluster[0] == 2);
+    static_assert(!t::launch({7}, 2) && !t::launch({7}, 3) && !t::launch({65536}));
+    int main() {})");
+  EXPECT_EQ(run_python(R"(from table import covers, launch
+print(covers(n=100, type="f32"), covers(n=63), covers(n=100, type="f64"), covers(device="another card"))
+print(launch(n=999, type="f32")["grid"], launch(2, n=7), launch(n=65536))
+print(launch(1, n=7))
+)"),
+            "True False False False\n(20, 1, 1) None None\n"
+            "{'grid': (2, 7, 1), 'block': (32, 4, 1), 'cluster': (2, 1, 1), 'shared_memory': 0}\n");
+}
+
 TEST_F(GeneratedCode, FollowsCAndTakesOverflowAsFalse) {
   const Strings conditions = {"m / n == -1",
                               "m % n < 0",

@@ -1,5 +1,7 @@
 #include "support/planted.hpp"
 
+#include <cmath>
+
 #include "expr/parse.hpp"
 
 namespace ksweep::test {
@@ -109,6 +111,39 @@ Results random_results(std::mt19937& random) {
     std::erase_if(shape.variants, [&](const VariantResult& /*one*/) { return random() % 30 == 0; });
     if (shape.winner && shape.find(shape.winner->name) == nullptr) shape.winner.reset();
   }
+  return results;
+}
+
+Bindings tiled_shape(std::mt19937& random) {
+  const auto size = [&] {
+    return static_cast<std::int64_t>(std::exp2(static_cast<double>(random() % 12'001) / 1000));
+  };
+  return {{"m", size()}, {"n", size()}};
+}
+
+double tiled_us(const Bindings& shape, std::int64_t variant) {
+  const double rows = 8 << variant % 3;
+  const double columns = 16 << variant / 3;
+  const double tiles = std::ceil(axis(shape, "m") / rows) * std::ceil(axis(shape, "n") / columns);
+  return 2 + std::ceil(tiles / 12) * (rows * columns + 150) / 100;
+}
+
+Results tiled_results(std::mt19937& random, std::size_t shapes, double noise) {
+  std::map<std::string, Bindings> distinct;
+  while (distinct.size() < shapes) {
+    const Bindings shape = tiled_shape(random);
+    distinct[describe(shape)] = shape;
+  }
+  std::vector<Bindings> listed;
+  for (const auto& one : distinct) listed.push_back(one.second);
+  std::normal_distribution<double> normal;
+  Results results =
+      planted_results(listed, tiled_variants, [&](const Bindings& shape, std::int64_t v) {
+        return tiled_us(shape, v) * (1 + noise * normal(random));
+      });
+  results.environment.facts = {{"device.sm_count", 12}};
+  results.implementations[0].launches = {
+      {"tiles", {"ceil_div(m, 8 << V % 3)", "ceil_div(n, 16 << V / 3)"}, {"128"}}};
   return results;
 }
 

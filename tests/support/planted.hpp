@@ -23,6 +23,14 @@ Results planted_results(const std::vector<Bindings>& shapes, std::int64_t varian
 Results random_results(std::mt19937& random);
 Bindings random_shape(std::mt19937& random);
 
+/// Over m and n, drawn uniformly in the logarithm from 1 to 4,096. It is on a GPU of 12 SMs, where
+/// variant V has tiles of 8 << V % 3 by 16 << V / 3, and its time follows its waves.
+Results tiled_results(std::mt19937& random, std::size_t shapes, double noise);
+Bindings tiled_shape(std::mt19937& random);
+/// Without noise.
+double tiled_us(const Bindings& shape, std::int64_t variant);
+inline constexpr std::int64_t tiled_variants = 6;
+
 Fitted fit(std::vector<Results> results, const FitOptions& options = {});
 
 /// The V that the first device picks, or -1.

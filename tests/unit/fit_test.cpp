@@ -252,6 +252,101 @@ TEST(Fitting, StrictLeavesOutOwnTolerances) {
   EXPECT_EQ(picked(fit({results}, {.strict = true}).table, {{"n", 1}}), -1);
 }
 
+void set_baseline(Results& results, const std::function<std::int64_t(const Bindings&)>& choose) {
+  for (ShapeResult& shape : results.shapes) {
+    const VariantResult* own = result_of(shape, choose(shape.shape));
+    shape.baseline = Finalist{own->name, *own->time};
+  }
+}
+
+TEST(Fitting, KeepsTheBaselinesPickUnlessItIsBeatenBeyondNoise) {
+  Results results = planted_results(doublings, 3, [](const Bindings& shape, std::int64_t v) {
+    return v == 0 ? (axis(shape, "n") > 32 ? 97.0 : 100.0) : 100.1;
+  });
+  set_baseline(results, [](const Bindings& shape) { return axis(shape, "n") < 8 ? 1 : 2; });
+  const Fitted fitted = fit({results});
+  EXPECT_THAT(picks_at(fitted.table, {1, 4, 8, 32, 64, 128}), ElementsAre(1, 1, 2, 2, 0, 0));
+  EXPECT_THAT(explain(fitted),
+              HasSubstr("Gain over the baseline: 1.008x; its pick is kept at 6 of 8 shapes"));
+}
+
+TEST(Fitting, APickIsNeverSaidNotToWin) {
+  Results results = planted_results(doublings, 3, [](auto&, std::int64_t v) {
+    return v == 0 ? 100.2 : v == 1 ? 100.0 : 200.0;
+  });
+  results.implementations = {{"a"}, {"b"}, {"c"}};
+  for (ShapeResult& shape : results.shapes) {
+    for (std::size_t v = 0; v < 3; ++v)
+      shape.variants[v].name.implementation = results.implementations[v].name;
+  }
+  EXPECT_THAT(fit({results}).findings[0].never_win, ElementsAre("c"));
+}
+
+TEST(Fitting, RulesThatFollowNoiseGiveWayToTheBestSingleVariantBetweenShapes) {
+  std::mt19937 random(16);
+  std::vector<Value> sizes;
+  while (sizes.size() < 40) sizes.emplace_back(100 * std::ssize(sizes) + 100);
+  const Results results = planted_results(grid_of({{"n", sizes}}), 6, [&](auto&, std::int64_t v) {
+    return v == 3 ? 100.0 : 94.0 + static_cast<double>(random() % 40);
+  });
+  const Table table = fit({results}).table;
+  for (const ShapeResult& shape : results.shapes) {
+    EXPECT_LE(result_of(shape, picked(table, shape.shape))->time->median,
+              1.02 * shape.fastest()->time->median);
+    EXPECT_EQ(picked(table, {{"n", axis(shape.shape, "n") + 1}}), 3);
+  }
+  const ExpectedRegret expected = table.devices[0].expected.value();
+  EXPECT_GT(expected.mean, 0);
+  EXPECT_DOUBLE_EQ(expected.mean, expected.single_variant_mean);
+}
+
+TEST(Fitting, HoldsOnlyFallbacksThatSomeShapeReaches) {
+  std::mt19937 random(17);
+  const Strings conditions = {"n % 4 == 0 && n <= 64 << V", "n % (2 << V) == 0 || n < 10 * V",
+                              "n * 4 <= 1000 + 4 * V", "n >= 40 - 9 * V && n % (V + 1) == 0",
+                              "ceil_div(n, V + 2) <= 70"};
+  for (int trial = 0; trial < 40; ++trial) {
+    const Results results =
+        planted_results(grid_of({{"n", {24, 48, 120}}}), 4,
+                        [&](auto&, auto) { return 10.0 + static_cast<double>(random() % 9); },
+                        {conditions[trial % conditions.size()]});
+    const DeviceTable table = fit({results}).table.devices[0];
+    std::set<std::size_t> reached;
+    for (std::int64_t n = 1; n <= 600; ++n) {
+      const auto pick = table.select({{"n", n}});
+      if (pick) reached.insert(*pick);
+      const auto allows = [&](std::int64_t v) { return is_allowed(results, {{"n", n}}, v); };
+      ASSERT_EQ(pick.has_value(), allows(0) || allows(1) || allows(2) || allows(3))
+          << trial << " " << n;
+    }
+    EXPECT_EQ(reached.size(), table.variants.size()) << trial;
+  }
+}
+
+TEST(Fitting, PicksStayWithinTheLimitsOfALaunch) {
+  const auto table_for = [](const LaunchText& launch) {
+    Results results = planted_results(doublings, 2, [](auto&, auto v) { return 10.0 + 10 * v; });
+    results.environment.facts = {{"device.max_smem", 50'000}};
+    results.implementations[0].launches = {launch};
+    for (ShapeResult& shape : results.shapes)
+      shape.variants[0].builds = {{"impl", "k", {}, Resources{128, 0, 0, 0, 2000}}};
+    return fit({results}).table;
+  };
+  const auto expect_edge = [&](const LaunchText& launch, std::int64_t last) {
+    EXPECT_THAT(picks_at(table_for(launch), {last, last + 1}), ElementsAre(0, 1)) << last;
+  };
+  const std::string size = "V == 0 ? n : 1";
+  expect_edge({"k", {"1", size}, {"32"}}, 65535);
+  expect_edge({"k", {"1", "1", size}, {"32"}}, 65535);
+  expect_edge({"k", {"1"}, {size}}, 512);  // By its registers.
+  expect_edge({"k", {"1"}, {"1", "1", "V == 0 ? ceil_div(n, 2) : 1"}}, 128);
+  expect_edge({"k", {"1"}, {"32"}, {}, size}, 48'000);
+  expect_edge({"k", {"V == 0 ? 500 / n : 1"}, {"32"}}, 500);
+  // No memory holds a shape with so many blocks, so no fallback is compiled for one.
+  EXPECT_THAT(picks_at(table_for({"k", {size}, {"32"}}), {INT32_MAX, std::int64_t{INT32_MAX} + 1}),
+              ElementsAre(0, -1));
+}
+
 std::vector<Value> many_names(int count) {
   std::vector<Value> names;
   for (int i = 0; i < count; ++i) names.emplace_back(fmt::format("name{}", i));

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "dispatch/export/cpp_rules.hpp"
 #include "dispatch/export/formats.hpp"
-#include "dispatch/export/generated_code.hpp"
 #include "dispatch/export/identifiers.hpp"
 
 namespace ksweep {
@@ -35,6 +35,11 @@ struct Variant {{
 inline constexpr std::array<Variant, {count}> variants = {{{{
 {variants}}}}};
 
+struct Geometry {{
+  std::array<std::int64_t, 3> grid, block, cluster;
+  std::int64_t shared_memory;  // Dynamic, in bytes.
+}};
+
 namespace detail {{
 
 using Int = std::int64_t;
@@ -44,8 +49,13 @@ struct Checked {{
   bool ok = true;
 {helpers}}};
 
-{requirements}{rules}constexpr int index_for(const Shape& shape) {{
+{requirements}{costs}{rules}constexpr int index_for(const Shape& shape) {{
 {devices}  return -1;
+}}
+
+constexpr std::optional<Geometry> geometry_for([[maybe_unused]] const Shape& shape, [[maybe_unused]] int step,
+                                               [[maybe_unused]] int index, [[maybe_unused]] Checked& checked) {{
+{geometries}  return std::nullopt;
 }}
 
 }}  // namespace detail
@@ -57,6 +67,19 @@ constexpr std::optional<Variant> select(Shape shape) {{
   return variants[static_cast<std::size_t>(index)];
 }}
 
+// Whether the shape lies inside what was measured. Outside, a pick is valid but may be slow.
+constexpr bool covers([[maybe_unused]] Shape shape) {{
+{covered}  return false;
+}}
+
+// How to launch the selected variant, or one step of a variant with several kernels. Nothing past
+// its last step, where there is no pick, or where the sizes do not follow from the shape alone.
+constexpr std::optional<Geometry> launch(Shape shape, int step = 0) {{
+  detail::Checked checked;
+  const auto geometry = detail::geometry_for(shape, step, detail::index_for(shape), checked);
+  return checked.ok ? geometry : std::nullopt;
+}}
+
 // A variant as a type, whose members can be template arguments.
 template <int Index>
 struct Pick {{
@@ -64,16 +87,46 @@ struct Pick {{
   static constexpr auto implementation = variants[Index].implementation;
 {pick_members}}};
 
-// Calls `launch(Pick<i>{{}})` for the selected variant; false where there is none. For example:
+// Calls `call(Pick<i>{{}})` for the selected variant; false where there is none. For example:
 //   dispatch(shape, [&](auto pick) {{ kernel<pick.BLOCK><<<grid, pick.BLOCK>>>(x, y); }});
-template <typename Launch>
-constexpr bool dispatch(Shape shape, [[maybe_unused]] Launch&& launch) {{
+template <typename Call>
+constexpr bool dispatch(Shape shape, [[maybe_unused]] Call&& call) {{
   switch (detail::index_for(shape)) {{
 {cases}    default: return false;
   }}
 }}
 
 }}  // namespace {space}
+)";
+
+constexpr std::string_view cpp_cheapest = R"(struct Offer {
+  int index;
+  Int cost;
+  bool (*is_valid)(const Shape&);
+};
+
+constexpr bool always(const Shape&) { return true; }
+
+// The valid offer that costs least, and the first of several that cost the same.
+template <int Count>
+constexpr int cheapest_valid(const Shape& shape, const Offer (&offers)[Count]) {
+  int best = -1;
+  for (int i = 0; i < Count; ++i) {
+    if ((best < 0 || offers[i].cost < offers[best].cost) && offers[i].is_valid(shape)) best = i;
+  }
+  return best < 0 ? -1 : offers[best].index;
+}
+
+// The same, without a branch where all offers that have a cost are known to be valid.
+template <typename... Offers>
+[[gnu::always_inline]] constexpr int cheapest(const Shape& shape, bool are_valid, Offer best,
+                                              Offers... others) {
+  if (!are_valid) return cheapest_valid(shape, {best, others...});
+  ((best.index += (others.cost < best.cost) * (others.index - best.index),
+    best.cost = (std::min)(best.cost, others.cost)), ...);
+  return best.index;
+}
+
 )";
 
 // A namespace cannot share its name with a function of the C library.
@@ -131,24 +184,41 @@ std::vector<StructField> members_of(const VariantList& list) {
   return members;
 }
 
-std::string cpp_rules(const DeviceTable& device, const std::vector<std::size_t>& positions,
-                      ConditionWriter& conditions) {
+std::string cpp_costs(const DeviceTable& device, std::size_t first, CodeWriter& writer) {
   std::string text;
-  for (const Rule& rule : device.rules) {
-    std::string answer;
-    std::string otherwise = "-1";
-    for (const std::size_t pick : rule.picks) {
-      const auto requirement = conditions.requirement_of(device.variants[pick]);
-      if (!requirement) {
-        otherwise = std::to_string(positions[pick]);
-        break;
-      }
-      answer += fmt::format("meets_{}(shape) ? {} : ", *requirement, positions[pick]);
-    }
-    if (rule.when.empty()) return fmt::format("{}  return {}{};\n", text, answer, otherwise);
-    text += fmt::format("  if ({}) return {}{};\n", conditions.when(rule), answer, otherwise);
+  const Strings owners = cost_owners(device);
+  for (std::size_t i = 0; i < device.costs.size(); ++i) {
+    const auto [locals, value] = writer.cost(device.costs[i]);
+    std::string body;
+    for (const auto& [name, code] : locals)
+      body += fmt::format("  [[maybe_unused]] const Int {} = {};\n", name, code);
+    text += fmt::format(
+        "// {}\n[[gnu::always_inline]] constexpr Int cost_{}([[maybe_unused]] const Shape& shape) "
+        "{{\n  Checked "
+        "checked;\n{}"
+        "  const Int time = {};\n  return checked.ok ? time : INT64_MAX;\n}}\n\n",
+        owners[i], first + i, body, value);
   }
-  return text + "  return -1;\n";
+  return text;
+}
+
+std::string cpp_geometries(const DeviceTable& device, const std::vector<std::size_t>& positions,
+                           CodeWriter& writer) {
+  std::string text;
+  for (std::size_t i = 0; i < device.variants.size(); ++i) {
+    const std::vector<Strings> launches = writer.geometries(device.variants[i]);
+    for (std::size_t step = 0; step < launches.size(); ++step) {
+      if (launches[step].empty()) continue;
+      const auto three = [&](std::ptrdiff_t first) {
+        return join({launches[step].begin() + first, launches[step].begin() + first + 3});
+      };
+      text += fmt::format(
+          "    if (index == {} && step == {})\n      return Geometry{{{{{}}}, {{{}}}, {{{}}}, "
+          "{}}};\n",
+          positions[i], step, three(0), three(3), three(6), launches[step].back());
+    }
+  }
+  return text;
 }
 
 }  // namespace
@@ -181,19 +251,37 @@ std::string cpp_header(const Table& table, const std::string& space) {
       values.push_back(member.literal(variant.name.parameters));
     variants += fmt::format("    {{{}, {}}},{}\n", join(values), i,
                             variant.own_tolerance.empty() ? "" : "  // own tolerance");
-    cases += fmt::format("    case {0}: launch(Pick<{0}>{{}}); return true;\n", i);
+    cases += fmt::format("    case {0}: call(Pick<{0}>{{}}); return true;\n", i);
   }
 
-  ConditionWriter conditions(table, Language::cpp, axes);
+  CodeWriter conditions(table, Language::cpp, axes);
+  std::string costs;
   std::string rules;
   std::string devices;
-  for (std::size_t i = 0; i < table.devices.size(); ++i) {
-    rules += fmt::format("constexpr int rules_{}([[maybe_unused]] const Shape& shape) {{\n{}}}\n\n",
-                         i, cpp_rules(table.devices[i], list.positions[i], conditions));
-    devices += fmt::format("  if ({}shape.device == {}) return rules_{}(shape);\n",
-                           table.devices.size() == 1 ? "shape.device.empty() || " : "",
-                           cpp_literal(table.devices[i].environment.device), i);
+  std::string geometries;
+  std::string covered;
+  for (std::size_t i = 0, first_cost = 0; i < table.devices.size(); ++i) {
+    const DeviceTable& device = table.devices[i];
+    costs += cpp_costs(device, first_cost, conditions);
+    rules +=
+        fmt::format("constexpr int rules_{}([[maybe_unused]] const Shape& shape) {{\n{}{}}}\n\n", i,
+                    device.costs.empty() ? "" : "  [[maybe_unused]] Checked checked;\n",
+                    cpp_rules(device, list.positions[i], first_cost, conditions));
+    first_cost += device.costs.size();
+    const std::string if_on_it = fmt::format(
+        "  if ({}shape.device == {})", table.devices.size() == 1 ? "shape.device.empty() || " : "",
+        cpp_literal(device.environment.device));
+    devices += fmt::format("{} return rules_{}(shape);\n", if_on_it, i);
+    const auto add_block = [&](std::string& text, const std::string& body) {
+      if (!body.empty()) text += fmt::format("{} {{\n{}  }}\n", if_on_it, body);
+    };
+    add_block(geometries, cpp_geometries(device, list.positions[i], conditions));
+    std::string boxes;
+    for (const std::string& box : conditions.covered(device))
+      boxes += fmt::format("    if ({}) return true;\n", box);
+    add_block(covered, boxes);
   }
+  if (!costs.empty()) costs += cpp_cheapest;
   std::string requirements;
   for (std::size_t i = 0; i < conditions.requirements().size(); ++i) {
     requirements += fmt::format(
@@ -207,7 +295,8 @@ std::string cpp_header(const Table& table, const std::string& space) {
                      arg("shape_members", shape_members), arg("variant_members", variant_members),
                      arg("count", list.variants.size()), arg("variants", variants),
                      arg("helpers", conditions.helpers()), arg("requirements", requirements),
-                     arg("rules", rules), arg("devices", devices),
+                     arg("costs", costs), arg("rules", rules), arg("geometries", geometries),
+                     arg("covered", covered), arg("devices", devices),
                      arg("pick_members", pick_members), arg("cases", cases));
 }
 

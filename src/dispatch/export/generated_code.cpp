@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "dispatch/fit/timing_matrix.hpp"
+#include "dispatch/export/identifiers.hpp"
+#include "dispatch/launches.hpp"
 #include "expr/print.hpp"
 #include "support/error.hpp"
 
@@ -16,6 +17,22 @@ std::map<std::string, CodePrinter::Name> names_for(const Bindings& axes, const S
                                           std::holds_alternative<std::string>(value)});
   }
   return names;
+}
+
+// The least box that holds them all.
+AxisTests hull_of(const std::vector<AxisTests>& boxes) {
+  AxisTests hull = boxes.empty() ? AxisTests() : boxes[0];
+  for (auto& [axis, test] : hull) {
+    test = {test.least, test.most, test.is};
+    for (const AxisTests& box : boxes) {
+      const AxisTest other = box.contains(axis) ? box.at(axis) : AxisTest();
+      test.least = std::min(test.least, other.least);
+      test.most = other.most && test.most ? std::max(test.most, other.most) : std::nullopt;
+      if (test.is != other.is) test.is.reset();
+    }
+  }
+  std::erase_if(hull, [](const auto& test) { return test.second == AxisTest(); });
+  return hull;
 }
 
 }  // namespace
@@ -32,18 +49,19 @@ VariantList::VariantList(const Table& table) {
   }
 }
 
-ConditionWriter::ConditionWriter(const Table& table, Language language, Strings axes)
-    : language_(language),
+CodeWriter::CodeWriter(const Table& table, Language language, Strings axes)
+    : table_(&table),
+      language_(language),
       axes_(std::move(axes)),
       printer_(language, names_for(table.axes, axes_)) {}
 
-std::string ConditionWriter::all_of(const Strings& conditions) const {
+std::string CodeWriter::all_of(const Strings& conditions) const {
   return join(conditions, language_ == Language::cpp ? " && " : " and ");
 }
 
-std::string ConditionWriter::when(const Rule& rule) const {
+std::string CodeWriter::when(const AxisTests& when) const {
   Strings tests;
-  for (const auto& [axis, test] : rule.when) {
+  for (const auto& [axis, test] : when) {
     const auto add = [&, &name = axes_[axis]](std::string_view relation, const Value& value) {
       tests.push_back(fmt::format("{} {} {}", name, relation, code_literal(value, language_)));
     };
@@ -51,14 +69,113 @@ std::string ConditionWriter::when(const Rule& rule) const {
     if (test.most && test.least != test.most) add("<=", *test.most);
     if (test.is) add("==", *test.is);
     for (const std::string& other : test.is_not) add("!=", other);
+    if (test.step > 1) add(fmt::format("% {} ==", test.step), std::int64_t{0});
   }
   return all_of(tests);
 }
 
-std::optional<std::size_t> ConditionWriter::requirement_of(const TableVariant& variant) {
-  if (variant.require.empty()) return std::nullopt;
+Strings CodeWriter::covered(const DeviceTable& device) const {
   Strings conditions;
-  for (const Expr& condition : variant.require) {
+  for (const AxisTests& box : device.covered)
+    conditions.push_back(box.empty() ? code_literal(true, language_) : when(box));
+  return conditions;
+}
+
+std::string CodeWriter::surely_valid(const Rule& rule, const DeviceTable& device) {
+  std::vector<Expr> conditions;
+  Strings read;
+  for (std::size_t i = 0; i < rule.costs.size(); ++i) {
+    for (const Expr& condition : device.variants[rule.picks[i]].all_requirements()) {
+      conditions.push_back(condition);
+      for (const std::string& name : names_in(condition)) read.push_back(name);
+    }
+  }
+  AxisTests usual = hull_of(device.covered);
+  std::erase_if(usual,
+                [&](const auto& test) { return !contains(read, table_->axes[test.first].name); });
+  Bindings known;
+  NameBounds bounds;
+  for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+    const auto& [name, like] = table_->axes[axis];
+    const AxisTest test = usual.contains(axis) ? usual[axis] : AxisTest();
+    const auto text =
+        rule.when.contains(axis) && rule.when.at(axis).is ? rule.when.at(axis).is : test.is;
+    if (!std::holds_alternative<std::string>(like)) {
+      bounds[name] = {test.least.value_or(INT64_MIN), test.most.value_or(INT64_MAX)};
+      printer_.define(name, axes_[axis], bounds[name]);
+    } else if (text) {
+      known.push_back({name, *text});
+    }
+  }
+  Strings tests = {usual.empty() ? code_literal(true, language_) : when(usual)};
+  for (const Expr& condition : conditions) {
+    const Expr rest = simplify(specialise(condition, known), bounds);
+    if (rest->op == Op::literal && holds_safely(rest, {})) continue;
+    // What could fail is left to the full check.
+    if (bounds_of(rest, bounds).may_fail) {
+      tests = {code_literal(false, language_)};
+      break;
+    }
+    const std::string code = printer_.condition(rest);
+    if (!contains(tests, code)) tests.push_back(code);
+  }
+  printer_.forget();
+  return all_of(tests);
+}
+
+CodeWriter::CostCode CodeWriter::cost(const Cost& cost) {
+  NameBounds bounds;
+  for (std::size_t i = 0; i < axes_.size(); ++i) {
+    if (!std::holds_alternative<std::string>(table_->axes[i].value))
+      printer_.define(table_->axes[i].name, axes_[i], bounds[table_->axes[i].name]);
+  }
+  CostCode code;
+  Identifiers locals;
+  try {
+    for (const auto& [name, formula] : cost.features) {
+      // The ending keeps a name apart from all that either language or this file uses.
+      code.locals.emplace_back(locals.claim(name + "_"), printer_.integer(formula));
+      Bounds own = bounds_of(formula, bounds);
+      if (own.may_fail) own = {};
+      printer_.define(name, code.locals.back().first, bounds[name] = own);
+    }
+    code.value = printer_.integer(cost.time);
+  } catch (const ExprError& error) {
+    throw InputError("a cost of the table to keep: {}; leave --keep out", error.what());
+  }
+  printer_.forget();
+  return code;
+}
+
+std::vector<Strings> CodeWriter::geometries(const TableVariant& variant) {
+  std::vector<Strings> launches(variant.launches.size());
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    const auto formulas = geometry_of(variant, i, table_->axes);
+    if (!formulas) continue;
+    try {
+      for (const Expr& size : *formulas) launches[i].push_back(printer_.integer(size));
+    } catch (const ExprError&) {
+      launches[i].clear();
+    }
+  }
+  return launches;
+}
+
+Strings cost_owners(const DeviceTable& device) {
+  Strings owners(device.costs.size());
+  for (const Rule& rule : device.rules) {
+    for (std::size_t i = 0; i < rule.costs.size(); ++i) {
+      owners[rule.costs[i]] = comment_text(fmt::format("{}, in units of {:g} us",
+                                                       device.variants[rule.picks[i]].name.text(),
+                                                       device.costs[rule.costs[i]].unit_us));
+    }
+  }
+  return owners;
+}
+
+std::optional<std::size_t> CodeWriter::requirement_of(const TableVariant& variant) {
+  Strings conditions;
+  for (const Expr& condition : variant.all_requirements()) {
     try {
       conditions.push_back(printer_.condition(condition));
     } catch (const ExprError& error) {
@@ -66,6 +183,7 @@ std::optional<std::size_t> ConditionWriter::requirement_of(const TableVariant& v
                        variant.name.implementation, to_text(condition), error.what());
     }
   }
+  if (conditions.empty()) return std::nullopt;
   const std::string code = all_of(conditions);
   const auto position =
       std::find(requirements_.begin(), requirements_.end(), code) - requirements_.begin();

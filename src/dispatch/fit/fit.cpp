@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dispatch/fit/gap_check.hpp"
+#include "dispatch/coverage.hpp"
+#include "dispatch/fit/between.hpp"
+#include "dispatch/fit/dense_fit.hpp"
+#include "dispatch/fit/scorecard.hpp"
 #include "dispatch/fit/strict.hpp"
 #include "dispatch/fit/subset.hpp"
 #include "dispatch/fit/timing_matrix.hpp"
@@ -41,18 +44,12 @@ bool reads_any(const TableVariant& variant, const Strings& axes) {
   });
 }
 
-std::set<std::size_t> variants_in(const std::vector<Rule>& rules) {
-  std::set<std::size_t> used;
-  for (const Rule& rule : rules) used.insert(rule.picks.begin(), rule.picks.end());
-  return used;
-}
-
 void find_best_single(const TimingMatrix& matrix, const RuleSet& rules,
                       const std::vector<bool>& is_suspect, Findings& findings) {
   std::vector<Mean> log_ratios(is_suspect.size());
   std::size_t shapes = 0;
   for (std::size_t shape = 0; shape < matrix.shape_count(); ++shape) {
-    if (!rules.picks[shape]) continue;
+    if (!rules.picks[shape] || matrix.time(shape, *rules.picks[shape]) == nullptr) continue;
     ++shapes;
     const double picked_us = matrix.time(shape, *rules.picks[shape])->median;
     for (const auto& [variant, result] : matrix.passed(shape)) {
@@ -69,7 +66,45 @@ void find_best_single(const TimingMatrix& matrix, const RuleSet& rules,
   }
 }
 
-Strings never_winning(const TimingMatrix& matrix, const std::set<std::string>& left_out) {
+// Few variants are timed at every shape of a sweep by ranges, so their other times are guessed.
+void guess_best_single(const TimingMatrix& matrix, const RuleSet& rules, const RuleLimits& limits,
+                       Findings& findings) {
+  const RegretMatrix regrets(matrix, limits.safe_variants());
+  const auto single = regrets.shapes().empty() ? std::nullopt : best_single_variant(regrets);
+  if (!single) return;
+  Mean log_ratio;
+  for (const std::size_t shape : regrets.shapes()) {
+    const auto pick = rules.picks[shape] ? regrets.find(*rules.picks[shape]) : std::nullopt;
+    if (!pick) continue;
+    log_ratio.add(
+        std::log1p(regrets.regret(shape, *single)) - std::log1p(regrets.regret(shape, *pick)),
+        regrets.weight(shape));
+  }
+  findings.best_single = matrix.variants()[regrets.variants()[*single]].name;
+  findings.gain_over_single = std::exp(log_ratio.value());
+}
+
+// Both times are from the race, where the baseline took part in it.
+std::optional<Findings::OverBaseline> over_baseline(const Results& results,
+                                                    const DeviceTable& table) {
+  Mean log_ratio;
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < table.shapes.size(); ++at) {
+    const MeasuredShape& shape = table.shapes[at];
+    const auto& baseline = results.shapes[at].baseline;
+    if (!baseline || !shape.pick || shape.pick_us == 0) continue;
+    const VariantResult* raced = results.shapes[at].find(baseline->name);
+    const Estimate& time = raced != nullptr && raced->time ? *raced->time : baseline->time;
+    log_ratio.add(std::log(time.median / shape.pick_us), shape.weight.value_or(1));
+    kept += key_of(baseline->name) == key_of(table.variants[*shape.pick].name) ? 1 : 0;
+  }
+  if (log_ratio.count() == 0) return std::nullopt;
+  return Findings::OverBaseline{std::exp(log_ratio.value()), log_ratio.count(), kept};
+}
+
+// An implementation that is picked somewhere is as good as a winner there.
+Strings never_winning(const TimingMatrix& matrix, const RuleSet& rules,
+                      const std::set<std::string>& left_out) {
   const Results& results = matrix.results();
   std::map<std::string, bool> wins;
   for (const ShapeResult& shape : results.shapes) {
@@ -78,6 +113,8 @@ Strings never_winning(const TimingMatrix& matrix, const std::set<std::string>& l
   }
   for (std::size_t at = 0; at < matrix.shape_count(); ++at) {
     if (const auto* best = matrix.best(at)) wins[best->result->name.implementation] = true;
+    if (const auto pick = rules.picks[at])
+      wins[matrix.variants()[*pick].name.implementation] = true;
   }
   Strings names;
   for (const auto& [name, has_won] : wins) {
@@ -91,12 +128,13 @@ DeviceTable device_table(const TimingMatrix& matrix, RuleSet rules) {
   const Results& results = matrix.results();
   DeviceTable table{results.environment};
   std::map<std::size_t, std::size_t> positions;
-  for (const std::size_t variant : variants_in(rules.rules)) {
+  for (const std::size_t variant : rules.variants()) {
     positions[variant] = table.variants.size();
-    TableVariant& kept = table.variants.emplace_back(matrix.variants()[variant]);
-    kept.launches = launches_of(kept.name, results);
+    table.variants.push_back(matrix.variants()[variant]);
   }
   table.rules = std::move(rules.rules);
+  table.costs = std::move(rules.costs);
+  table.expected = rules.expected;
   table.index = RuleIndex(table.rules);
   for (Rule& rule : table.rules) {
     for (std::size_t& pick : rule.picks) pick = positions.at(pick);
@@ -117,9 +155,10 @@ DeviceTable device_table(const TimingMatrix& matrix, RuleSet rules) {
     }
     if (const auto pick = rules.picks[at]) {
       shape.pick = positions.at(*pick);
-      shape.pick_us = matrix.time(at, *pick)->median;
+      if (const Estimate* time = matrix.time(at, *pick)) shape.pick_us = time->median;
     }
   }
+  table.covered = covered_boxes(results, table);
   return table;
 }
 
@@ -130,6 +169,15 @@ std::size_t count_changes(const DeviceTable& earlier, const DeviceTable& table) 
   return std::count_if(table.shapes.begin(), table.shapes.end(), [&](const MeasuredShape& one) {
     return key(earlier, earlier.select(one.shape)) != key(table, one.pick);
   });
+}
+
+RuleSet fit_within_variants(const TimingMatrix& matrix, RuleLimits limits,
+                            const FitOptions& options) {
+  const bool cross_validates = options.cross_validates && options.exact_rules;
+  RuleSet rules = fit_listed(matrix, limits, cross_validates);
+  if (!options.max_variants || rules.variants().size() <= *options.max_variants) return rules;
+  limits.is_usable = least_losing_variants(matrix, *options.max_variants, limits.is_usable);
+  return fit_listed(matrix, limits, cross_validates);
 }
 
 DeviceTable fit_device(const Results& results, const FitOptions& options, const Doubts& doubts,
@@ -152,14 +200,18 @@ DeviceTable fit_device(const Results& results, const FitOptions& options, const 
     limits.is_suspect.push_back(doubts.misbehaved.contains(key_of(variant.name)));
   if (options.keep != nullptr) limits.keep = options.keep->find(results.environment.device);
 
-  RuleSet rules = fit_checking_gaps(matrix, limits);
-  if (options.max_variants && variants_in(rules.rules).size() > *options.max_variants) {
-    limits.is_usable = least_losing_variants(matrix, *options.max_variants);
-    rules = fit_checking_gaps(matrix, limits);
+  // Engines that take the nearest measured shape need the best pick at each.
+  findings.is_dense = matrix.is_dense() && options.exact_rules;
+  RuleSet rules = findings.is_dense ? fit_dense(matrix, limits, options)
+                                    : fit_within_variants(matrix, limits, options);
+  if (findings.is_dense) {
+    guess_best_single(matrix, rules, limits, findings);
+  } else {
+    find_best_single(matrix, rules, limits.is_suspect, findings);
   }
-  find_best_single(matrix, rules, limits.is_suspect, findings);
-  findings.never_win = never_winning(matrix, left_out);
+  findings.never_win = never_winning(matrix, rules, left_out);
   DeviceTable table = device_table(matrix, std::move(rules));
+  findings.over_baseline = over_baseline(results, table);
   for (const TableVariant& variant : table.variants) {
     if (doubts.hazards.contains(key_of(variant.name)))
       findings.hazards.push_back(variant.name.text());

@@ -33,22 +33,10 @@ void flatten(const Box& box, const Rule& outer, std::vector<Rule>& rules) {
   }
 }
 
-Rule exact_rule(const Bindings& shape, std::size_t variant) {
-  Rule rule{.picks = {variant}, .exact = true};
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    const auto* number = std::get_if<std::int64_t>(&shape[axis].value);
-    rule.when[axis] = number != nullptr ? AxisTest{*number, *number}
-                                        : AxisTest{.is = to_token(shape[axis].value)};
-  }
-  return rule;
-}
-
 class RuleFitter {
  public:
   RuleFitter(const TimingMatrix& matrix, const RuleLimits& limits)
-      : matrix_(&matrix), limits_(&limits), is_safe_(limits.is_usable) {
-    for (std::size_t i = 0; i < is_safe_.size(); ++i)
-      is_safe_[i] = is_safe_[i] && !limits.is_suspect[i];
+      : matrix_(&matrix), limits_(&limits), is_safe_(limits.safe_variants()) {
     if (limits.keep == nullptr) return;
     for (const TableVariant& variant : limits.keep->variants)
       kept_variants_.push_back(matrix.find(variant.name));
@@ -60,11 +48,41 @@ class RuleFitter {
       good.push_back(good_at(shape));
     std::optional<RuleSet> rules = kept_rules(good);
     if (!rules) rules = new_rules(AcceptablePicks(*matrix_, std::move(good)));
-    add_exact_rules(*rules);
+    add_exact_rules(*rules, std::vector<bool>(matrix_->shape_count(), true));
     return *rules;
   }
 
+  void pin(const std::vector<bool>& is_bound, RuleSet& rules) const {
+    const RuleIndex index(rules.rules);
+    std::set<std::size_t> used = rules.variants();
+    std::vector<Rule> exact;
+    rules.picks.clear();
+    for (std::size_t shape = 0; shape < matrix_->shape_count(); ++shape) {
+      auto& pick = rules.picks.emplace_back(select_among(
+          rules.rules, matrix_->variants(), matrix_->shape(shape), index, rules.costs));
+      if (pick && !is_bound[shape] && !matrix_->has_failed(shape, *pick)) continue;
+      const Positions good = good_at(shape);
+      if (pick ? std::binary_search(good.begin(), good.end(), *pick) : good.empty()) continue;
+      // A variant that the table has already saves compiling another.
+      const auto rank = [&](std::size_t variant) {
+        return std::pair(!used.contains(variant), matrix_->time(shape, variant)->median);
+      };
+      const auto best = std::min_element(good.begin(), good.end(),
+                                         [&](auto a, auto b) { return rank(a) < rank(b); });
+      pick = best == good.end() ? std::nullopt : std::optional(*best);
+      if (pick) used.insert(*pick);
+      exact.push_back(exact_rule(shape, pick));
+    }
+    rules.rules.insert(rules.rules.begin(), exact.begin(), exact.end());
+    add_exact_rules(rules, is_bound);
+  }
+
  private:
+  Rule exact_rule(std::size_t shape, std::optional<std::size_t> pick) const {
+    return {tests_for(matrix_->shape(shape), matrix_->results().conditions),
+            pick ? Positions{*pick} : Positions(), true};
+  }
+
   bool is_good(const Estimate& time, const Estimate& best, double share) const {
     return is_good_enough(time, best, share, matrix_->results().environment.tick_us);
   }
@@ -81,7 +99,8 @@ class RuleFitter {
   }
 
   // The safe variants that meet the regret bound at a shape. Where none does, those that are close
-  // to the fastest safe one.
+  // to the fastest safe one. Among them, the kept table's pick stands alone, and else the baseline
+  // unless it is beaten beyond noise.
   Positions good_at(std::size_t shape) const {
     const TimingMatrix::Cell* safest = fastest_among(shape, is_safe_);
     if (safest == nullptr) return {};
@@ -102,21 +121,22 @@ class RuleFitter {
       const auto kept = earlier ? kept_variants_[*earlier] : std::nullopt;
       if (kept && std::binary_search(good.begin(), good.end(), *kept)) return {*kept};
     }
+    const auto baseline = matrix_->baseline(shape);
+    if (baseline && std::binary_search(good.begin(), good.end(), *baseline) &&
+        is_unbeaten(*matrix_->time(shape, *baseline), *safest->result->time))
+      return {*baseline};
     return good;
+  }
+
+  bool is_unbeaten(const Estimate& time, const Estimate& best) const {
+    return time.overlaps(best) || is_good(time, best, negligible_share);
   }
 
   // The earlier table's rules as they were, if they all still hold.
   std::optional<RuleSet> kept_rules(const std::vector<Positions>& good) const {
-    if (limits_->keep == nullptr) return std::nullopt;
-    RuleSet kept;
-    for (Rule rule : limits_->keep->rules) {
-      if (rule.exact) continue;
-      for (std::size_t& pick : rule.picks) {
-        if (!kept_variants_[pick] || !is_safe_[*kept_variants_[pick]]) return std::nullopt;
-        pick = *kept_variants_[pick];
-      }
-      kept.rules.push_back(std::move(rule));
-    }
+    std::optional<RuleSet> found = rules_to_keep(*matrix_, *limits_);
+    if (!found || !found->costs.empty()) return std::nullopt;
+    RuleSet& kept = *found;
     const RuleIndex index(kept.rules);
     for (std::size_t shape = 0; shape < good.size(); ++shape) {
       const Rule* rule = index.find(kept.rules, matrix_->shape(shape));
@@ -126,7 +146,7 @@ class RuleFitter {
         return std::nullopt;
       kept.picks.push_back(pick);
     }
-    return kept;
+    return found;
   }
 
   Thresholds kept_thresholds() const {
@@ -173,17 +193,18 @@ class RuleFitter {
     return rules;
   }
 
-  void add_exact_rules(RuleSet& rules) const {
+  // Where only a suspect meets the bound, or is valid at all.
+  void add_exact_rules(RuleSet& rules, const std::vector<bool>& is_bound) const {
     std::vector<Rule> exact;
     for (std::size_t shape = 0; shape < matrix_->shape_count(); ++shape) {
       const TimingMatrix::Cell* fastest = fastest_among(shape, limits_->is_usable);
       if (fastest == nullptr || is_safe_[fastest->variant]) continue;
       auto& pick = rules.picks[shape];
-      if (pick &&
-          is_good(*matrix_->time(shape, *pick), *fastest->result->time, limits_->max_regret))
+      if (pick && (!is_bound[shape] || is_good(*matrix_->time(shape, *pick), *fastest->result->time,
+                                               limits_->max_regret)))
         continue;
       pick = fastest->variant;
-      exact.push_back(exact_rule(matrix_->shape(shape), *pick));
+      exact.push_back(exact_rule(shape, pick));
     }
     rules.rules.insert(rules.rules.begin(), exact.begin(), exact.end());
   }
@@ -196,8 +217,41 @@ class RuleFitter {
 
 }  // namespace
 
+std::vector<bool> RuleLimits::safe_variants() const {
+  std::vector<bool> is_safe = is_usable;
+  for (std::size_t i = 0; i < is_safe.size(); ++i) is_safe[i] = is_safe[i] && !is_suspect[i];
+  return is_safe;
+}
+
+std::set<std::size_t> RuleSet::variants() const {
+  std::set<std::size_t> used;
+  for (const Rule& rule : rules) used.insert(rule.picks.begin(), rule.picks.end());
+  return used;
+}
+
 RuleSet fit_rules(const TimingMatrix& matrix, const RuleLimits& limits) {
   return RuleFitter(matrix, limits).fit();
+}
+
+std::optional<RuleSet> rules_to_keep(const TimingMatrix& matrix, const RuleLimits& limits) {
+  if (limits.keep == nullptr) return std::nullopt;
+  const std::vector<bool> is_safe = limits.safe_variants();
+  RuleSet kept{.costs = limits.keep->costs, .is_kept = true};
+  for (Rule rule : limits.keep->rules) {
+    if (rule.exact) continue;
+    for (std::size_t& pick : rule.picks) {
+      const auto variant = matrix.find(limits.keep->variants[pick].name);
+      if (!variant || !is_safe[*variant]) return std::nullopt;
+      pick = *variant;
+    }
+    kept.rules.push_back(std::move(rule));
+  }
+  return kept;
+}
+
+void pin_shapes(const TimingMatrix& matrix, const RuleLimits& limits,
+                const std::vector<bool>& is_bound, RuleSet& rules) {
+  RuleFitter(matrix, limits).pin(is_bound, rules);
 }
 
 }  // namespace ksweep

@@ -1,5 +1,9 @@
 #include "dispatch/fit/kept_picks.hpp"
 
+#include <span>
+
+#include "dispatch/coverage.hpp"
+
 namespace ksweep {
 
 void admit_kept_picks(const Table& kept, Pool& pool) {
@@ -9,6 +13,13 @@ void admit_kept_picks(const Table& kept, Pool& pool) {
     if (earlier == nullptr) continue;
     std::set<std::string> keys;
     for (const TableVariant& variant : earlier->variants) keys.insert(key_of(variant.name));
+    // In dense results, being certified at one shape is enough.
+    for (const ShapeResult& shape :
+         is_dense(device) ? std::span(device.shapes) : std::span<ShapeResult>()) {
+      for (const VariantResult& variant : shape.variants) {
+        if (variant.certified == true) keys.erase(key_of(variant.name));
+      }
+    }
     std::set<std::string> barred;
     for (ShapeResult& shape : device.shapes) {
       for (VariantResult& variant : shape.variants) {

@@ -128,4 +128,27 @@ void Picker::add_fallbacks(Box& rule) {
   }
 }
 
+void add_fallbacks(const TimingMatrix& matrix, const std::vector<bool>& usable,
+                   std::vector<Rule>& rules) {
+  std::set<std::size_t> used;
+  std::vector<Box> boxes;
+  for (const Rule& rule : rules) {
+    used.insert(rule.picks.begin(), rule.picks.end());
+    boxes.push_back({.shapes = {}, .picks = rule.picks});
+  }
+  const RuleIndex index(rules);
+  for (std::size_t shape = 0; shape < matrix.shape_count(); ++shape) {
+    const Rule* rule = index.find(rules, matrix.shape(shape));
+    // Shapes that the first picks leave unserved are what fallbacks are for, so they bar none.
+    if (rule != nullptr && pick_at(matrix, rule->picks, shape))
+      boxes[rule - rules.data()].shapes.push_back(shape);
+  }
+  const AcceptablePicks none(matrix, std::vector<Positions>(matrix.shape_count()));
+  Picker picker(matrix, none, usable, {used.begin(), used.end()});
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    picker.add_fallbacks(boxes[i]);
+    rules[i].picks = boxes[i].picks;
+  }
+}
+
 }  // namespace ksweep

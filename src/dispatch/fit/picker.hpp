@@ -32,6 +32,10 @@ class Picker {
   std::vector<double> standing_;  // Mean regret over all shapes, and worse after any failure.
 };
 
+/// Adds fallbacks to rules whose first picks were chosen otherwise.
+void add_fallbacks(const TimingMatrix& matrix, const std::vector<bool>& usable,
+                   std::vector<Rule>& rules);
+
 /// The first of `picks` that `require` allows at the shape.
 std::optional<std::size_t> pick_at(const TimingMatrix& matrix, const Positions& picks,
                                    std::size_t shape);

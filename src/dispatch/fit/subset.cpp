@@ -18,7 +18,7 @@ using Losses = std::vector<double>;  // By shape.
 
 class SubsetSearch {
  public:
-  explicit SubsetSearch(const TimingMatrix& matrix)
+  SubsetSearch(const TimingMatrix& matrix, const std::vector<bool>& among)
       : shapes_(matrix.shape_count()), columns_(matrix.variants().size()) {
     Mean usual_weight;
     for (std::size_t shape = 0; shape < shapes_; ++shape) usual_weight.add(matrix.weight(shape));
@@ -26,6 +26,7 @@ class SubsetSearch {
       const double weight =
           usual_weight.value() > 0 ? matrix.weight(shape) / usual_weight.value() : 1;
       for (const auto& [variant, result] : matrix.passed(shape)) {
+        if (!among[variant]) continue;
         const double regret =
             regret_of(result->time->median, matrix.best(shape)->result->time->median);
         columns_[variant].emplace_back(shape,
@@ -122,9 +123,11 @@ class SubsetSearch {
 
 }  // namespace
 
-std::vector<bool> least_losing_variants(const TimingMatrix& matrix, std::size_t count) {
+std::vector<bool> least_losing_variants(const TimingMatrix& matrix, std::size_t count,
+                                        const std::vector<bool>& among) {
   std::vector<bool> is_chosen(matrix.variants().size());
-  for (const std::size_t variant : SubsetSearch(matrix).choose(count)) is_chosen[variant] = true;
+  for (const std::size_t variant : SubsetSearch(matrix, among).choose(count))
+    is_chosen[variant] = among[variant];
   return is_chosen;
 }
 

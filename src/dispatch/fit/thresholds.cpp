@@ -102,8 +102,7 @@ Edge edge_of(const TimingMatrix& matrix, std::size_t axis, const Box& own, const
     const auto ours = pick_at(matrix, rule_for(own, matrix.shape(shape)).picks, shape);
     const auto theirs = pick_at(matrix, rule_for(other, matrix.shape(shape)).picks, shape);
     if (!theirs) continue;
-    const Positions& failed = matrix.failed(shape);
-    edge.other_fails |= std::find(failed.begin(), failed.end(), *theirs) != failed.end();
+    edge.other_fails |= matrix.has_failed(shape, *theirs);
     const Estimate* their_time = matrix.time(shape, *theirs);
     if (!ours || their_time == nullptr || (has_rows && !faces_one(shape))) continue;
     edge.time_us = matrix.time(shape, *ours)->median;
