@@ -167,7 +167,8 @@ void describe_launches(TableVariant& variant, const std::vector<BuildsAt>& seen,
     };
     for (Strings* sizes : {&launch.grid, &launch.block, &launch.cluster})
       std::for_each(sizes->begin(), sizes->end(), put_in);
-    put_in(launch.shared_memory);
+    for (std::string* text : {&launch.shared_memory, &launch.pdl, &launch.cooperative})
+      put_in(*text);
     launch.entry = rewrite_entry(launch.entry, results, [&](const Expr& part) {
       const Expr value = specialise(part, known);
       return value->op == Op::literal ? to_token(value->value) : "{" + to_text(value) + "}";
@@ -246,6 +247,8 @@ std::optional<GeometryFormulas> geometry_of(const TableVariant& variant, std::si
     sizes.insert(sizes.end(), three.begin(), three.end());
   }
   sizes.push_back(text.shared_memory.empty() ? "0" : text.shared_memory);
+  for (const std::string& flag : {text.pdl, text.cooperative})
+    sizes.push_back(flag.empty() ? "0" : "(" + flag + ") ? 1 : 0");
   const Expr occupancy =
       launch < variant.blocks_per_sm.size() ? variant.blocks_per_sm[launch] : nullptr;
   GeometryFormulas formulas;

@@ -36,8 +36,9 @@ Expr occupancy_of(const LaunchText& launch, std::size_t position, const std::vec
 void add_launch_limits(TableVariant& variant, const std::vector<BuildsAt>& seen,
                        const Results& results, const Bindings& least);
 
-/// The grid, block and cluster, three sizes each, and then the bytes of dynamic shared memory.
-using GeometryFormulas = std::array<Expr, 10>;
+/// The grid, block and cluster, three sizes each; the bytes of dynamic shared memory; and then 1 or
+/// 0 for `pdl` and for `cooperative`.
+using GeometryFormulas = std::array<Expr, 12>;
 
 /// Nothing for a launch that has no grid, or whose sizes depend on more than the axes.
 std::optional<GeometryFormulas> geometry_of(const TableVariant& variant, std::size_t launch,

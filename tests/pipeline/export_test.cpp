@@ -349,9 +349,8 @@ TEST_F(Exporting, ResultsReadBackWholeAndNoMisplacedValueIsAnInternalError) {
 }
 
 TEST_F(Exporting, TheCommittedResultsOpenWhole) {
-  for (const std::string name :
-       {"gdn_decode", "gdn_decode_dense", "gdn_decode_validation", "fp4_quantize",
-        "lightning_indexer", "gdn_prefill", "moe_grouped_gemm"}) {
+  for (const std::string name : {"gdn_decode", "gdn_decode_ranges", "fp4_quantize",
+                                 "lightning_indexer", "gdn_prefill", "moe_grouped_gemm"}) {
     const fs::path file = project_file("results/h100") / (name + ".json.gz");
     EXPECT_TRUE(results_text(read_results(file)) == gunzipped(file)) << name;
   }
@@ -362,8 +361,7 @@ TEST_F(Exporting, TheCommittedTablesAreWhatTheCommittedResultsGive) {
   const fs::path folder = project_file("results/h100");
   for (const std::string name :
        {"gdn_decode_table.json", "gdn_decode_table.hpp", "gdn_decode_table.py"}) {
-    box.ksweep({"export", folder / "gdn_decode_dense.json.gz", "--max-regret", "1%", "--keep",
-                folder / "gdn_decode_table.json", "-o", name});
+    box.ksweep({"export", folder / "gdn_decode_ranges.json.gz", "-o", name});
     EXPECT_EQ(box.read(name), try_read_file(folder / name));
   }
 }
@@ -374,7 +372,7 @@ TEST_F(Exporting, EachFamilysTableIsWhatItsResultsGiveAndCompiles) {
   for (const std::string family :
        {"fp4_quantize", "lightning_indexer", "gdn_prefill", "moe_grouped_gemm"}) {
     for (const std::string& name : {family + "_table.json", family + ".hpp"})
-      box.ksweep({"export", folder / (family + ".json.gz"), "--max-variants", "8", "-o", name});
+      box.ksweep({"export", folder / (family + "_ranges.json.gz"), "-o", name});
     EXPECT_TRUE(box.read(family + "_table.json") ==
                 try_read_file(folder / (family + "_table.json")))
         << family;

@@ -136,7 +136,7 @@ TEST_F(GeneratedCode, TellsWhatIsCoveredAndHowToLaunch) {
   results.environment.facts = {{"device.sm_count", 10}, {"device.arch", 90}};
   results.implementations[0].launches = {
       {"first<{type}>", {"min(n, blocks_per_sm * device.sm_count)"}, {"256"}, {}, "n"},
-      {"second", {"2", "n"}, {"32", "4"}, {"2"}},
+      {"second", {"2", "n"}, {"32", "4"}, {"2"}, "", "n < 100"},
       {"third", {"a_yield"}, {"32"}}};
   for (ShapeResult& shape : results.shapes) {
     const std::string type = to_token(shape.shape[1].value);
@@ -152,6 +152,7 @@ TEST_F(GeneratedCode, TellsWhatIsCoveredAndHowToLaunch) {
                   t::launch({60000, "f16"})->grid[0] == 30 && t::launch({999})->shared_memory == 999);
     constexpr auto second = *t::launch({7}, 1);
     static_assert(second.grid[1] == 7 && second.grid[2] == 1 && second.block[1] == 4 && second.cluster[0] == 2);
+    static_assert(second.pdl && !second.cooperative && !t::launch({999})->pdl);
     static_assert(!t::launch({7}, 2) && !t::launch({7}, 3) && !t::launch({65536}));
     int main() {})");
   EXPECT_EQ(run_python(R"(from table import covers, launch
@@ -160,7 +161,8 @@ print(launch(n=999, type="f32")["grid"], launch(2, n=7), launch(n=65536))
 print(launch(1, n=7))
 )"),
             "True False False False\n(20, 1, 1) None None\n"
-            "{'grid': (2, 7, 1), 'block': (32, 4, 1), 'cluster': (2, 1, 1), 'shared_memory': 0}\n");
+            "{'grid': (2, 7, 1), 'block': (32, 4, 1), 'cluster': (2, 1, 1), 'shared_memory': 0, "
+            "'pdl': True, 'cooperative': False}\n");
 }
 
 TEST_F(GeneratedCode, FollowsCAndTakesOverflowAsFalse) {

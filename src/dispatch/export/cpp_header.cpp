@@ -38,6 +38,7 @@ inline constexpr std::array<Variant, {count}> variants = {{{{
 struct Geometry {{
   std::array<std::int64_t, 3> grid, block, cluster;
   std::int64_t shared_memory;  // Dynamic, in bytes.
+  bool pdl, cooperative;
 }};
 
 namespace detail {{
@@ -214,8 +215,9 @@ std::string cpp_geometries(const DeviceTable& device, const std::vector<std::siz
       };
       text += fmt::format(
           "    if (index == {} && step == {})\n      return Geometry{{{{{}}}, {{{}}}, {{{}}}, "
-          "{}}};\n",
-          positions[i], step, three(0), three(3), three(6), launches[step].back());
+          "{}, ({}) != 0, ({}) != 0}};\n",
+          positions[i], step, three(0), three(3), three(6), launches[step][9], launches[step][10],
+          launches[step][11]);
     }
   }
   return text;

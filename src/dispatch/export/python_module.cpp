@@ -61,7 +61,8 @@ def covers(*, device=None, **shape):
 def launch(step=0, /, *, device=None, **shape):
     """How to launch the selected variant, or one step of a variant with several kernels.
 
-    Gives "grid", "block" and "cluster" as three sizes each, and "shared_memory" in dynamic bytes.
+    Gives "grid", "block" and "cluster" as three sizes each, "shared_memory" in dynamic bytes,
+    and whether the launch is "pdl" or "cooperative".
     None past the last step, where there is no pick, or where the sizes do not follow from the shape.
     """
     device, shape = _complete(device, shape)
@@ -69,7 +70,8 @@ def launch(step=0, /, *, device=None, **shape):
     sizes = formula and _value(formula, shape, None)
     if not sizes:
         return None
-    return {"grid": sizes[:3], "block": sizes[3:6], "cluster": sizes[6:9], "shared_memory": sizes[9]}
+    return {"grid": sizes[:3], "block": sizes[3:6], "cluster": sizes[6:9], "shared_memory": sizes[9],
+            "pdl": sizes[10] != 0, "cooperative": sizes[11] != 0}
 )";
 
 std::string python_literal(const Value& value) { return code_literal(value, Language::python); }
@@ -182,7 +184,8 @@ std::string python_module(const Table& table) {
       "{}]\n{}# Each rule is a test, then (variant, requirement) in order of preference. Picks "
       "that\n"
       "# also have a cost are tried from the cheapest up.\n_RULES = {}\n_COVERED = {}\n"
-      "# By (variant, step): the grid, block, cluster and shared memory.\n_GEOMETRIES = "
+      "# By (variant, step): the grid, block, cluster, shared memory and attributes.\n_GEOMETRIES "
+      "= "
       "{}\n\n\n{}{}",
       text, costs, rules, covered, geometries, conditions.helpers(), python_functions);
 }
