@@ -77,22 +77,31 @@ class CostWriter {
   }
 
  private:
-  // Horner's form, with one multiplication for each term. Null for a sum of nothing.
-  Expr nested_sum(const std::vector<ProductTerm>& terms,
-                  const std::vector<std::int64_t>& coefficients, std::size_t term) const {
-    std::int64_t constant = coefficients[term];
-    std::vector<std::pair<Expr, Expr>> products;
+  // A term's own coefficient, and each factor that follows it with the sum that this multiplies. A
+  // feature that is constant within the rule goes into the coefficients.
+  void collect(const std::vector<ProductTerm>& terms, const std::vector<std::int64_t>& coefficients,
+               std::size_t term, std::int64_t factor, std::int64_t& constant,
+               std::vector<std::pair<Expr, Expr>>& products) const {
+    constant += factor * coefficients[term];
     for (std::size_t child = term + 1; child < terms.size(); ++child) {
-      const Expr rest =
-          terms[child].parent == term ? nested_sum(terms, coefficients, child) : nullptr;
-      if (!rest) continue;
+      if (terms[child].parent != term) continue;
       const Expr& feature = (*features_)[terms[child].feature].formula;
-      if (feature->op == Op::literal && rest->op == Op::literal) {
-        constant += as_integer(feature->value) * as_integer(rest->value);
-      } else if (feature->op != Op::literal || as_integer(feature->value) != 0) {
+      if (feature->op == Op::literal) {
+        collect(terms, coefficients, child, factor * as_integer(feature->value), constant,
+                products);
+      } else if (const Expr rest = nested_sum(terms, coefficients, child, factor)) {
         products.emplace_back(feature, rest);
       }
     }
+  }
+
+  // Horner's form, with one multiplication for each term. Null for a sum of nothing.
+  Expr nested_sum(const std::vector<ProductTerm>& terms,
+                  const std::vector<std::int64_t>& coefficients, std::size_t term,
+                  std::int64_t factor = 1) const {
+    std::int64_t constant = 0;
+    std::vector<std::pair<Expr, Expr>> products;
+    collect(terms, coefficients, term, factor, constant, products);
     Expr sum = constant != 0 ? make_literal(constant) : nullptr;
     for (auto [feature, rest] : products) {
       const bool subtracts = sum && rest->op == Op::literal && as_integer(rest->value) < 0;

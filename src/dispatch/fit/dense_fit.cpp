@@ -16,9 +16,8 @@ namespace ksweep {
 namespace {
 
 constexpr std::size_t fold_count = 5;
-// Each fold costs a fit, and a thousand shapes are enough to judge by.
-constexpr std::size_t most_shapes_for_all_folds = 1700;
-constexpr std::size_t folds_of_many_shapes = 3;
+// Each fold costs a fit, so no more are tried than give this many shapes to judge by.
+constexpr std::size_t enough_shapes_judged = 900;
 constexpr std::size_t most_plain_rules = 64;
 constexpr std::size_t most_priced_rules = 24;
 constexpr std::size_t least_shapes_for_costs = 80;
@@ -180,9 +179,10 @@ class DenseFitter {
     for (std::size_t i = 0; i < order.size(); ++i) fold_of_[order[i]] = i % fold_count;
 
     // The whole fit comes first, and then one without each fold. Two threads share them.
-    const std::size_t folds = !cross_validates || order.size() < fold_count ? 0
-                              : order.size() > most_shapes_for_all_folds    ? folds_of_many_shapes
-                                                                            : fold_count;
+    const std::size_t folds =
+        !cross_validates || order.size() < fold_count
+            ? 0
+            : std::min(fold_count, fold_count * enough_shapes_judged / order.size() + 1);
     trials_.resize(1 + folds);
     std::copy_if(matrix.shapes().begin(), matrix.shapes().end(), std::back_inserter(judged_),
                  [&](std::size_t shape) { return folds == 0 || fold_of_[shape] < folds; });

@@ -135,7 +135,8 @@ class CostShortener {
     Offer* best = nullptr;
     double most = 0;
     for (Offer& offer : offers_) {
-      if (offer.is_chosen || offer.length <= 0 || offer.novel <= 0) continue;
+      // All that is new in a repeat of the chosen terms is the ridge.
+      if (offer.is_chosen || offer.novel <= 3 * shortening_ridge * offer.length) continue;
       const double gain = offer.along_error * offer.along_error / offer.novel;
       if (gain <= least_gain_ || gain / overhead <= most) continue;
       const double price = price_of(offer, false);
