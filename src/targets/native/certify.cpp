@@ -54,8 +54,7 @@ class ShapeCertifier {
     probe_for("timed on inputs that it has seen and on others", Probe::seen_inputs);
     if (!seeded_input(kernel))
       require("on its own inputs again, after those others", {Request::Kind::verify});
-    look_at_early_start();
-    look_at_streams();
+    look_at_ordering();
     if (has_plain_normal() && plan({.seed = seed + seed_step, .scale = large_scale}, is_thorough))
       look_for_overflow();
     return std::move(certificates_);
@@ -114,10 +113,13 @@ class ShapeCertifier {
     return outcomes;
   }
 
+  void fail(std::size_t order, std::string_view check, const Outcome& found) {
+    certificates_[order].outcome =
+        found.detail.starts_with(certification_word) ? found : failed_check(check, found);
+  }
+
   void require(std::string_view check, const Request& request) {
-    for (const auto& [order, found] : send(request))
-      certificates_[order].outcome =
-          found.detail.starts_with(certification_word) ? found : failed_check(check, found);
+    for (const auto& [order, found] : send(request)) fail(order, check, found);
   }
 
   // A crash may be the reference's, or come from what the probe did, so it is no finding.
@@ -137,13 +139,18 @@ class ShapeCertifier {
       certificates_[order].outcome = failed_check(check, found);
   }
 
-  void look_at_early_start() {
+  void look_at_ordering() {
     std::erase_if(plans_, [](const auto& plan) {
       const LaunchPlan& first = plan.second.launches[0];
       return !first.is_launcher && !first.attributes.pdl;
     });
-    require("started while the kernel before it was still writing",
-            {.kind = Request::Kind::probe, .probe = Probe::early_start});
+    const auto too_early = send({.kind = Request::Kind::probe, .probe = Probe::early_start});
+    look_at_streams();
+    // Work on an unordered stream starts early too, and its hazard names the real cause.
+    for (const auto& [order, found] : too_early) {
+      if (!certificates_[order].has_hazard)
+        fail(order, "started while the kernel before it was still writing", found);
+    }
   }
 
   void look_at_streams() {
