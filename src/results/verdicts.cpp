@@ -64,7 +64,7 @@ std::string regret_text(const Validation& validation) {
   const std::size_t failed = failed_picks(validation);
   const std::size_t all = validation.shapes.size();
   if (all == 0) return "no pick could be judged";
-  const std::string failures =
+  std::string failures =
       fmt::format("{} of {} FAIL{}", failed, count_of(all, "pick"), failed == 1 ? "S" : "");
   if (failed == all) return failures;
   const auto& interval = validation.mean_interval;

@@ -1,10 +1,9 @@
+#include "support/element_names.hpp"
 #include "support/sandbox.hpp"
 #include "worker/inspection.hpp"
 
 namespace ksweep::test {
 namespace {
-
-using enum ElementType;
 
 TEST(Elements, DecodeKnownPatterns) {
   const std::vector<std::tuple<ElementType, Bits, double>> cases = {{f16, 0x3C00, 1},

@@ -1,5 +1,6 @@
 #include "results/import/tensors.hpp"
 
+#include "support/element_names.hpp"
 #include "support/tensor_files.hpp"
 
 namespace ksweep::test {
@@ -9,8 +10,6 @@ using std::string_literals::operator""s;
 
 class Tensors : public testing::Test {
  protected:
-  using enum ElementType;
-
   // The buffer's bytes, or the error.
   std::string load(ElementType type, std::uint64_t elements) const {
     BufferPlan buffer;
