@@ -1,5 +1,7 @@
 #include "model/results.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace ksweep {
@@ -52,7 +54,9 @@ std::optional<double> ShapeResult::margin() const {
     place = std::min(place.value_or(variant.time->median), variant.time->median);
   }
   if (!first || !second) return std::nullopt;
-  return *second / *first - 1;
+  // The subtraction magnifies digits past the 12 that a results file keeps.
+  const auto as_stored = [](double time) { return std::stod(fmt::format("{:.12g}", time)); };
+  return as_stored(*second) / as_stored(*first) - 1;
 }
 
 std::size_t ShapeResult::ties() const {

@@ -349,11 +349,40 @@ TEST_F(Exporting, ResultsReadBackWholeAndNoMisplacedValueIsAnInternalError) {
 }
 
 TEST_F(Exporting, TheCommittedResultsOpenWhole) {
-  for (const std::string name : {"gdn_decode", "gdn_decode_ranges", "fp4_quantize",
-                                 "lightning_indexer", "gdn_prefill", "moe_grouped_gemm"}) {
+  for (const std::string name :
+       {"gdn_decode", "fp4_quantize", "lightning_indexer", "gdn_prefill", "moe_grouped_gemm"}) {
     const fs::path file = project_file("results/h100") / (name + ".json.gz");
     EXPECT_TRUE(results_text(read_results(file)) == gunzipped(file)) << name;
   }
+}
+
+// Margins are derived, and this file's come from more digits of its times than it holds.
+TEST_F(Exporting, TheCommittedRangesOpenWhole) {
+  const auto without_margins = [](const std::string& text) {
+    Json results = Json::parse(text);
+    for (Json& shape : results["shapes"]) shape.erase("margin");
+    return results;
+  };
+  const fs::path file = project_file("results/h100/gdn_decode_ranges.json.gz");
+  EXPECT_TRUE(without_margins(results_text(read_results(file))) ==
+              without_margins(gunzipped(file)));
+}
+
+TEST_F(Exporting, ACloseMarginIsTheSameWhenResultsAreWrittenAgain) {
+  Results results = read_results(project_file("results/h100/gdn_decode.json.gz"));
+  double gap = 1e-15;
+  for (ShapeResult& shape : results.shapes) {
+    for (VariantResult& variant : shape.variants) {
+      if (variant.time)
+        variant.time->median = (variant.name == shape.winner->name ? 1 : 1 + gap) / 3;
+    }
+    gap *= 10;
+  }
+  const std::string text = results_text(results);
+  const Json first = Json::parse(text);
+  const Json again = Json::parse(results_text(read_results(box.write("close.json", text))));
+  for (std::size_t i = 0; i < results.shapes.size(); ++i)
+    EXPECT_EQ(again["shapes"][i].at("margin"), first["shapes"][i].at("margin")) << i;
 }
 
 // Any change to fitting or to a writer must leave these loadable, and is made knowingly.
