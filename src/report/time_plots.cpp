@@ -2,6 +2,7 @@
 #include <cmath>
 #include <set>
 
+#include "expr/evaluate.hpp"
 #include "report/chart.hpp"
 #include "report/plots.hpp"
 #include "support/units.hpp"
