@@ -135,7 +135,7 @@ void compare_sweeps(const SweepPair& sweeps, Target& target, const Pin& pin,
                             services);
     comparison.add_warnings_of(tuned[side]);
   }
-  comparison.environment = target.environment();
+  comparison.environment = target.environment_for(sweeps[1].kernel);
   rules.tick_us = comparison.environment->tick_us;
   const std::vector<ShapePair> pairs = pair_shapes(sweeps[0].shapes, sweeps[1].shapes);
   services.progress.begin(std::vector<double>(pairs.size(), 1), 0);

@@ -35,6 +35,7 @@ class Compiler {
 
   /// For people, such as "NVRTC 13.0".
   virtual std::string name() const = 0;
+  virtual std::string name_for(SourceKind /*kind*/) const { return name(); }
 
   /// Whatever shapes its output besides the unit: version, architecture, default flags.
   virtual std::string identity() const = 0;

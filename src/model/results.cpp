@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 namespace ksweep {
 
@@ -54,9 +55,14 @@ std::optional<double> ShapeResult::margin() const {
     place = std::min(place.value_or(variant.time->median), variant.time->median);
   }
   if (!first || !second) return std::nullopt;
-  // The subtraction magnifies digits past the 12 that a results file keeps.
-  const auto as_stored = [](double time) { return std::stod(fmt::format("{:.12g}", time)); };
-  return as_stored(*second) / as_stored(*first) - 1;
+  // The subtraction magnifies digits past those that a results file keeps.
+  return rounded_time(*second) / rounded_time(*first) - 1;
+}
+
+double rounded_time(double microseconds) { return std::stod(fmt::format("{:.12g}", microseconds)); }
+
+bool Results::holds_shapes_out() const {
+  return std::any_of(shapes.begin(), shapes.end(), std::mem_fn(&ShapeResult::held_out));
 }
 
 std::size_t ShapeResult::ties() const {

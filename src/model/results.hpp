@@ -18,6 +18,9 @@ namespace ksweep {
 
 inline constexpr int results_format = 1;
 
+/// As a results file keeps it: to the nanosecond, up to 1,000 s.
+double rounded_time(double microseconds);
+
 /// One compiled function.
 struct BuildRecord {
   std::string implementation;
@@ -249,6 +252,9 @@ struct Results {
   Strings layout;      ///< Parameters that the inputs must be laid out for.
   std::optional<CertificationSummary> certification{};  ///< Nothing where none took place.
   std::vector<Region> ranges{};  ///< Where `run` chose the shapes; empty where they were listed.
+
+  /// Then only those shapes are a fair sample of the ranges.
+  bool holds_shapes_out() const;
 };
 
 /// Results, with the name of their file for messages.

@@ -9,10 +9,9 @@ namespace ksweep {
 namespace {
 
 // Among those that were timed wherever any was; by ranges, at the shapes that were held out.
-std::optional<std::string> best_single_variant(const Standings& standings) {
+std::optional<std::string> single_variant_finding(const Standings& standings) {
   const Results& results = *standings.results;
-  const bool holds_out = std::any_of(results.shapes.begin(), results.shapes.end(),
-                                     [](const ShapeResult& shape) { return shape.held_out; });
+  const bool holds_out = results.holds_shapes_out();
   std::vector<std::size_t> judged;
   for (std::size_t i = 0; i < results.shapes.size(); ++i) {
     if (standings.best_us[i] > 0 && results.shapes[i].held_out == holds_out) judged.push_back(i);
@@ -110,7 +109,7 @@ Strings findings_of(const Standings& standings, const std::vector<JudgedTable>& 
   }
   for (const auto& [table, shapes, validation] : tables)
     lines.push_back(fmt::format("Regret of {}, at {}: {}", table, shapes, regret_text(validation)));
-  if (const auto single = best_single_variant(standings)) lines.push_back(*single);
+  if (const auto single = single_variant_finding(standings)) lines.push_back(*single);
   lines.push_back(failure_finding(results));
   return lines;
 }

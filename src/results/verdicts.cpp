@@ -94,11 +94,9 @@ std::string validation_verdict(const Validation& validation) {
 }
 
 std::optional<std::string> winners_gain(const Results& results) {
-  const auto& shapes = results.shapes;
-  const bool holds_out =
-      std::any_of(shapes.begin(), shapes.end(), [](const auto& shape) { return shape.held_out; });
+  const bool holds_out = results.holds_shapes_out();
   Gains gains;
-  for (const ShapeResult& shape : shapes) {
+  for (const ShapeResult& shape : results.shapes) {
     if (shape.winner && shape.held_out == holds_out) gains.add(shape, shape.speedup());
   }
   return gains.text();

@@ -13,9 +13,6 @@ namespace {
 
 using ksweep::json_of;
 
-// Keeps every nanosecond up to 1,000 s.
-double rounded_time(double microseconds) { return rounded(microseconds, 12); }
-
 void add_if_set(Json& object, const char* key, std::optional<double> value) {
   if (value) object[key] = rounded(*value);
 }

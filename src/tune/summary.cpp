@@ -86,7 +86,7 @@ Results describe_run(const Sweep& sweep, Target& target, const TuneOptions& opti
   for (const Binding& parameter : kernel.layout) results.layout.push_back(parameter.name);
   results.verified = options.verify;
   results.certification = target.certification();
-  results.environment = target.environment();
+  results.environment = target.environment_for(kernel);
   results.search = {name_of(options.strategy), options.budget, options.time_limit_seconds,
                     options.fixed_samples};
   results.implementations = summarise_implementations(kernel);

@@ -163,6 +163,24 @@ TEST_F(Sources, AParameterThatChangesNothingDrawsAWarning) {
                                                               HasSubstr("DEAD changes neither")));
 }
 
+TEST_F(Sources, ATemplateArgumentThatIsNeverReadDrawsAWarning) {
+  mine(sweep)["parameters"] = {{"A", {1}}, {"B", {1}}, {"C", {1}}};
+  mine(sweep)["launch"] = {{"entry", "n::k<A, (1 + 1), B, C>"}, {"args", {"y", "i32(C)"}}};
+  const auto warnings = [&](const std::string& code) {
+    box.write("k.cpp", "namespace n {\n" + code + "\n}");
+    return check()["warnings"].get<Strings>();
+  };
+  const std::string plain = "template <int P, int Q, int R, int S> void k(float* y, int)";
+  EXPECT_THAT(warnings(plain + ";\n" + plain + " { *y = P; /* R */ }\nint R;"),
+              ElementsAre(HasSubstr("B changes neither")));
+  EXPECT_THAT(
+      warnings("template <int P, int Q, int R, int S = P> void k(float* y, int) { *y = R; }"),
+      ElementsAre());
+  EXPECT_THAT(warnings("#define BOTH P + R\n" + plain + " { *y = BOTH; }"), ElementsAre());
+  EXPECT_THAT(warnings(plain + " {}\ntemplate <> void k<1, 2, 1, 1>(float* y, int) { *y = 1; }"),
+              ElementsAre());
+}
+
 TEST_F(Sources, AParameterDoesNotClashWithNamesThatHeadersDeclare) {
   box.write("lib.h",
             "template <typename T, int STAGES> T twice() { const int warps = 2; return warps * "

@@ -25,6 +25,7 @@ class CudaCompiler : public Compiler {
       : architecture_(architecture), nvrtc_(make_nvrtc_compiler(architecture)) {}
 
   std::string name() const override { return nvrtc_->name(); }
+  std::string name_for(SourceKind kind) const override { return compiler_for(kind).name(); }
   std::string identity() const override { return nvrtc_->identity(); }
 
   const SystemHeaders& system_headers(SourceKind kind) const override {

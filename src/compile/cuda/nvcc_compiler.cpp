@@ -206,13 +206,17 @@ class NvccCompiler : public Compiler {
       for (std::string& flag : command_words(environment_variable(variable).value_or("")))
         headers_.flags.push_back(std::move(flag));
     }
-    identity_ = digest_of(
-        nvcc_.string() + run_command({{nvcc_, "--version"}}, 60).output + host_log +
-        try_read_file(nvcc_.parent_path() / "nvcc.profile").value_or("") + architecture_ +
-        compiler_variables() + trampolines({{"entry"}}, true) + kernel_pointers({{"entry"}}));
+    const std::string version = run_command({{nvcc_, "--version"}}, 60).output;
+    // As in "release 13.0, V13.0.88".
+    if (const auto at = version.find(", V"); at != std::string::npos)
+      name_ += " " + split(version.substr(at + 3), '\n')[0];
+    identity_ = digest_of(nvcc_.string() + version + host_log +
+                          try_read_file(nvcc_.parent_path() / "nvcc.profile").value_or("") +
+                          architecture_ + compiler_variables() + trampolines({{"entry"}}, true) +
+                          kernel_pointers({{"entry"}}));
   }
 
-  std::string name() const override { return "nvcc"; }
+  std::string name() const override { return name_; }
   std::string identity() const override { return identity_; }
   std::string identity_for(SourceKind kind) const override {
     return identity_ + (kind == SourceKind::launcher ? " launcher" : " kernel");
@@ -240,6 +244,7 @@ class NvccCompiler : public Compiler {
   std::string architecture_;
   fs::path nvcc_ = find_nvcc();
   SystemHeaders headers_;
+  std::string name_ = "nvcc";
   std::string identity_;
 };
 

@@ -106,11 +106,18 @@ Environment NativeTarget::environment() const {
           .peak_fp32_tflop_per_s = session_.device().peak_fp32_tflop_per_s};
 }
 
+Environment NativeTarget::environment_for(const Kernel& kernel) const {
+  std::set<std::string> names;
+  for (const Program* program : all_programs(kernel))
+    names.insert(compiler_->name_for(program->kind));
+  Environment own = environment();
+  own.compiler = join({names.begin(), names.end()});
+  return own;
+}
+
 std::string NativeTarget::source_digest(const Kernel& kernel) {
-  std::vector<const Program*> programs = trusted_programs(kernel, true);
-  for (const Implementation& one : kernel.implementations) programs.push_back(&one.program);
   Digest digest;
-  for (const Program* program : programs)
+  for (const Program* program : all_programs(kernel))
     digest.add(builder_->scan(source_of(*program)).user_digest);
   for (const TensorFile* file : tensor_files(kernel)) digest.add(tensor_digest(*file));
   return digest.hex();

@@ -22,6 +22,7 @@ class NativeTarget : public Target {
 
   const DeviceFacts& facts() const override { return session_.device().facts; }
   Environment environment() const override;
+  Environment environment_for(const Kernel& kernel) const override;
   std::string source_digest(const Kernel& kernel) override;
   void expect(const Kernel& kernel, const Shape& shape,
               std::span<const Candidate> candidates) override;

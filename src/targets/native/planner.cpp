@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/program_formulas.hpp"
+#include "targets/native/idle_parameters.hpp"
 #include "targets/native/plan_arguments.hpp"
 
 namespace ksweep {
@@ -76,36 +77,6 @@ Entry entry_of(const Launch& launch, const Scope& scope, bool is_called) {
   return entry;
 }
 
-bool is_named_by_entry(const Program& program, const std::string& parameter) {
-  for (const Launch& launch : program.launches) {
-    for (const EntryPart& part : launch.entry) {
-      const auto* name = std::get_if<Formula>(&part);
-      if (name != nullptr && name->expr->name == parameter) return true;
-    }
-  }
-  return false;
-}
-
-// The parameters that reach the code only if it mentions them.
-std::vector<LooseParameter> loose_parameters(const Kernel& kernel, const Program& program,
-                                             const Bindings& parameters) {
-  std::vector<LooseParameter> loose;
-  const Formulas formulas = all_formulas(program);
-  for (const Binding& parameter : parameters) {
-    const std::string& name = parameter.name;
-    if (is_named_by_entry(program, name) ||
-        std::any_of(program.macros.begin(), program.macros.end(),
-                    [&](const Macro& macro) { return macro.name == name; }))
-      continue;
-    const bool is_read = find_value(kernel.layout, name) != nullptr ||
-                         std::any_of(formulas.begin(), formulas.end(),
-                                     [&](const Formula* formula) { return formula->reads(name); });
-    loose.push_back({name, to_token(parameter.value),
-                     !std::holds_alternative<std::string>(parameter.value), is_read});
-  }
-  return loose;
-}
-
 Outcome check_sizes(std::string_view what, const Dimensions& sizes, const Dimensions& limits) {
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     const auto size = [&] { return fmt::format("{} {} is {}", what, "xyz"[i], sizes.at(i)); };
@@ -144,6 +115,12 @@ std::vector<const Program*> trusted_programs(const Kernel& kernel, bool with_ref
   for (const Buffer& buffer : kernel.buffers) {
     if (buffer.fill.generator) programs.push_back(&*buffer.fill.generator);
   }
+  return programs;
+}
+
+std::vector<const Program*> all_programs(const Kernel& kernel) {
+  std::vector<const Program*> programs = trusted_programs(kernel, true);
+  for (const Implementation& one : kernel.implementations) programs.push_back(&one.program);
   return programs;
 }
 
@@ -225,15 +202,17 @@ Draft Planner::draft(const Kernel& kernel, const Program& program, const Scope& 
     if (!loose[i].is_read_by_config && !kernel.runs_commands())
       warn_if_idle(draft, loose[i], is_passed[i]);
   }
+  if (!parameters.empty() && !kernel.runs_commands() && examined_.insert(&program).second) {
+    for (const std::string& name :
+         idle_template_arguments(kernel, program, parameters, builder_->scan(unit.source)))
+      builder_->warn(idle_warning(program, name));
+  }
   return draft;
 }
 
 // One that is passed may still be read only by dead code, which its builds will show.
 void Planner::warn_if_idle(const Draft& draft, const LooseParameter& parameter, bool is_passed) {
-  const std::string warning = fmt::format(
-      "{}: the parameter {} changes neither the code nor the launch; check its spelling, or remove "
-      "it",
-      draft.program->where.text(), parameter.name);
+  const std::string warning = idle_warning(*draft.program, parameter.name);
   if (!is_passed) return builder_->warn(warning);
   for (std::size_t i = 0; i < draft.builds.size(); ++i) {
     Strings others = draft.builds[i].macros;

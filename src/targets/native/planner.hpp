@@ -10,6 +10,7 @@ Source source_of(const Program& program);
 
 /// The programs that every variant depends on.
 std::vector<const Program*> trusted_programs(const Kernel& kernel, bool with_reference);
+std::vector<const Program*> all_programs(const Kernel& kernel);
 
 /// A program at one shape, while its code may still be compiling.
 struct Draft {
@@ -51,6 +52,7 @@ class Planner {
 
   Builder* builder_;
   DeviceInfo device_;
+  std::set<const Program*> examined_;  // For idle template arguments.
 };
 
 }  // namespace ksweep
