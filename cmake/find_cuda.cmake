@@ -8,6 +8,9 @@ if(KSWEEP_NVCC)
   cmake_path(GET KSWEEP_NVCC PARENT_PATH nvcc_folder)
   list(APPEND cuda_hints ${nvcc_folder}/..)
 endif()
+# A build by pip has NVIDIA's wheels there.
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13 OUTPUT_VARIABLE wheel_roots)
+list(APPEND cuda_hints ${wheel_roots})
 find_path(KSWEEP_CUDA_INCLUDE nvrtc.h HINTS ${cuda_hints} PATH_SUFFIXES include)
 find_path(KSWEEP_CUPTI_INCLUDE cupti_activity.h HINTS ${cuda_hints}
   PATH_SUFFIXES include extras/CUPTI/include)

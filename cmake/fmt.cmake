@@ -1,7 +1,6 @@
 # Debian has no static fmt, and as headers alone it costs every unit some ten seconds. So its
 # functions are compiled once, for release 9, which Debian 12 and Ubuntu 24.04 have.
 
-find_package(fmt REQUIRED)
 if(fmt_VERSION VERSION_GREATER_EQUAL 9 AND fmt_VERSION VERSION_LESS 10)
   add_library(ksweep_fmt STATIC cmake/fmt_functions.cpp)
   get_target_property(fmt_include fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)

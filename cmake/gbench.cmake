@@ -1,8 +1,8 @@
 # Builds the module that calls Google Benchmark, and puts it inside the binary. See src/gbench/.
 
-find_package(benchmark REQUIRED)
 add_library(ksweep_gbench_module MODULE src/gbench/module.cpp)
 target_include_directories(ksweep_gbench_module PRIVATE src)
+set_target_properties(ksweep_gbench_module PROPERTIES CXX_VISIBILITY_PRESET default)
 target_link_libraries(ksweep_gbench_module PRIVATE benchmark::benchmark)
 target_compile_options(ksweep_gbench_module PRIVATE ${warnings})
 

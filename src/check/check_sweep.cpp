@@ -170,6 +170,8 @@ class Checker {
       if (!draft.outcome.ok()) note_failure(draft.outcome, shape, {draft.program->where.key, {}});
       return;
     }
+    if (draft.program->python && draft.outcome.status == Status::excluded)
+      return exclude_when_compiled(shape);
     if (!draft.outcome.ok()) note_failure(draft.outcome, shape, name);
     for (std::size_t i = 0; i < draft.builds.size(); ++i) {
       const BuildRecord& build = draft.builds[i];
@@ -194,10 +196,19 @@ class Checker {
     }
   }
 
+  // No "require" can foresee the shared memory that Triton takes, so this is no fault.
+  void exclude_when_compiled(std::size_t shape) {
+    ShapeCount& count = found_.shapes[shape];
+    ++count.excluded["past a device limit: its shared memory, once compiled"];
+    if (--count.variants == 0)
+      found_.problems.push_back(
+          {Problem::Kind::no_variant, "every variant is past a limit", count.shape});
+  }
+
   // A host function's arguments are checked by its compiler.
   void check_signatures(Draft& draft) {
     const Program& program = *draft.program;
-    if (gpu_ == nullptr || program.kind == SourceKind::launcher) return;
+    if (gpu_ == nullptr || program.kind == SourceKind::launcher || program.python) return;
     for (std::size_t i = 0; i < draft.tickets.size() && draft.outcome.ok(); ++i) {
       draft.outcome =
           signatures_.check(program, program.launches[i], draft.plan.launches[i].geometry,

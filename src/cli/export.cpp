@@ -124,13 +124,33 @@ bool serves_every_shape(const Table& table) {
   });
 }
 
+// A table can only be written as code. All else needs the measurements.
+ExitCode convert_table(const Table& table, const ExportFlags& flags) {
+  const ExportFormat format = format_of(flags);
+  const bool refits = flags.max_regret || flags.max_variants > 0 || !flags.keep.empty() ||
+                      flags.strict || flags.results.size() > 1;
+  if (refits || (format != ExportFormat::cpp && format != ExportFormat::python)) {
+    throw InputError(
+        "{}: this is a table, not results, so it can only be written as it is, as cpp or python; "
+        "give the results",
+        flags.results[0]);
+  }
+  write_files(render(flags, {}, table), flags, false);
+  return ExitCode::done;
+}
+
 ExitCode export_table(const ExportFlags& flags) {
   const ExportFormat format = format_of(flags);
   const bool is_moe = format == ExportFormat::vllm || format == ExportFormat::sglang;
   if (!flags.keys.empty() && !is_moe)
     throw InputError("--key is for the formats vllm and sglang; leave it out");
   std::vector<ResultsFile> inputs;
-  for (const std::string& file : flags.results) inputs.push_back({file, read_results(file)});
+  for (const std::string& file : flags.results) {
+    StoredFile stored(file, results_kind);
+    if (inputs.empty() && is_table(stored.root()))
+      return convert_table(table_from_json(stored.root(), file), flags);
+    inputs.push_back({file, stored.take_results()});
+  }
   Pool pool = pool_results(std::move(inputs), flags.allow_mixed);
 
   const bool looks_up_nearest = is_moe || format == ExportFormat::wisdom;
@@ -184,7 +204,7 @@ Subcommand export_subcommand() {
       "export", "Fit a dispatch table to results, or convert them", given,
       {
           required(list_flag("results", given->results, "RESULTS",
-                             "Results of one kernel, from any devices")),
+                             "Results of one kernel, from any devices, or a table")),
           choice_flag("--format", given->format, names_of<ExportFormat>(),
                       "Default: by the extension of -o, else table"),
           text_flag("-o,--output", given->output, "PATH",

@@ -5,6 +5,7 @@
 #include "config/json_file.hpp"
 #include "init/bundled_text.hpp"
 #include "init/draft_config.hpp"
+#include "init/draft_python.hpp"
 #include "init/project.hpp"
 #include "init/try_draft.hpp"
 #include "support/encoding.hpp"
@@ -139,14 +140,26 @@ void init_from_source(const InitFlags& flags, const fs::path& folder) {
   print_next_steps("Go through each TODO, and then:", sweep_file);
 }
 
+void init_from_python(const InitFlags& flags, const fs::path& folder) {
+  const auto [kernel, kernels, files] = draft_python(flags.source, flags.kernel, folder);
+  if (flags.kernel.empty() && kernels.size() > 1)
+    print_note(fmt::format("taking {} of {}; --kernel names another", kernel, join(kernels)));
+  write_new_files(files, folder);
+  const fs::path sweep_file = folder / files.back().name;
+  const fs::path config_file = (folder / files[files.size() - 2].name).lexically_normal();
+  print_output("\n" + try_draft(sweep_file, config_file).report + "\n");
+  print_next_steps("Go through each TODO, and then:", sweep_file);
+}
+
 ExitCode init(const InitFlags& flags) {
   if (flags.source.empty() ? !flags.kernel.empty() : flags.target == "host")
     throw InputError("--kernel goes with a CUDA file, and --target without one; leave one out");
-  if (flags.source.empty() && !flags.compile_commands.empty())
+  const bool is_python = flags.source.ends_with(".py");
+  if ((flags.source.empty() || is_python) && !flags.compile_commands.empty())
     throw InputError("--compile-commands goes with a CUDA file; name one");
   const fs::path folder = flags.output.empty() ? "." : flags.output;
   if (!flags.source.empty()) {
-    init_from_source(flags, folder);
+    is_python ? init_from_python(flags, folder) : init_from_source(flags, folder);
     return ExitCode::done;
   }
   const std::vector<NewFile> files = example_files(wants_gpu_example(flags));
@@ -163,7 +176,7 @@ Subcommand init_subcommand() {
       "init", "Write a config and a sweep for your kernel, or an example", given,
       {
           text_flag("source", given->source, "KERNEL.cu",
-                    "Your kernel's file (default: write an example)"),
+                    "Your CUDA or Triton file (default: write an example)"),
           text_flag("--kernel", given->kernel, "NAME",
                     "Which function, where the file has several"),
           text_flag("--compile-commands", given->compile_commands, "FILE",

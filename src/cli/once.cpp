@@ -75,9 +75,9 @@ ExitCode launch_once(Sweep sweep, const DeviceFlags& flags, std::uint64_t seed) 
   if (const auto skipped = target.prepare(sweep.kernel, shape).skipped)
     throw MachineError("{}: {}; name a smaller shape with --shape", describe(shape), *skipped);
   const Verdict verdict = target.launch_once(candidate);
-  print_output(
-      launch_lines(verdict, sweep.kernel.runs_gpu_kernels() &&
-                                candidate.implementation->program.kind != SourceKind::launcher));
+  const Program& program = candidate.implementation->program;
+  print_output(launch_lines(verdict, sweep.kernel.runs_gpu_kernels() && !program.python &&
+                                         program.kind != SourceKind::launcher));
   return print_outcome(verdict.outcome, options.verify);
 }
 

@@ -5,6 +5,7 @@
 #include "model/plan_buffers.hpp"
 #include "support/gzip.hpp"
 #include "support/pipes.hpp"
+#include "targets/native/planner.hpp"
 
 namespace ksweep {
 namespace {
@@ -22,11 +23,10 @@ std::string stem_for(const Sweep& sweep) {
 void refuse_if_input(const fs::path& path, const Sweep& sweep) {
   const Kernel& kernel = sweep.kernel;
   std::vector<fs::path> inputs = {sweep.file, sweep.shapes_file, kernel.where.file};
-  if (kernel.reference) inputs.push_back(kernel.reference->source);
-  for (const Implementation& one : kernel.implementations) inputs.push_back(one.program.source);
-  for (const PrepareStep& step : kernel.prepare) inputs.push_back(step.program.source);
-  for (const Buffer& buffer : kernel.buffers) {
-    if (buffer.fill.generator) inputs.push_back(buffer.fill.generator->source);
+  for (const Program* program : all_programs(kernel)) {
+    inputs.push_back(program->source);
+    if (const auto& python = program->python)
+      inputs.insert(inputs.end(), python->files.begin(), python->files.end());
   }
   for (const TensorFile* tensor : tensor_files(kernel)) {
     for (const fs::path& file : tensor->matching_files()) inputs.push_back(file);

@@ -38,8 +38,8 @@ ExitCode report(const ReportFlags& flags) {
       const DocumentKind kind = stored.kind();
       if (kind == DocumentKind::comparison) {
         add_comparison(document, read_comparison(stored));
-      } else if (stored.root().contains("devices") && stored.root().contains("kernel")) {
-        tables.emplace_back(file.filename(), read_table(file));
+      } else if (is_table(stored.root())) {
+        tables.emplace_back(file.filename(), table_from_json(stored.root(), file));
       } else if (kind == DocumentKind::results || !is_folder) {
         results.push_back({file, stored.take_results()});
       } else {

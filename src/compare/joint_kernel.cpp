@@ -2,6 +2,7 @@
 
 #include "compile/source_scan.hpp"
 #include "expr/print.hpp"
+#include "model/dims.hpp"
 #include "model/plan_buffers.hpp"
 #include "model/program_formulas.hpp"
 #include "results/import/tensors.hpp"
@@ -33,6 +34,8 @@ struct SideInputs {
     }
   }
 
+  Dims dims(std::size_t buffer) const { return dims_of(kernel->buffers[buffer], *shape); }
+
   // Empty unless a file fills it.
   std::string contents(std::size_t buffer) const {
     const auto& file = kernel->buffers[buffer].fill.file;
@@ -47,7 +50,8 @@ std::optional<std::size_t> twin_of(std::size_t buffer, const SideInputs& a, cons
                     plan.fill_b, plan.reset, plan.is_hot);
   };
   for (std::size_t i = 0; i < a.plans.size(); ++i) {
-    if (facts(a.plans[i]) == facts(b.plans[buffer]) && a.contents(i) == b.contents(buffer))
+    if (facts(a.plans[i]) == facts(b.plans[buffer]) && a.dims(i) == b.dims(buffer) &&
+        a.contents(i) == b.contents(buffer))
       return i;
   }
   return std::nullopt;
@@ -56,6 +60,7 @@ std::optional<std::size_t> twin_of(std::size_t buffer, const SideInputs& a, cons
 // All that a generator's config says, with buffers by name.
 Strings recipe_of(const Program& generator, const Kernel& kernel) {
   Strings recipe = {std::to_string(static_cast<int>(generator.kind))};
+  if (generator.python) recipe.push_back(generator.python->digest);
   for (const Macro& macro : generator.macros) recipe.push_back(macro.name);
   for (const Formula* formula : all_formulas(generator)) recipe.push_back(to_text(formula->expr));
   for (const Launch& launch : generator.launches) {
@@ -77,9 +82,10 @@ bool generate_alike(const SideInputs& a, const SideInputs& b) {
   const SystemHeaders none;
   SourceScanner scanner(none);
   const auto are_the_same = [&](const Program* ours, const Program* theirs) {
+    if (recipe_of(*ours, *a.kernel) != recipe_of(*theirs, *b.kernel)) return false;
+    if (ours->python) return true;
     const SourceScan code = scanner.scan(source_of(*ours));
-    return code.complete && code.digest == scanner.scan(source_of(*theirs)).digest &&
-           recipe_of(*ours, *a.kernel) == recipe_of(*theirs, *b.kernel);
+    return code.complete && code.digest == scanner.scan(source_of(*theirs)).digest;
   };
   for (std::size_t i = 0; i < b.plans.size(); ++i) {
     if (b.is_generated[i] && !twin_of(i, a, b)) return false;

@@ -129,6 +129,11 @@ void keep_to_own_tree(Sweep& sweep, const Relocation& relocation) {
   for (const fs::path& file : {sweep.file, fs::path(kernel.where.file), sweep.shapes_file})
     refuse_if_left_behind(file, {sweep.file.string(), ""}, relocation);
   const auto confine = [&](Program& program) {
+    if (program.python) {
+      for (const fs::path& file : program.python->files)
+        refuse_if_left_behind(file, program.where, relocation);
+      return;
+    }
     // NVRTC reads no variables.
     confine_program(program, !kernel.runs_gpu_kernels() || is_built_by_nvcc(program.kind),
                     relocation);

@@ -98,6 +98,19 @@ BuildTicket Builder::request(const Unit& unit, const Entry& entry) {
   return ticket;
 }
 
+BuildTicket Builder::request(const std::string& key, Task task) {
+  const std::lock_guard requests(requests_mutex_);
+  BuildTicket& ticket = tickets_[key];
+  if (ticket.valid()) return ticket;
+  auto promise = std::make_shared<std::promise<Build>>();
+  ticket = unawaited_.emplace_back(promise->get_future().share());
+  const std::lock_guard lock(mutex_);
+  ++counts_.queued;
+  queue_.push_back({.jobs = {{{}, std::move(promise)}}, .task = std::move(task)});
+  has_work_.notify_one();
+  return ticket;
+}
+
 void Builder::start() {
   const std::lock_guard requests(requests_mutex_);
   std::map<const SourceScan*, std::size_t> jobs_by_source;
@@ -136,11 +149,27 @@ void Builder::work(const std::stop_token& stop) {
     queue_.pop_front();
     lock.unlock();
     try {
-      compile(batch, stop);
+      batch.task ? run_task(batch, stop) : compile(batch, stop);
     } catch (const std::exception&) {
       for (const Job& job : batch.jobs) job.promise->set_exception(std::current_exception());
     }
   }
+}
+
+void Builder::run_task(const Batch& batch, const std::stop_token& stop) {
+  const Stopwatch compiling;
+  bool was_cached = false;
+  Build build = batch.task(stop, was_cached);
+  const std::lock_guard lock(mutex_);
+  if (was_cached) {
+    --counts_.queued;
+    ++counts_.from_cache;
+  } else {
+    ++counts_.compiled;
+    ++counts_.compiler_runs;
+    counts_.compiler_seconds += compiling.seconds();
+  }
+  batch.jobs[0].promise->set_value(std::move(build));
 }
 
 Builder::Compiled Builder::run_compiler(const ScannedUnit& unit, const std::vector<Job>& jobs,

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <functional>
 #include <future>
 #include <set>
 #include <thread>
@@ -32,6 +33,10 @@ class Builder {
 
   /// Nothing is compiled until `start`, so that requests can share a batch.
   BuildTicket request(const Unit& unit, const Entry& entry);
+  /// For code that another compiler builds and caches. Equal keys share a ticket. The task says
+  /// whether it found its build in that cache.
+  using Task = std::function<Build(const std::stop_token&, bool& was_cached)>;
+  BuildTicket request(const std::string& key, Task task);
   void start();
   void wait_until_idle();
 
@@ -54,6 +59,7 @@ class Builder {
     const ScannedUnit* unit = nullptr;
     std::vector<Job> jobs{};
     bool unit_compiles = false;  // Known to compile without any entry.
+    Task task{};                 // In place of a unit.
   };
 
   struct Compiled {
@@ -63,6 +69,7 @@ class Builder {
 
   void work(const std::stop_token& stop);
   void compile(Batch batch, const std::stop_token& stop);
+  void run_task(const Batch& batch, const std::stop_token& stop);
   Compiled run_compiler(const ScannedUnit& unit, const std::vector<Job>& jobs,
                         const std::stop_token& stop);
   std::optional<std::string> state_after(const ScannedUnit& unit, const CompileOutput& output,

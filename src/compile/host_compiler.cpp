@@ -1,6 +1,7 @@
 #include "compile/host_compiler.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "compile/compiler_log.hpp"
 #include "compile/dependency_lists.hpp"
@@ -26,32 +27,18 @@ class HostCompiler : public Compiler {
     std::erase(program_, "");
     if (program_.empty()) program_ = {"c++"};
     if (program_[0].find('/') != std::string::npos) program_[0] = fs::absolute(program_[0]);
-    // Its verbose output holds the version, what -march=native means here, and the search path.
-    Command probe = command({"-E", "-v", "-x", "c++", "/dev/null"});
-    probe.folder = "/";
-    const CommandResult result = run_command(probe, 60);
-    if (!result.ending.succeeded()) {
-      throw MachineError(
-          "the host target needs a C++20 compiler, but \"{}\" ended with {}; install g++ or set "
-          "CXX\n{}",
-          join(program_, " "), result.ending.describe(), error_lines(result.output));
-    }
-    description_ = result.output;
-    for (const std::string& line : split(description_, '\n')) {
-      if (name_.empty() && line.find(" version ") != std::string::npos)
-        name_ = without_absolute_paths(trim(line));
-    }
-    headers_ = {search_folders_in_log(description_), {}, {program_.begin() + 1, program_.end()}};
   }
 
-  std::string name() const override { return name_; }
+  std::string name() const override { return facts().name; }
 
   std::string identity() const override {
-    return join(program_) + join(default_flags) + join(module_flags) + description_ +
+    return join(program_) + join(default_flags) + join(module_flags) + facts().description +
            compiler_variables() + trampolines({{"entry", {"buffer"}}}, false);
   }
 
-  const SystemHeaders& system_headers(SourceKind /*kind*/) const override { return headers_; }
+  const SystemHeaders& system_headers(SourceKind /*kind*/) const override {
+    return facts().headers;
+  }
 
   CompileOutput compile(const Unit& unit, const std::vector<Entry>& entries,
                         const fs::path& scratch, const std::stop_token& stop) const override {
@@ -74,6 +61,36 @@ class HostCompiler : public Compiler {
   }
 
  private:
+  struct Facts {
+    std::string description;
+    std::string name{};
+    SystemHeaders headers{};
+  };
+
+  // Asked at the first need, since a sweep of Python functions has none.
+  const Facts& facts() const {
+    const std::lock_guard lock(mutex_);
+    if (facts_) return *facts_;
+    // Its verbose output holds the version, what -march=native means here, and the search path.
+    Command probe = command({"-E", "-v", "-x", "c++", "/dev/null"});
+    probe.folder = "/";
+    const CommandResult result = run_command(probe, 60);
+    if (!result.ending.succeeded()) {
+      throw MachineError(
+          "the host target needs a C++20 compiler, but \"{}\" ended with {}; install g++ or set "
+          "CXX\n{}",
+          join(program_, " "), result.ending.describe(), error_lines(result.output));
+    }
+    Facts& found = facts_.emplace(Facts{result.output});
+    for (const std::string& line : split(result.output, '\n')) {
+      if (found.name.empty() && line.find(" version ") != std::string::npos)
+        found.name = without_absolute_paths(trim(line));
+    }
+    found.headers = {
+        search_folders_in_log(result.output), {}, {program_.begin() + 1, program_.end()}};
+    return found;
+  }
+
   CommandResult run(const Unit& unit, Strings arguments, const Strings& flags,
                     const fs::path& scratch, const std::stop_token& stop) const {
     for (const fs::path& folder : unit.source.include_folders) {
@@ -123,9 +140,8 @@ class HostCompiler : public Compiler {
   }
 
   Strings program_;
-  std::string description_;
-  std::string name_;
-  SystemHeaders headers_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Facts> facts_;
 };
 
 }  // namespace

@@ -56,10 +56,7 @@ fs::path mark_start(const fs::path& scratch) {
 }
 
 SourceIndex::SourceIndex(const Compiler& compiler, CompileCache& cache, Manifests& manifests)
-    : compiler_(&compiler),
-      cache_(&cache),
-      manifests_(&manifests),
-      identity_(Digest().add(KSWEEP_VERSION).add("listed files").add(compiler.identity()).hex()) {}
+    : compiler_(&compiler), cache_(&cache), manifests_(&manifests) {}
 
 SourceScanner& SourceIndex::scanner_for(const Source& source) {
   const SystemHeaders& system = compiler_->system_headers(source.kind);
@@ -76,6 +73,8 @@ const ScannedUnit& SourceIndex::scanned(const Unit& unit) {
   KnownSource& source = known(unit.source);
   const auto [place, is_new] = source.units.try_emplace(definitions_of(unit));
   if (!is_new) return place->second;
+  if (identity_.empty())
+    identity_ = Digest().add(KSWEEP_VERSION).add("listed files").add(compiler_->identity()).hex();
   Digest key;
   key.add(identity_)
       .add(compiler_->identity_for(unit.source.kind))

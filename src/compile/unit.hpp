@@ -59,6 +59,7 @@ struct Build {
   std::string symbol{};
   std::optional<Resources> resources{};
   std::string error{};
+  bool is_past_limit = false;  ///< The error is that it needs more than the device has.
 };
 
 }  // namespace ksweep

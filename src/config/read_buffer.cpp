@@ -2,6 +2,7 @@
 
 #include "config/read_argument.hpp"
 #include "config/read_tensor_file.hpp"
+#include "expr/print.hpp"
 #include "support/suggest.hpp"
 
 namespace ksweep {
@@ -31,7 +32,7 @@ void read_named_fill(const Field& field, Fill& fill) {
   fill.kind = field.choice<FillKind>();
 }
 
-void read_detailed_fill(const Field& field, const Vocabulary& vocabulary,
+void read_detailed_fill(const Field& field, const std::string& buffer, const Vocabulary& vocabulary,
                         const ProgramContext& context, Fill& fill) {
   const Strings kinds = {"normal", "uniform", "constant", "sequence", "file", "generator"};
   field.allow_only(kinds);
@@ -48,7 +49,10 @@ void read_detailed_fill(const Field& field, const Vocabulary& vocabulary,
     detail.allow_only(program_keys());
     Vocabulary with_seed = vocabulary;
     with_seed.provide("run.seed");
-    fill.generator = read_program(detail, with_seed, context);
+    const Strings& names = context.buffer_names;
+    ProgramRole role;
+    role.outputs[std::find(names.begin(), names.end(), buffer) - names.begin()] = Returned::always;
+    fill.generator = read_program(detail, with_seed, context, role);
   }
 }
 
@@ -61,7 +65,7 @@ Fill read_fill(const Field& field, const std::string& buffer, const Vocabulary& 
     fill.kind = FillKind::file;
     fill.file = read_tensor_file(field, buffer, vocabulary, context.yields);
   } else if (field.is_object()) {
-    read_detailed_fill(field, vocabulary, context, fill);
+    read_detailed_fill(field, buffer, vocabulary, context, fill);
   } else if (field.is_list()) {
     fill.kind = FillKind::uniform;
     fill.numbers = read_pair(field, vocabulary, "a range, [low, high]");
@@ -69,6 +73,37 @@ Fill read_fill(const Field& field, const std::string& buffer, const Vocabulary& 
     read_named_fill(field, fill);
   }
   return fill;
+}
+
+// The elements from the first to the last, gaps included.
+std::string span_of(const Buffer& buffer) {
+  Strings sizes;
+  for (const Formula& size : buffer.dims) sizes.push_back("(" + to_text(size.expr) + ")");
+  if (buffer.strides.empty()) return join(sizes, " * ");
+  std::string span = join(sizes, " * ") + " == 0 ? 0 : 1";
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    span += fmt::format(" + ({} - 1) * ({})", sizes[i], to_text(buffer.strides[i].expr));
+  return span;
+}
+
+void read_extent(const Field& field, const Vocabulary& vocabulary, Buffer& buffer) {
+  constexpr std::size_t most_dims = 16;
+  const auto dims = field.find("dims");
+  const auto strides = field.find("strides");
+  if (!dims) {
+    if (strides) strides->fail("strides need \"dims\"; give those in place of \"size\"");
+    buffer.size = vocabulary.read(field.require("size", "\"batch * n\""));
+    return;
+  }
+  if (const auto size = field.find("size")) size->fail("\"dims\" gives the size; remove this key");
+  if (dims->item_count() < 1 || dims->item_count() > most_dims)
+    dims->fail("give 1 to {} sizes, the outermost first", most_dims);
+  if (strides && strides->item_count() != dims->item_count())
+    strides->fail("give {}, one for each of \"dims\"", count_of(dims->item_count(), "stride"));
+  for (const Field& size : dims->items()) buffer.dims.push_back(vocabulary.read(size));
+  for (const Field& step : field.items_of("strides"))
+    buffer.strides.push_back(vocabulary.read(step));
+  buffer.size = vocabulary.parse(span_of(buffer), *dims);
 }
 
 }  // namespace
@@ -86,12 +121,12 @@ ToleranceSpec read_tolerance(const Field& field) {
 
 Buffer read_buffer(const Field& field, const Vocabulary& vocabulary,
                    const ProgramContext& context) {
-  field.allow_only(
-      {"type", "size", "role", "fill", "expected", "tolerance", "reset", "hot", "mask"});
+  field.allow_only({"type", "size", "dims", "strides", "role", "fill", "expected", "tolerance",
+                    "reset", "hot", "mask"});
   Buffer buffer;
   buffer.name = field.name();
   buffer.type = read_type(field.require("type", "\"f32\""), vocabulary);
-  buffer.size = vocabulary.read(field.require("size", "\"batch * n\""));
+  read_extent(field, vocabulary, buffer);
   buffer.role = field.require("role", "\"in\"").choice<Role>();
   if (const auto fill = field.find("fill")) {
     if (buffer.role == Role::out) {
@@ -103,6 +138,10 @@ Buffer read_buffer(const Field& field, const Vocabulary& vocabulary,
     if (!is_checked_output(buffer.role))
       expected->fail("only the roles \"out\" and \"inout\" are checked; remove it");
     buffer.expected = read_tensor_file(*expected, buffer.name, vocabulary, context.yields);
+  }
+  if (!buffer.strides.empty() && (buffer.fill.file || buffer.expected)) {
+    field.find("strides")->fail(
+        "a file could be meant in either order; save the memory as it lies, and give \"size\"");
   }
   if (const auto tolerance = field.find("tolerance")) {
     if (!is_checked_output(buffer.role)) {
@@ -121,6 +160,22 @@ Buffer read_buffer(const Field& field, const Vocabulary& vocabulary,
       hot->fail(R"(only the roles "in" and "inout" come from the kernel before; remove this key)");
   }
   return buffer;
+}
+
+void add_stride_masks(std::vector<Buffer>& buffers) {
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (buffers[i].strides.empty() || buffers[i].role != Role::out || buffers[i].mask) continue;
+    Buffer mask;
+    mask.name = "the gaps of " + buffers[i].name;
+    mask.type = constant_formula(name_of(ElementType::u8), buffers[i].type.where);
+    mask.size = buffers[i].size;
+    mask.dims = buffers[i].dims;
+    mask.strides = buffers[i].strides;
+    mask.fill.kind = FillKind::file;
+    mask.is_stride_mask = true;
+    buffers[i].mask = buffers.size();
+    buffers.push_back(std::move(mask));
+  }
 }
 
 }  // namespace ksweep

@@ -7,6 +7,7 @@
 #include "config/read_buffer.hpp"
 #include "config/read_command.hpp"
 #include "config/read_prepare.hpp"
+#include "config/read_python.hpp"
 #include "model/device_facts.hpp"
 #include "model/plan_buffers.hpp"
 #include "model/program_formulas.hpp"
@@ -68,7 +69,9 @@ Implementation read_implementation(const Field& field, Vocabulary vocabulary,
     implementation.command = read_command_spec(field, vocabulary);
     return implementation;
   }
-  implementation.program = read_program(field, vocabulary, context);
+  ProgramRole role = computing_outputs(buffers);
+  role.parameters = names_in_list(implementation.parameters);
+  implementation.program = read_program(field, vocabulary, context, role);
   for (const Field& tolerance : field.members_of("tolerance")) {
     const std::size_t buffer = position_of(tolerance.name(), buffers, tolerance, "buffer");
     if (!is_checked_output(buffers[buffer].role)) tolerance.fail("name an output instead");
@@ -181,6 +184,7 @@ void read_buffers(const Field& field, const Vocabulary& vocabulary, ProgramConte
     if (mask && kernel.buffers[*mask].role != Role::in)
       buffers[i].find("mask")->fail("a mask must have the role \"in\"; fill it in \"prepare\"");
   }
+  add_stride_masks(kernel.buffers);
 }
 
 void read_work(const Field& work, const Vocabulary& vocabulary, Kernel& kernel) {
@@ -206,8 +210,8 @@ Kernel read_kernel(const Field& field, TargetTypes targets) {
   const bool is_command = kernel.runs_commands();
   Strings keys = {"format",          "name",     "target", "shape",     "define",
                   "implementations", "baseline", "work",   "conditions"};
-  for (const char* key :
-       {"buffers", "reference", "flags", "include", "macros", "prepare", "layout", "neighbours"}) {
+  for (const char* key : {"buffers", "reference", "flags", "include", "macros", "prepare", "layout",
+                          "neighbours", "arrays"}) {
     if (!is_command) keys.emplace_back(key);
   }
   if (is_command) keys.emplace_back("time");
@@ -222,6 +226,7 @@ Kernel read_kernel(const Field& field, TargetTypes targets) {
 
   ProgramContext context;
   context.programs = kernel.target->programs;
+  context.arrays = read_arrays(field, context.programs);
   read_build_options(field, vocabulary, context.inherited);
   Vocabulary with_layout = vocabulary;
   for (const Field& parameter : field.items_of("layout"))
@@ -229,7 +234,8 @@ Kernel read_kernel(const Field& field, TargetTypes targets) {
   read_buffers(field, with_layout, context, kernel);
   if (const auto reference = field.find("reference")) {
     reference->allow_only(program_keys());
-    kernel.reference = read_program(*reference, with_layout, context);
+    kernel.reference =
+        read_program(*reference, with_layout, context, computing_outputs(kernel.buffers));
   }
   for (const Field& neighbour : field.items_of("neighbours")) {
     neighbour.allow_only(program_keys());

@@ -1,5 +1,6 @@
 #include "config/read_prepare.hpp"
 
+#include <algorithm>
 #include "model/program_formulas.hpp"
 
 namespace ksweep {
@@ -13,6 +14,24 @@ Buffer yield_buffer(const Field& name) {
   buffer.fill.kind = FillKind::zeros;
   buffer.is_yield = true;
   return buffer;
+}
+
+// A Python step returns its yields, and may return any input whose size is known by then.
+ProgramRole step_role(const std::vector<Buffer>& buffers, std::size_t first_yield,
+                      std::size_t yields, const Strings& still_unknown) {
+  const auto is_unknown = [&](const Formula* formula) {
+    return std::any_of(still_unknown.begin(), still_unknown.end(),
+                       [&](const std::string& name) { return formula->reads(name); });
+  };
+  ProgramRole role;
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    const Formulas formulas = buffer_formulas(buffers[i]);
+    if (i >= first_yield && i < first_yield + yields) role.outputs[i] = Returned::always;
+    if (!buffers[i].is_yield && buffers[i].role != Role::out &&
+        std::none_of(formulas.begin(), formulas.end(), is_unknown))
+      role.outputs[i] = Returned::by_name;
+  }
+  return role;
 }
 
 }  // namespace
@@ -34,13 +53,14 @@ void read_prepare(const Field& field, const Vocabulary& vocabulary, const Progra
   Strings still_unknown = context.yields;
   for (const Field& given : field.items_of("prepare")) {
     given.allow_only(program_keys({"yields"}));
+    const ProgramRole role =
+        step_role(kernel.buffers, next_yield, given.items_of("yields").size(), still_unknown);
     PrepareStep& step =
-        kernel.prepare.emplace_back(PrepareStep{read_program(given, with_seed, context), {}});
+        kernel.prepare.emplace_back(PrepareStep{read_program(given, with_seed, context, role), {}});
     Formulas needed = all_formulas(step.program);
     for_each_buffer(step.program, [&](std::size_t position) {
-      const Buffer& buffer = kernel.buffers[position];
-      needed.insert(needed.end(), {&buffer.size, &buffer.type});
-      for (const Formula& number : buffer.fill.numbers) needed.push_back(&number);
+      const Formulas own = buffer_formulas(kernel.buffers[position]);
+      needed.insert(needed.end(), own.begin(), own.end());
     });
     refuse_reading(
         needed, still_unknown,

@@ -4,6 +4,7 @@
 
 #include "config/compile_commands.hpp"
 #include "config/read_argument.hpp"
+#include "config/read_python.hpp"
 #include "model/program_formulas.hpp"
 
 namespace ksweep {
@@ -163,28 +164,11 @@ void read_compile_command(const Field& database, ProgramKind programs, Program& 
   program.flags.insert(program.flags.begin(), command->flags.begin(), command->flags.end());
 }
 
-}  // namespace
-
-Strings program_keys(const Strings& more) {
-  Strings keys = {"source",   "launch", "flags",    "include",         "macros",
-                  "launcher", "link",   "compiler", "compile_commands"};
-  keys.insert(keys.end(), more.begin(), more.end());
-  return keys;
-}
-
-void read_build_options(const Field& field, const Vocabulary& vocabulary, Program& program) {
-  for (const Field& flag : field.items_of("flags")) program.flags.push_back(flag.string());
-  for (const Field& folder : field.items_of("include")) {
-    program.include_folders.push_back(folder.existing_folder());
-  }
-  if (const auto macros = field.find("macros")) read_macros(*macros, vocabulary, program);
-}
-
-Program read_program(const Field& field, const Vocabulary& vocabulary,
-                     const ProgramContext& context) {
+Program read_source(const Field& field, const Vocabulary& vocabulary,
+                    const ProgramContext& context) {
   Program program = context.inherited;
-  program.where = field;
-  program.folder = field.folder();
+  if (const auto arrays = field.find("arrays"))
+    arrays->fail("only a \"python\" function takes arrays; remove this key");
   program.source = field.require("source", "\"kernel.cu\"").existing_file();
   if (is_stream(program.source))
     field.fail("its source is a pipe, which compilers would read many times; save it as a file");
@@ -200,6 +184,40 @@ Program read_program(const Field& field, const Vocabulary& vocabulary,
   for (const Field& launch : launches.items()) {
     program.launches.push_back(read_launch(launch, vocabulary, context, program.kind));
   }
+  return program;
+}
+
+}  // namespace
+
+Strings program_keys(const Strings& more) {
+  Strings keys = {"source",   "launch",           "flags",  "include", "macros", "launcher", "link",
+                  "compiler", "compile_commands", "python", "arrays"};
+  keys.insert(keys.end(), more.begin(), more.end());
+  return keys;
+}
+
+void read_build_options(const Field& field, const Vocabulary& vocabulary, Program& program) {
+  for (const Field& flag : field.items_of("flags")) program.flags.push_back(flag.string());
+  for (const Field& folder : field.items_of("include")) {
+    program.include_folders.push_back(folder.existing_folder());
+  }
+  if (const auto macros = field.find("macros")) read_macros(*macros, vocabulary, program);
+}
+
+ProgramRole computing_outputs(const std::vector<Buffer>& buffers) {
+  ProgramRole role;
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (is_checked_output(buffers[i].role)) role.outputs[i] = Returned::always;
+  }
+  return role;
+}
+
+Program read_program(const Field& field, const Vocabulary& vocabulary,
+                     const ProgramContext& context, const ProgramRole& role) {
+  Program program = field.find("python") ? read_python(field, vocabulary, context, role)
+                                         : read_source(field, vocabulary, context);
+  program.where = field;
+  program.folder = field.folder();
   refuse_reading(code_formulas(program), context.yields,
                  "is a yield, which is known only after compiling; pass it in \"args\"");
   for (const Formula* formula : all_formulas(program)) {

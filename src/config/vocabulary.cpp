@@ -28,6 +28,12 @@ bool Vocabulary::knows(const std::string& name) const {
   return contains(names_, name) || defines_.contains(name);
 }
 
+Strings Vocabulary::known_names() const {
+  Strings known = names_;
+  for (const auto& define : defines_) known.push_back(define.first);
+  return known;
+}
+
 void Vocabulary::check_new(const std::string& name, const Location& where) const {
   if (!is_identifier(name)) where.fail("rename it: use letters, digits and _, but no digit first");
   if (contains({"device", "weight", "blocks_per_sm", "true", "false"}, name)) {
@@ -70,9 +76,8 @@ void Vocabulary::check_names(const Formula& formula, const Strings& others) cons
   for (const std::string& name : names_in(formula.expr)) {
     if (knows(name) || contains(others, name)) continue;
     if (name == "blocks_per_sm") formula.where.fail("use blocks_per_sm only in a CUDA \"grid\"");
-    Strings known = names_;
+    Strings known = known_names();
     known.insert(known.end(), others.begin(), others.end());
-    for (const auto& define : defines_) known.push_back(define.first);
     formula.where.fail("unknown name \"{}\" in `{}`; {}", shorten(name, 80),
                        shorten(to_text(formula.expr), 120), suggest(name, known));
   }

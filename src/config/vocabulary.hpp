@@ -23,6 +23,7 @@ class Vocabulary {
   void check_defines(const Strings& others) const;
 
   bool knows(const std::string& name) const;
+  Strings known_names() const;
 
   /// Reads a number, a boolean or the text of an expression.
   Formula read(const Field& field) const;

@@ -37,7 +37,13 @@ struct DeviceInfo {
 /// A launch that was refused. The device can go on.
 class LaunchFailure : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit LaunchFailure(const std::string& detail, Status status = Status::launch_error)
+      : std::runtime_error(detail), status_(status) {}
+
+  Outcome outcome() const { return {status_, what()}; }
+
+ private:
+  Status status_;
 };
 
 /// A kernel broke the device's context. Only a new process can go on.

@@ -23,6 +23,7 @@ Strings keys_for(const Problem& problem) {
   if (problem.kind != Problem::Kind::compile_error)
     return {says("args") ? "args" : says("grid") ? "grid" : "block"};
   if (says("No such file") || says("open source file")) return {"include", "source"};
+  if (says("CompilationError")) return {"parameters"};
   return {says("entry(") || says("instantiation") ? "entry" : "source"};
 }
 

@@ -65,6 +65,31 @@ struct Macro {
   Formula value;
 };
 
+/// What becomes of a value that a Python function returns for a buffer.
+enum class Returned {
+  never,
+  by_name,  ///< It may be in a dict.
+  always,   ///< It may also be the only array, or one of a tuple.
+};
+
+/// The program's one launch lists the buffers that the function takes or may return.
+struct PythonFunction {
+  struct BufferUse {
+    std::string name;
+    bool is_argument = false;
+    Returned returned = Returned::never;
+  };
+
+  std::string name;
+  std::string arrays{};              ///< The library whose arrays it takes.
+  std::vector<BufferUse> buffers{};  ///< In the order of the launch's arguments.
+  std::vector<Macro> values{};       ///< Its other arguments.
+  std::vector<fs::path> files{};     ///< Those of the user's that it may run.
+  std::string digest{};              ///< Of those files.
+  Strings versions{};                ///< Of Python, PyTorch and Triton.
+  bool uses_triton = false;
+};
+
 /// Source code and how to launch it: an implementation, a reference or a generator.
 struct Program {
   Location where;
@@ -77,6 +102,7 @@ struct Program {
   SourceKind kind = SourceKind::compiled;
   bool reads_yields = false;
   Strings warnings{};  ///< About how it is built.
+  std::optional<PythonFunction> python{};
 };
 
 /// A step of `prepare`. It writes each of its yields to a buffer of that name.
@@ -104,6 +130,8 @@ struct Buffer {
   std::string name;
   Formula type;
   Formula size;
+  std::vector<Formula> dims;     ///< Where they are given, `size` follows from them.
+  std::vector<Formula> strides;  ///< None where it is row-major and dense.
   Role role = Role::in;
   Fill fill;
   std::optional<TensorFile> expected;  ///< An output's right values.
@@ -112,7 +140,8 @@ struct Buffer {
   std::optional<std::size_t>
       mask;  ///< The position of a buffer whose zeros hide parts of this one.
   bool is_yield = false;
-  bool is_hot = false;  ///< In an engine, the kernel before this one writes it.
+  bool is_stride_mask = false;  ///< It hides the gaps of an output with the same strides.
+  bool is_hot = false;          ///< In an engine, the kernel before this one writes it.
 };
 
 struct Parameter {

@@ -34,6 +34,9 @@ struct LaunchAttributes {
   bool cooperative = false;
 };
 
+/// The module of every Python function. A launch's symbol then describes the call.
+inline constexpr std::string_view python_module_name = "python";
+
 struct LaunchPlan {
   std::string module;  ///< Its digest.
   std::string symbol;
@@ -42,6 +45,8 @@ struct LaunchPlan {
   std::vector<TensorMapPlan> tensor_maps{};
   bool is_launcher = false;
   LaunchAttributes attributes{};
+
+  bool is_python() const { return module.starts_with(python_module_name); }
 };
 
 struct ProgramPlan {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/dims.hpp"
 #include "model/program_formulas.hpp"
 #include "support/suggest.hpp"
 
@@ -73,9 +74,10 @@ std::vector<BufferPlan> plan_buffers(const Kernel& kernel, const Scope& shape) {
     plan.is_hot = buffer.is_hot;
     if (may_wait && !is_known(buffer, shape)) continue;
     plan.type = element_type(buffer.type, shape);
+    const bool is_dense = buffer.dims.empty() || dims_of(buffer, shape).is_dense();
     const std::int64_t size = buffer.size.integer(shape);
     if (size < 0) buffer.size.fail(shape, fmt::format("the size is {}; make it 0 or more", size));
-    plan.elements = size;
+    plan.elements = buffer.is_stride_mask && is_dense ? 1 : size;
     plan.tolerance = with_spec(default_tolerance(plan.type), buffer.tolerance);
     plan_fill(buffer.fill, shape, plan);
     plan.reset = buffer.reset.value_or(resets_by_default(plan));
@@ -87,7 +89,12 @@ void plan_masks(const Kernel& kernel, const Scope& shape, std::vector<BufferPlan
   for (std::size_t i = 0; i < plans.size(); ++i) {
     const auto position = kernel.buffers[i].mask;
     if (!position || plans[i].elements == 0) continue;
-    const BufferPlan& mask = plans[*position];
+    BufferPlan& mask = plans[*position];
+    if (kernel.buffers[*position].is_stride_mask) {
+      const Dims dims = dims_of(kernel.buffers[i], shape);
+      if (dims.is_dense()) continue;
+      mask.contents = dims.occupied(mask.elements);
+    }
     if (mask.type != ElementType::u8 || mask.elements == 0 ||
         plans[i].elements % mask.elements != 0) {
       kernel.buffers[*position].size.fail(

@@ -15,6 +15,9 @@ Formulas code_formulas(const Program& program) {
 
 Formulas all_formulas(const Program& program) {
   Formulas formulas = code_formulas(program);
+  if (program.python) {
+    for (const Macro& argument : program.python->values) formulas.push_back(&argument.value);
+  }
   const auto add_lists = [&](std::initializer_list<const std::vector<Formula>*> lists) {
     for (const auto* list : lists) {
       for (const Formula& formula : *list) formulas.push_back(&formula);
@@ -36,6 +39,12 @@ Formulas all_formulas(const Program& program) {
       }
     }
   }
+  return formulas;
+}
+
+Formulas buffer_formulas(const Buffer& buffer) {
+  Formulas formulas = {&buffer.size, &buffer.type};
+  for (const Formula& number : buffer.fill.numbers) formulas.push_back(&number);
   return formulas;
 }
 

@@ -11,6 +11,9 @@ using Formulas = std::vector<const Formula*>;
 Formulas code_formulas(const Program& program);
 Formulas all_formulas(const Program& program);
 
+/// Those that a buffer's type, size and plain fill come from.
+Formulas buffer_formulas(const Buffer& buffer);
+
 /// Throws InputError, as "NAME reason", for the first formula that reads one of `names`.
 void refuse_reading(const Formulas& formulas, const Strings& names, std::string_view reason);
 

@@ -67,7 +67,7 @@ class Target {
   /// Complete once a shape was prepared.
   virtual Environment environment() const = 0;
 
-  /// The same, naming the compilers that this kernel's programs need.
+  /// The same, with the compilers that this kernel's programs need.
   virtual Environment environment_for(const Kernel& /*kernel*/) const { return environment(); }
 
   /// Changes with any source or header of the kernel.

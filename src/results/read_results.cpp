@@ -8,8 +8,6 @@
 namespace ksweep {
 namespace {
 
-constexpr std::string_view results_kind = "a results file of `ksweep run` or `ksweep replay`";
-
 // For each variant of a shape, its positions in the list of builds.
 using BuildPositions = std::vector<std::vector<std::size_t>>;
 

@@ -10,6 +10,9 @@
 
 namespace ksweep {
 
+inline constexpr std::string_view results_kind =
+    "a results file of `ksweep run` or `ksweep replay`";
+
 enum class Builds { kept, dropped };
 
 /// A sweep with more shards than shapes leaves some without any.

@@ -17,4 +17,10 @@ Digest& Digest::add(std::string_view field) {
   return *this;
 }
 
+std::string digest_of_files(const std::vector<fs::path>& files) {
+  Digest digest;
+  for (const fs::path& file : files) digest.add(digest_of(try_read_file(file).value_or("")));
+  return digest.hex();
+}
+
 }  // namespace ksweep

@@ -7,7 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <sys/socket.h>
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <thread>
 
@@ -125,6 +127,19 @@ Ending Child::kill_and_wait() {
     ending_ = ending_of(status);
   }
   return *ending_;
+}
+
+std::pair<Descriptor, Descriptor> socket_pair() {
+  std::array<int, 2> ends = {};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw IoError("cannot connect to a process: {}", errno_text());
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::string last_words(int output) {
+  constexpr off_t most_shown = 600;
+  const off_t start = std::max<off_t>(0, lseek(output, 0, SEEK_END) - most_shown);
+  return std::string(trim(read_part(output, start, most_shown)));
 }
 
 CommandResult run_command(const Command& command, double limit_seconds,

@@ -51,6 +51,12 @@ class Child {
   std::optional<Ending> ending_;
 };
 
+/// Two connected sockets, to talk to a child.
+std::pair<Descriptor, Descriptor> socket_pair();
+
+/// The end of a file that took a child's output: an assertion's message comes last.
+std::string last_words(int output);
+
 struct CommandResult {
   Ending ending;
   bool timed_out = false;

@@ -138,8 +138,7 @@ void Certifier::run_step(Step step, Tested& tested) {
     if (verifier_->mend_masters())
       certificate.outcome = failed_check("in repeated launches", far_stray_write());
   } catch (const LaunchFailure& failure) {
-    certificate.outcome =
-        failed_check("in repeated launches", {Status::launch_error, failure.what()});
+    certificate.outcome = failed_check("in repeated launches", failure.outcome());
     restore_altered(*workspace_);
   }
 }
@@ -151,8 +150,7 @@ Certifier::Attempt Certifier::try_all(std::span<const ProgramPlan> programs) {
     try {
       all.push_back({i, loader_->load(i, programs[i]), &certificates[i]});
     } catch (const LaunchFailure& failure) {
-      certificates[i].outcome =
-          failed_check("loaded by itself", {Status::launch_error, failure.what()});
+      certificates[i].outcome = failed_check("loaded by itself", failure.outcome());
     }
   }
   bool is_sound = true;

@@ -60,7 +60,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, driver, bus_id, facts, memo
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuReading, sm_mhz, top_sm_mhz, memory_mhz, throttle_reasons,
                                    other_processes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, modules, shape, programs, order, counters, slot,
-                                   probe)
+                                   probe, timer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, error, error_message, fault, culprit, device, tick_us,
                                    skipped, warnings, blocks_per_sm, outcomes, times_us, counters,
                                    readings, yields, launches)

@@ -8,12 +8,18 @@
 #include "worker/probes.hpp"
 
 // Messages between ksweep and its worker. The worker speaks first, with its device's facts, and
-// then answers each request.
+// then answers each request. In an interpreter it only answers, and leaves the device alone until
+// `start`, so that one can be kept in reserve.
 namespace ksweep {
 
 inline constexpr const char* worker_command = "__worker";
 inline constexpr int worker_socket = 3;
 inline constexpr int worker_heartbeat_file = 4;
+// An interpreter also gets its Pace as descriptor 5, the worker's library as 6, and this.
+inline constexpr int worker_python_archive = 7;
+
+/// One byte, in which Python says why a call may be slow.
+enum class Pace : char { usual, first_call, compiling };
 
 struct Request {
   enum class Kind {
@@ -39,6 +45,7 @@ struct Request {
   Strings counters{};
   std::size_t slot = 0;  ///< For `prepare`, which drops that slot and those after it.
   Probe probe = Probe::overflow;
+  Timer timer = Timer::clock;  ///< For `start`.
 };
 
 struct Reply {

@@ -13,7 +13,7 @@ void on_behalf_of(std::size_t program_index, const std::function<void()>& step) 
   try {
     step();
   } catch (const LaunchFailure& failure) {
-    throw ProgramFailure(program_index, {Status::launch_error, failure.what()});
+    throw ProgramFailure(program_index, failure.outcome());
   }
 }
 

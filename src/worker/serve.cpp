@@ -20,7 +20,7 @@ void raise_open_file_limit() {
 
 }  // namespace
 
-void serve(DeviceKind kind, Timer timer) {
+void serve(DeviceKind kind, std::optional<Timer> timer) {
   // A scheduler signals every process of a job. If the worker died first, the running variant would
   // be blamed for a crash.
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);
@@ -29,10 +29,13 @@ void serve(DeviceKind kind, Timer timer) {
   std::optional<Server> server;  // Outlives a failure: freeing memory on a broken GPU can block.
   Reply last;
   try {
-    last.device = server.emplace(kind, timer, *heartbeat).device().info();
-    send_message(worker_socket, last);
-    server->device().open();
+    if (timer) {
+      last.device = server.emplace(kind, *timer, *heartbeat).device().info();
+      send_message(worker_socket, last);
+      server->device().open();
+    }
     while (auto request = receive_request(worker_socket)) {
+      if (!server) server.emplace(kind, request->timer, *heartbeat).device().open();
       last = server->answer(std::move(*request));
       if (last.is_failure()) break;
       send_message(worker_socket, last);

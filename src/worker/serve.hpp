@@ -4,7 +4,8 @@
 
 namespace ksweep {
 
-/// The worker process: answers requests until its parent goes away.
-[[noreturn]] void serve(DeviceKind kind, Timer timer);
+/// The worker process: answers requests until its parent goes away. Without a timer, it waits for
+/// the first request to name one, and sends no greeting.
+[[noreturn]] void serve(DeviceKind kind, std::optional<Timer> timer);
 
 }  // namespace ksweep

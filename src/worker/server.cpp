@@ -113,7 +113,7 @@ void Server::probe(const Request& request, Reply& reply) {
       LoadedProgram program = loader_.load(i, request.programs[i]);
       reply.outcomes.push_back(run_probe(request.probe, slot.workspace, slot.verifier, i, program));
     } catch (const LaunchFailure& failure) {
-      throw ProgramFailure(i, {Status::launch_error, failure.what()});
+      throw ProgramFailure(i, failure.outcome());
     }
   }
 }
@@ -142,7 +142,7 @@ void Server::occupancy(const LaunchPlan& launch, Reply& reply) {
   try {
     reply.blocks_per_sm = device_->blocks_per_sm(loader_.find_function(0, launch), launch.geometry);
   } catch (const LaunchFailure& failure) {
-    outcome = {Status::launch_error, failure.what()};
+    outcome = failure.outcome();
   }
 }
 

@@ -94,7 +94,7 @@ void Verifier::run_trusted(std::size_t program_index, const ProgramPlan& program
     workspace_->device().run(program_index,
                              loader_->load(program_index, program).on(workspace_->live()));
   } catch (const LaunchFailure& failure) {
-    throw ProgramFailure(program_index, {Status::launch_error, failure.what()});
+    throw ProgramFailure(program_index, failure.outcome());
   }
 }
 
@@ -227,7 +227,7 @@ Outcome Verifier::launch_once(const ProgramPlan& program) {
     device.run_marked(loaded.on(exact_ ? exact_->set() : workspace_->live()));
     if (exact_) exact_->copy_back();
   } catch (const LaunchFailure& failure) {
-    return {Status::launch_error, failure.what()};
+    return failure.outcome();
   }
   const Outcome outcome = inspection_for(program).run_and_judge();
   return !outcome.ok() && mend_masters() ? far_stray_write() : outcome;
@@ -248,7 +248,7 @@ std::vector<Outcome> Verifier::run_and_inspect(std::span<const ProgramPlan> prog
     try {
       if (outcomes[i].ok()) step();
     } catch (const LaunchFailure& failure) {
-      outcomes[i] = {Status::launch_error, failure.what()};
+      outcomes[i] = failure.outcome();
     }
   };
   std::vector<std::optional<LoadedProgram>> loaded(programs.size());

@@ -4,6 +4,7 @@
 #include "results/read_results.hpp"
 #include "results/write_results.hpp"
 #include "support/error.hpp"
+#include "support/python.hpp"
 #include "support/stand_ins.hpp"
 
 namespace ksweep::test {
@@ -72,6 +73,25 @@ class StandInCard : public testing::Test {
 
   Sandbox box;
 };
+
+TEST_F(StandInCard, APythonFunctionIsTimedByItsKernelsAlone) {
+  use_python(box, {"numpy"});
+  if (IsSkipped()) return;
+  box.write("cupy.py", try_read_file("tests/data/stand_ins/cupy.py").value());
+  box.write("ops.py", R"(import cupy
+def variant(x, MODE):
+    cupy.launch("work")
+    if MODE == 1: return x + 1
+    if MODE == 2: raise ValueError
+)");
+  Json sweep = Json::parse(box.read("sweep.json"));
+  mine(sweep) = Json::parse(
+      R"({"python": "ops.py:variant", "arrays": "cupy", "parameters": {"MODE": [0, 1, 2]}})");
+  box.write("sweep.json", sweep.dump());
+  const Ran ran = run(Strings(box.environment));
+  ASSERT_THAT(ran.statuses(), ElementsAre("ok", "ok", "launch_error"));
+  for (const int mode : {0, 1}) EXPECT_NEAR(ran.variant("MODE", mode)["time_us"], 2.3, 0.04);
+}
 
 TEST_F(StandInCard, TheTickIsThatOfTheTimerInUse) {
   for (const int tick_ns : {32, 1000, 1024}) {

@@ -31,7 +31,13 @@ std::vector<fs::path> chosen_roots() {
   return roots;
 }
 
-std::vector<fs::path> usual_roots() { return {KSWEEP_CUDA_ROOT, "/usr/local/cuda", "/opt/cuda"}; }
+std::vector<fs::path> usual_roots() {
+  // The Python package names the folders of NVIDIA's wheels, which PyTorch brings.
+  const Strings wheels = search_path("KSWEEP_NVIDIA_WHEELS");
+  std::vector<fs::path> roots(wheels.begin(), wheels.end());
+  roots.insert(roots.end(), {KSWEEP_CUDA_ROOT, "/usr/local/cuda", "/opt/cuda"});
+  return roots;
+}
 
 std::vector<fs::path> toolkit_roots() {
   std::vector<fs::path> roots = chosen_roots();
@@ -112,8 +118,9 @@ SharedLibrary load_driver_library(std::string_view fix) {
 
 SharedLibrary load_toolkit_library(std::string_view name, std::string_view fix) {
   if (const auto found = find_toolkit_library(name)) return {found->file, {}, fix};
-  throw MachineError("{} (neither {} nor {} is in CUDA_HOME, on the loader's path or in {})", fix,
-                     soname_of(name, 12), soname_of(name, 13), usual_roots()[1].string());
+  throw MachineError(
+      "{} (neither {} nor {} is in CUDA_HOME, on the loader's path or in /usr/local/cuda)", fix,
+      soname_of(name, 12), soname_of(name, 13));
 }
 
 void require_driver_for(std::string_view name) {

@@ -7,6 +7,7 @@
 #include "device/cuda/tensor_map.hpp"
 #include "device/cupti/counters.hpp"
 #include "device/host_modules.hpp"
+#include "device/python_calls.hpp"
 #include "support/error.hpp"
 
 namespace ksweep {
@@ -30,7 +31,11 @@ class CudaDevice : public Device {
     return measure_tick_us(*timer_, gpu_, *support_);
   }
 
-  std::uint64_t free_bytes() override { return gpu_.free_bytes(); }
+  std::uint64_t free_bytes() override {
+    release_python_memory();
+    return gpu_.free_bytes();
+  }
+
   Memory allocate(std::uint64_t bytes) override { return gpu_.allocate(bytes); }
   void apply(std::span<const Task> tasks, Tally* tallies) override {
     support_->apply(tasks, tallies);
@@ -50,6 +55,10 @@ class CudaDevice : public Device {
   }
 
   void* find_function(const Module& module, const LaunchPlan& launch) override {
+    if (launch.is_python()) {
+      load_python_function(launch);
+      return nullptr;
+    }
     return launch.is_launcher ? launchers_.find(module, launch.symbol)
                               : functions_.find_for(module, launch);
   }
@@ -83,22 +92,29 @@ class CudaDevice : public Device {
     support_->apply(late, nullptr, true);
     launch_all(launches, true);
     gpu_.wait_for_all_streams();
+    copy_returned();
     support_->post_beat(program_index, false);
   }
 
   std::unique_ptr<LayerLoop> make_layer_loop(std::vector<Neighbour>&& neighbours,
                                              std::size_t untimed) override {
-    return make_graph_loop({&gpu_, &*support_, &*l2_,
-                            [this](std::span<BoundLaunch> launches) { launch_all(launches, true); },
-                            [this](std::size_t program_index) { blame(program_index); }},
-                           std::move(neighbours), untimed);
+    return make_graph_loop(
+        {&gpu_, &*support_, &*l2_,
+         [this](std::span<BoundLaunch> launches) { launch_all(launches, true); },
+         [this](std::size_t program_index) { blame(program_index); }, [this] { copy_returned(); }},
+        std::move(neighbours), untimed);
   }
 
   Capture capture(std::size_t program_index, std::span<BoundLaunch> launches) override {
     blame(program_index);
     const Capture ending = side_streams().capture([&](CUstream stream) {
-      for (BoundLaunch& launch : launches) call_launcher(launch, stream);
+      try {
+        for (BoundLaunch& launch : launches) call_launcher(launch, stream);
+      } catch (const LaunchFailure&) {
+        // Python raises where a launcher returns a code. How the capture ended says enough.
+      }
     });
+    returned_.clear();
     support_->post_beat(program_index, false);
     return ending;
   }
@@ -149,6 +165,7 @@ class CudaDevice : public Device {
       launch_all(launches);
       gpu_.wait_for_all_streams();
       relay_->post_from_host(program_index, false);
+      returned_.clear();
     };
     return profiler_->collect(ready, run_alone, programs);
   }
@@ -160,6 +177,7 @@ class CudaDevice : public Device {
     launch_all(launches);
     gpu_.wait_for_all_streams();
     driver_.library.function<CUresult()>("cuProfilerStop")();
+    copy_returned();
   }
 
   void evict(std::span<const unsigned char> /*memory*/) override { l2_->evict(*support_); }
@@ -197,15 +215,17 @@ class CudaDevice : public Device {
       launch_all({&launch, 1}, &launch != launches.data());
     }
     if (is_launcher(launches)) gpu_.wait_for_all_streams();
+    copy_returned();
     support_->post_beat(program_index, false);
   }
 
   void time_launcher(std::size_t program_index, std::span<BoundLaunch> launches) {
     blame(program_index);
     // The stream is held while the launcher queues its work, so that host gaps do not count. A
-    // launcher that synchronises would only wait for that hold to time out, so after the second
-    // time-out it gets none. The first may be a library loading its kernels.
-    int& missed = holds_missed_[launches[0].function()];
+    // launcher that synchronises would only wait for that hold to time out, so after two in a
+    // row it gets none. One alone may be a library loading its kernels, or Python collecting
+    // garbage.
+    int& missed = holds_missed_[launches[0].plan().module + launches[0].plan().symbol];
     const Bits ticket = ++samples_queued_;
     support_->begin_sample(program_index, ++samples_in_batch_, missed > 1 ? Bits{0} : ticket);
     timer_->begin_launcher_sample(gpu_.stream());
@@ -216,7 +236,9 @@ class CudaDevice : public Device {
     timer_->end_sample(gpu_.stream(), any_launches);
     std::atomic_ref(relay_->mailbox()->samples_queued).store(ticket);
     gpu_.wait_for_all_streams();
-    missed += relay_->mailbox()->gave_up_waiting[samples_in_batch_ - 1];
+    if (missed <= 1)
+      missed = relay_->mailbox()->gave_up_waiting[samples_in_batch_ - 1] != 0 ? missed + 1 : 0;
+    copy_returned();
     support_->post_beat(program_index, false);
     last_timed_ = program_index;
   }
@@ -224,7 +246,23 @@ class CudaDevice : public Device {
   int call_launcher(BoundLaunch& launch, CUstream stream) {
     using Launcher = int (*)(void**, CUstream);
     l2_->suspect_pinned_lines();
-    return reinterpret_cast<Launcher>(launch.function())(launch.arguments().data(), stream);
+    if (!launch.plan().is_python())
+      return reinterpret_cast<Launcher>(launch.function())(launch.arguments().data(), stream);
+    // After an exception, the copies of a graph's earlier layers are void too.
+    std::vector<Task> earlier = std::exchange(returned_, {});
+    const std::vector<Task> copies = call_python_function(launch, stream).copies;
+    returned_ = std::move(earlier);
+    // Layers may share their buffers, and the last one's outputs stand.
+    for (const Task& copy : copies) {
+      std::erase_if(returned_, [&](const Task& other) { return other.data == copy.data; });
+      returned_.push_back(copy);
+    }
+    return 0;
+  }
+
+  // What a Python function returned reaches its buffers only after the sample has ended.
+  void copy_returned() {
+    if (!returned_.empty()) support_->apply(std::exchange(returned_, {}), nullptr);
   }
 
   // The first launch would otherwise overlap ksweep's own kernel, and its time count the wait.
@@ -248,7 +286,8 @@ class CudaDevice : public Device {
   const Driver& driver_ = gpu_.driver();
   Functions functions_{driver_};
   HostModules launchers_;
-  std::map<void*, int> holds_missed_;  // By launcher.
+  std::map<std::string, int> holds_missed_;  // By launcher.
+  std::vector<Task> returned_;
   Heartbeat* heartbeat_;
   Timer timer_kind_;
   std::unique_ptr<GpuTimer> timer_;

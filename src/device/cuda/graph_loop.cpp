@@ -102,6 +102,7 @@ class GraphLoop : public LayerLoop {
       if (!variant.empty()) services_.launch(variant[layer]);
     }
     support.stamp(log());
+    services_.copy_returned();
   }
 
   Graph capture(std::span<Launches> variant) {

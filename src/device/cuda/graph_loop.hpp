@@ -13,6 +13,8 @@ struct LoopServices {
   std::function<void(std::span<BoundLaunch>)> launch;
   /// Waits for the GPU, with the heartbeat on that program: a launcher can crash on the host.
   std::function<void(std::size_t program_index)> blame;
+  /// Queues the copies of what Python functions have returned.
+  std::function<void()> copy_returned;
 };
 
 /// A sample is one launch of a CUDA graph, which reads the GPU's clock before and after its timed

@@ -17,6 +17,7 @@
 #include "device/host/host_tasks.hpp"
 #include "device/host/machine.hpp"
 #include "device/host_modules.hpp"
+#include "device/python_calls.hpp"
 #include "support/error.hpp"
 #include "support/process.hpp"
 
@@ -109,7 +110,8 @@ class HostDevice : public Device {
   }
 
   void* find_function(const Module& module, const LaunchPlan& launch) override {
-    void* function = modules_.find(module, launch.symbol);
+    if (launch.is_python()) load_python_function(launch);
+    void* function = launch.is_python() ? nullptr : modules_.find(module, launch.symbol);
     std::fesetenv(&float_settings_);
     return function;
   }
@@ -127,7 +129,8 @@ class HostDevice : public Device {
   }
 
   void run_timed(std::size_t program_index, std::span<BoundLaunch> launches) override {
-    times_.emplace_back(std::max(call(program_index, launches), tick_us_));
+    std::optional<double>& time = times_.emplace_back();
+    time = std::max(call(program_index, launches), tick_us_);
   }
 
   std::vector<std::optional<double>> collect_times() override { return std::exchange(times_, {}); }
@@ -160,7 +163,19 @@ class HostDevice : public Device {
     return spare_.data();
   }
 
+  // Python times the function itself, without the making of its arrays.
+  double call_python(std::size_t program_index, BoundLaunch& launch) {
+    std::fesetenv(&float_settings_);
+    post(program_index, true);
+    const auto [microseconds, copies] = call_python_function(launch, nullptr);
+    post(program_index, false);
+    std::fesetenv(&float_settings_);
+    for (const Task& copy : copies) std::memcpy(copy.data, copy.other, copy.end);
+    return microseconds;
+  }
+
   double call(std::size_t program_index, std::span<BoundLaunch> launches, bool on_poison = false) {
+    if (launches[0].plan().is_python()) return call_python(program_index, launches[0]);
     std::vector<std::vector<void*>> arguments;
     for (BoundLaunch& launch : launches) arguments.push_back(launch.arguments());
     post(program_index, true);

@@ -2,6 +2,7 @@
 
 #include "dispatch/fit/fit.hpp"
 #include "support/files.hpp"
+#include "support/json.hpp"
 
 // One writer per export format. The same input always gives the same bytes.
 namespace ksweep {
@@ -13,8 +14,10 @@ struct NamedText {
 };
 
 std::string table_json(const Table& table);
-/// Throws InputError.
+bool is_table(const Json& root);
+/// These two throw InputError.
 Table read_table(const fs::path& file);
+Table table_from_json(const Json& root, const std::string& name);
 
 // These two throw InputError for a requirement that cannot be written as code.
 std::string cpp_header(const Table& table, const std::string& space);

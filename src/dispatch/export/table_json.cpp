@@ -193,12 +193,18 @@ std::string table_json(const Table& table) {
   return json_block("{}", lines, 0) + "\n";
 }
 
+constexpr std::string_view table_kind = "a table of `ksweep export --format table`";
+
 Table read_table(const fs::path& file) {
-  constexpr std::string_view kind = "a table of `ksweep export --format table`";
-  const std::string name = file.string();
-  const Json root = read_json_document(file, kind);
+  return table_from_json(read_json_document(file, table_kind), file.string());
+}
+
+bool is_table(const Json& root) { return root.contains("devices") && root.contains("kernel"); }
+
+Table table_from_json(const Json& root, const std::string& name) {
   if (member_or_empty(root, "devices").empty() || !root.contains("format")) {
-    throw InputError("{}: this is no dispatch table: it has no \"devices\"; give {}", name, kind);
+    throw InputError("{}: this is no dispatch table: it has no \"devices\"; give {}", name,
+                     table_kind);
   }
   if (root["format"] != 1 && root["format"] != newest_table_format) {
     throw InputError("{}: format: this version reads formats 1 and {}; upgrade ksweep", name,

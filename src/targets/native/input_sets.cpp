@@ -43,6 +43,7 @@ std::optional<std::string> InputSets::too_big(const std::vector<BufferPlan>& buf
 
 void InputSets::expect(const Kernel& kernel, const Shape& shape,
                        std::span<const Candidate> candidates) {
+  session_->use_python(python_files(kernel));
   const Scope scope = program_scope(kernel, shape, session_->device().facts, options_.seed);
   if (too_big(plan_buffers(kernel, scope))) return;
   check_tensors(kernel, scope, options_.verify);
@@ -208,6 +209,7 @@ const InputSet& InputSets::inputs_for(const Kernel& kernel, const Bindings& para
   for (const InputSet& inputs : input_sets_) {
     if (inputs.kernel == &kernel && inputs.layout == layout) return inputs;
   }
+  session_->use_python(python_files(kernel));
   InputSet inputs{&kernel, layout,
                   program_scope(kernel, shape_, session_->device().facts, inputs_.seed),
                   held_slots_};

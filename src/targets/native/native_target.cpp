@@ -100,7 +100,6 @@ Environment NativeTarget::environment() const {
           .cache = name_of(options_.cache),
           .tick_us = session_.tick_us(),
           .driver = session_.device().driver,
-          .compiler = compiler_->name(),
           .facts = facts().bindings(),
           .peak_gb_per_s = session_.device().peak_gb_per_s,
           .peak_fp32_tflop_per_s = session_.device().peak_fp32_tflop_per_s};
@@ -108,8 +107,11 @@ Environment NativeTarget::environment() const {
 
 Environment NativeTarget::environment_for(const Kernel& kernel) const {
   std::set<std::string> names;
-  for (const Program* program : all_programs(kernel))
-    names.insert(compiler_->name_for(program->kind));
+  for (const Program* program : all_programs(kernel)) {
+    const Strings own =
+        program->python ? program->python->versions : Strings{compiler_->name_for(program->kind)};
+    names.insert(own.begin(), own.end());
+  }
   Environment own = environment();
   own.compiler = join({names.begin(), names.end()});
   return own;
@@ -117,10 +119,22 @@ Environment NativeTarget::environment_for(const Kernel& kernel) const {
 
 std::string NativeTarget::source_digest(const Kernel& kernel) {
   Digest digest;
-  for (const Program* program : all_programs(kernel))
-    digest.add(builder_->scan(source_of(*program)).user_digest);
+  for (const Program* program : all_programs(kernel)) {
+    const auto& python = program->python;
+    digest.add(python ? python->digest : builder_->scan(source_of(*program)).user_digest);
+    if (python) python_files_[python->digest] = python->files;
+  }
   for (const TensorFile* file : tensor_files(kernel)) digest.add(tensor_digest(*file));
   return digest.hex();
+}
+
+Strings NativeTarget::build_warnings() const {
+  Strings warnings = builder_->warnings();
+  // A worker that replaces another imports them again.
+  if (std::any_of(python_files_.begin(), python_files_.end(),
+                  [](const auto& one) { return digest_of_files(one.second) != one.first; }))
+    warnings.emplace_back("a Python file changed during the run; variants may mix versions");
+  return warnings;
 }
 
 void NativeTarget::expect(const Kernel& kernel, const Shape& shape,

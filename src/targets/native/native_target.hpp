@@ -33,8 +33,8 @@ class NativeTarget : public Target {
   std::vector<Samples> sample(std::span<const SampleOrder> orders) override;
   Observations take_observations() override;
   BuildCounts build_counts() const override { return builder_->counts(); }
-  Strings build_warnings() const override { return builder_->warnings(); }
-  void leave_thread() override { session_.forget_worker(); }
+  Strings build_warnings() const override;
+  void leave_thread() override { session_.leave_thread(); }
   std::optional<Ceilings> ceilings() override;
   Counted count(std::span<const CountOrder> orders, const Strings& words) override;
   void finish() override { session_.stop_worker(); }
@@ -69,6 +69,7 @@ class NativeTarget : public Target {
   std::optional<InputSets> input_sets_;
   std::mt19937_64 random_;
   Strings warnings_;
+  std::map<std::string, std::vector<fs::path>> python_files_;  // By their digest at the start.
   fs::path sanitizer_;                       // Empty where it is not to run, or not installed.
   std::optional<NoiseGuard> noise_guard_;    // Not on the host.
   std::map<PlanKey, ProgramPlan> verified_;  // At the prepared shape.

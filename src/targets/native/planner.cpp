@@ -5,6 +5,8 @@
 #include "model/program_formulas.hpp"
 #include "targets/native/idle_parameters.hpp"
 #include "targets/native/plan_arguments.hpp"
+#include "targets/python/call.hpp"
+#include "targets/python/precompile.hpp"
 
 namespace ksweep {
 namespace {
@@ -124,6 +126,14 @@ std::vector<const Program*> all_programs(const Kernel& kernel) {
   return programs;
 }
 
+Strings python_files(const Kernel& kernel) {
+  Strings files;
+  for (const Program* program : all_programs(kernel)) {
+    if (program->python) files.push_back(program->source);
+  }
+  return files;
+}
+
 bool Draft::is_built() const { return std::all_of(tickets.begin(), tickets.end(), is_ready); }
 
 Outcome Planner::check_block(const Geometry& geometry, const Resources& used) const {
@@ -159,7 +169,7 @@ Draft Planner::outline(const Kernel& kernel, const Program& program, const Scope
   if (device_.is_gpu()) draft.outcome = check_own_architecture(program.flags, device_.facts.arch);
   for (const Launch& launch : program.launches) {
     LaunchPlan& plan = draft.plan.launches.emplace_back();
-    plan.is_launcher = program.kind == SourceKind::launcher;
+    plan.is_launcher = program.kind == SourceKind::launcher || (program.python && device_.is_gpu());
     if (!draft.lacks_yields) plan_arguments(launch, kernel, draft.scope, plan);
     Geometry& geometry = plan.geometry;
     if (!needs_occupancy(launch)) geometry.grid = dimensions(launch.grid, draft);
@@ -185,6 +195,10 @@ Draft Planner::draft(const Kernel& kernel, const Program& program, const Scope& 
                      const Bindings& parameters) {
   Draft draft = outline(kernel, program, shape, parameters);
   if (!draft.outcome.ok()) return draft;
+  if (program.python) {
+    draft_python(kernel, parameters, draft);
+    return draft;
+  }
   const Scope& scope = draft.scope;
   Unit unit{source_of(program)};
   for (const auto& [name, value] : program.macros)
@@ -210,6 +224,22 @@ Draft Planner::draft(const Kernel& kernel, const Program& program, const Scope& 
   return draft;
 }
 
+void Planner::draft_python(const Kernel& kernel, const Bindings& parameters, Draft& draft) {
+  const Program& program = *draft.program;
+  const PythonFunction& function = *program.python;
+  const std::string call = python_call(kernel, program, draft.scope);
+  const bool compiles = function.uses_triton && function.arrays == "torch" && device_.is_gpu();
+  draft.plan.launches[0].symbol = call;
+  draft.tickets = {compiles
+                       ? precompile(*builder_, program, call, device_.facts, !parameters.empty())
+                       : plain_python_build()};
+  draft.builds = {{"", function.name, compiles ? taken_parameters(function, parameters) : Strings(),
+                   std::nullopt}};
+  for (const LooseParameter& parameter : loose_parameters(kernel, program, parameters)) {
+    if (!parameter.is_read_by_config) builder_->warn(idle_warning(program, parameter.name));
+  }
+}
+
 // One that is passed may still be read only by dead code, which its builds will show.
 void Planner::warn_if_idle(const Draft& draft, const LooseParameter& parameter, bool is_passed) {
   const std::string warning = idle_warning(*draft.program, parameter.name);
@@ -226,14 +256,14 @@ void Planner::complete(Draft& draft, const Occupancy& occupancy) {
   for (std::size_t i = 0; i < draft.tickets.size() && draft.outcome.ok(); ++i) {
     const Build& build = wait_for(draft.tickets[i]);
     if (!build.module) {
-      draft.outcome = {Status::compile_error, build.error};
+      draft.outcome = {build.is_past_limit ? Status::excluded : Status::compile_error, build.error};
       draft.builds.clear();
       return;
     }
     draft.builds[i].resources = build.resources;
     LaunchPlan& plan = draft.plan.launches[i];
     plan.module = build.module->digest;
-    plan.symbol = build.symbol;
+    if (!plan.is_python()) plan.symbol = build.symbol;
     draft.outcome = check_block(plan.geometry, build.resources.value_or(Resources()));
 
     const Launch& launch = draft.program->launches[i];

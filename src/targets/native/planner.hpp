@@ -12,6 +12,9 @@ Source source_of(const Program& program);
 std::vector<const Program*> trusted_programs(const Kernel& kernel, bool with_reference);
 std::vector<const Program*> all_programs(const Kernel& kernel);
 
+/// The files of its Python programs.
+Strings python_files(const Kernel& kernel);
+
 /// A program at one shape, while its code may still be compiling.
 struct Draft {
   const Program* program = nullptr;
@@ -46,6 +49,7 @@ class Planner {
   void complete(Draft& draft, const Occupancy& occupancy);
 
  private:
+  void draft_python(const Kernel& kernel, const Bindings& parameters, Draft& draft);
   void warn_if_idle(const Draft& draft, const LooseParameter& parameter, bool is_passed);
   Outcome check_block(const Geometry& geometry, const Resources& used) const;
   Outcome check_grid(const Geometry& geometry) const;

@@ -86,6 +86,7 @@ Sanitizer::Job Sanitizer::job_for(const SanitizeOrder& order, bool is_spare) {
                               std::set<std::string>& symbols) {
     const Draft draft = planner_.draft(kernel, program, scope, parameters);
     builder_->start();
+    if (program.python) key.add(program.python->digest).add(join(program.python->versions));
     for (const BuildTicket& ticket : draft.tickets) {
       const Build& build = wait_for(ticket);
       if (build.module) key.add(build.module->digest);

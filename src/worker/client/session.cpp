@@ -20,13 +20,33 @@ Session::Session(DeviceKind kind, const TargetOptions& options, TimeLedger& ledg
   device_ = worker_->device();
 }
 
-std::unique_ptr<Worker> Session::new_worker() const {
-  // Events leave CUPTI to the counters, or to a profiler around this process.
+// Events leave CUPTI to the counters, or to a profiler around this process.
+Timer Session::timer() const {
   const bool lends_cupti = options_.timer == Timer::cupti && (counts_ || options_.in_foreground);
+  return lends_cupti ? Timer::events : options_.timer;
+}
+
+std::unique_ptr<Worker> Session::new_worker() {
   TargetOptions options = options_;
-  if (lends_cupti) options.timer = Timer::events;
-  return options.in_foreground ? make_local_worker(kind_, options.timer)
-                               : make_worker_process(kind_, options);
+  options.timer = timer();
+  if (python_files_.empty()) {
+    return options.in_foreground ? make_local_worker(kind_, options.timer)
+                                 : make_worker_process(kind_, options);
+  }
+  const auto start = [&] { return make_python_worker(kind_, options, python_files_); };
+  if (options.in_foreground || !options.wrapper.empty()) return start();
+  if (!spare_) spare_ = start();
+  return std::exchange(spare_, start());
+}
+
+void Session::use_python(const Strings& files) {
+  const bool was_native = python_files_.empty();
+  for (const std::string& file : files) {
+    if (!contains(python_files_, file)) python_files_.push_back(file);
+  }
+  if (!was_native || python_files_.empty()) return;
+  options_.wrapper.empty() ? stop_worker() : forget_worker();
+  worker_ = new_worker();
 }
 
 Worker& Session::started_worker() {
@@ -34,7 +54,7 @@ Worker& Session::started_worker() {
   const auto phase = ledger_->phase("starting the device");
   if (!worker_) worker_ = new_worker();
   stopping_.reset();  // Its memory may be needed.
-  Request request{Request::Kind::start};
+  Request request{.kind = Request::Kind::start, .timer = timer()};
   if (support_.valid()) {
     const auto waiting = ledger_->phase("waiting for the compiler");
     const Build& support = wait_for(support_);
@@ -64,6 +84,11 @@ void Session::forget_worker() {
   worker_.reset();
   worker_started_ = false;
   held_slots_ = 0;
+}
+
+void Session::leave_thread() {
+  forget_worker();
+  spare_.reset();
 }
 
 void Session::stop_worker() {

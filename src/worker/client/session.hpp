@@ -28,10 +28,16 @@ class Session {
   /// has static and `__device__` data of its own. Returns the name.
   std::string copy_of_module(const std::string& digest, const std::string& owner);
 
+  /// From now on the worker lives in an interpreter, which imports these files as it starts.
+  void use_python(const Strings& files);
+
   /// Counters get a process of their own, which never times anything.
   void use_for_counting(bool counts);
 
   void forget_worker();
+
+  /// Processes end with the thread that started them.
+  void leave_thread();
 
   /// The same, but it ends while other work goes on.
   void stop_worker();
@@ -42,7 +48,8 @@ class Session {
   Reply call_without_shape(Request request);
 
  private:
-  std::unique_ptr<Worker> new_worker() const;
+  Timer timer() const;
+  std::unique_ptr<Worker> new_worker();
   Worker& started_worker();
   Reply send_shape(std::size_t slot);
   void restore_shapes();
@@ -53,6 +60,8 @@ class Session {
   bool counts_ = false;
   std::unique_ptr<Worker> worker_;
   std::unique_ptr<Worker> stopping_;
+  std::unique_ptr<Worker> spare_;  // An interpreter, since importing PyTorch takes seconds.
+  Strings python_files_;
   bool worker_started_ = false;
   DeviceInfo device_;
   double tick_us_ = 0;

@@ -39,6 +39,11 @@ class Worker {
 /// starting. Throws MachineError.
 std::unique_ptr<Worker> make_worker_process(DeviceKind kind, const TargetOptions& options);
 
+/// The same inside an interpreter, which imports `files` first. Returns at once, and knows nothing
+/// of the device.
+std::unique_ptr<Worker> make_python_worker(DeviceKind kind, const TargetOptions& options,
+                                           const Strings& files);
+
 /// In this process and with no limit, where a debugger or a profiler sees it.
 std::unique_ptr<Worker> make_local_worker(DeviceKind kind, Timer timer);
 

@@ -1,17 +1,19 @@
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <bit>
 #include <csignal>
+#include <limits>
 #include <thread>
 
+#include "python/interpreter.hpp"
 #include "support/printable.hpp"
 #include "support/process.hpp"
 #include "support/signals.hpp"
 #include "support/stopwatch.hpp"
 #include "worker/client/worker.hpp"
+#include "worker/library/image.hpp"
 
 namespace ksweep {
 namespace {
@@ -21,6 +23,9 @@ constexpr int poll_milliseconds = 10;
 // For ksweep's own steps, such as starting a context or filling the whole card.
 constexpr double own_work_limit_seconds = 300;
 
+// A first call may run a compiler that we do not know of.
+constexpr double first_call_factor = 10;
+
 const ProgramPlan& program_of(const Request& request, std::size_t program_index) {
   return program_index < request.programs.size() ? request.programs[program_index]
                                                  : request.shape.program(program_index);
@@ -28,7 +33,7 @@ const ProgramPlan& program_of(const Request& request, std::size_t program_index)
 
 class WorkerProcess : public Worker {
  public:
-  WorkerProcess(DeviceKind kind, const TargetOptions& options);
+  WorkerProcess(DeviceKind kind, const TargetOptions& options, const Strings* python_files);
   ~WorkerProcess() override;
 
   const DeviceInfo& device() const override { return device_; }
@@ -39,40 +44,52 @@ class WorkerProcess : public Worker {
  private:
   Reply exchange(Request request) override;
   Reply await_reply(const Request& request);
+  Pace pace() const;
+  double limit_seconds(const Request& request, Beat beat, Pace pace) const;
   [[noreturn]] void report_loss(std::size_t program_index, Outcome outcome);
 
   double launch_limit_seconds_;
   bool is_wrapped_;
+  bool is_in_foreground_;
   Descriptor socket_;
   Descriptor output_;
   Descriptor heartbeat_file_;
+  Descriptor pace_file_;  // Only an interpreter has one.
   SharedHeartbeat heartbeat_;
   std::optional<Child> child_;
   DeviceInfo device_;
 };
 
-WorkerProcess::WorkerProcess(DeviceKind kind, const TargetOptions& options)
+WorkerProcess::WorkerProcess(DeviceKind kind, const TargetOptions& options,
+                             const Strings* python_files)
     : launch_limit_seconds_(options.launch_limit_seconds),
       is_wrapped_(!options.wrapper.empty()),
+      is_in_foreground_(options.in_foreground),
       output_(memory_file()),
       heartbeat_file_(memory_file(std::string(sizeof(Heartbeat), '\0'))),
       heartbeat_(map_heartbeat(heartbeat_file_.get())) {
   heartbeat_->store({});
   fcntl(output_.get(), F_SETFL, O_APPEND);
-  std::array<int, 2> ends = {};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw IoError("cannot connect to a worker: {}", errno_text());
+  auto [near_end, far_end] = socket_pair();
+  socket_ = std::move(near_end);
+  Strings words = options.wrapper;
+  if (python_files != nullptr) {
+    pace_file_ = memory_file(std::string(1, static_cast<char>(Pace::usual)));
+    for (const Strings& more :
+         {python_command(worker_python_archive, {name_of(kind)}), *python_files})
+      words.insert(words.end(), more.begin(), more.end());
+    child_.emplace(Command{words, {}, options.environment},
+                   is_in_foreground_ ? STDERR_FILENO : output_.get(),
+                   std::vector{far_end.get(), heartbeat_file_.get(), pace_file_.get(),
+                               memory_file(worker_library()).get(), runtime_archive().get()});
+    return;
   }
-  socket_ = Descriptor(ends[0]);
-  {
-    const Descriptor far_end(ends[1]);
-    Strings words = options.wrapper;
-    // In a wrapper's process, the link would lead to the wrapper.
-    words.push_back(words.empty() ? own_executable : fs::read_symlink(own_executable).string());
-    words.insert(words.end(), {worker_command, name_of(kind), name_of(options.timer)});
-    child_.emplace(Command{words, {}, options.environment}, output_.get(),
-                   std::vector{far_end.get(), heartbeat_file_.get()});
-  }
+  // In a wrapper's process, the link would lead to the wrapper.
+  words.push_back(words.empty() ? own_executable : fs::read_symlink(own_executable).string());
+  words.insert(words.end(), {worker_command, name_of(kind), name_of(options.timer)});
+  child_.emplace(Command{words, {}, options.environment}, output_.get(),
+                 std::vector{far_end.get(), heartbeat_file_.get()});
+  far_end = Descriptor();
   device_ = await_reply({}).device;
 }
 
@@ -94,8 +111,23 @@ Reply WorkerProcess::exchange(Request request) {
   return await_reply(request);
 }
 
+Pace WorkerProcess::pace() const {
+  return pace_file_ ? static_cast<Pace>(read_part(pace_file_.get(), 0, 1)[0]) : Pace::usual;
+}
+
+double WorkerProcess::limit_seconds(const Request& request, Beat beat, Pace pace) const {
+  if (is_in_foreground_) return std::numeric_limits<double>::infinity();
+  if (!beat.running) return own_work_limit_seconds;
+  const auto launches =
+      std::max<std::size_t>(1, program_of(request, beat.program_index).launches.size());
+  const double limit = launch_limit_seconds_ * static_cast<double>(launches);
+  if (pace == Pace::compiling) return std::max(own_work_limit_seconds, limit);
+  return pace == Pace::first_call ? first_call_factor * limit : limit;
+}
+
 Reply WorkerProcess::await_reply(const Request& request) {
   Beat last = heartbeat_->load();
+  Pace last_pace = Pace::usual;
   double still_seconds = 0;
   Stopwatch since_look;
   pollfd readable = {socket_.get(), POLLIN, 0};
@@ -105,12 +137,11 @@ Reply WorkerProcess::await_reply(const Request& request) {
     // Time in which this process was itself stopped does not count against a kernel.
     const double waited = std::min(since_look.lap(), 0.1);
     const bool moved = std::bit_cast<std::uint64_t>(now) != std::bit_cast<std::uint64_t>(last);
-    still_seconds = moved ? 0 : still_seconds + waited;
+    const Pace pace_now = pace();
+    still_seconds = moved || pace_now != last_pace ? 0 : still_seconds + waited;
     last = now;
-    const auto launches =
-        std::max<std::size_t>(1, program_of(request, now.program_index).launches.size());
-    const double limit = now.running ? launch_limit_seconds_ * static_cast<double>(launches)
-                                     : own_work_limit_seconds;
+    last_pace = pace_now;
+    const double limit = limit_seconds(request, now, pace_now);
     if (still_seconds > limit) {
       report_loss(now.program_index,
                   {Status::timeout, fmt::format("still running after {} s; if it is only slow, "
@@ -136,13 +167,8 @@ Reply WorkerProcess::await_reply(const Request& request) {
 
 void WorkerProcess::report_loss(std::size_t program_index, Outcome outcome) {
   child_->kill_and_wait();
-  // The end of what it printed: an assertion's message comes last.
-  constexpr off_t most_shown = 600;
-  const off_t start = std::max<off_t>(0, lseek(output_.get(), 0, SEEK_END) - most_shown);
-  const std::string printed = read_part(output_.get(), start, most_shown);
-  if (outcome.status == Status::crash && !trim(printed).empty()) {
-    outcome.detail += "\n" + std::string(trim(printed));
-  }
+  const std::string printed = last_words(output_.get());
+  if (outcome.status == Status::crash && !printed.empty()) outcome.detail += "\n" + printed;
   outcome.detail = without_absolute_paths(outcome.detail);
   if (program_index == Beat::nobody) throw IoError("the worker process failed: {}", outcome.detail);
   throw WorkerLost{program_index, std::move(outcome)};
@@ -151,7 +177,12 @@ void WorkerProcess::report_loss(std::size_t program_index, Outcome outcome) {
 }  // namespace
 
 std::unique_ptr<Worker> make_worker_process(DeviceKind kind, const TargetOptions& options) {
-  return std::make_unique<WorkerProcess>(kind, options);
+  return std::make_unique<WorkerProcess>(kind, options, nullptr);
+}
+
+std::unique_ptr<Worker> make_python_worker(DeviceKind kind, const TargetOptions& options,
+                                           const Strings& files) {
+  return std::make_unique<WorkerProcess>(kind, options, &files);
 }
 
 DeviceInfo query_gpu(const Strings& environment) {

@@ -1,0 +1,78 @@
+"""Calls a function so that its Triton kernels are compiled, into Triton's cache, and not run."""
+
+import functools
+import operator
+from typing import Any
+
+from . import cubin
+from .failures import COMPILE_ERRORS, explanation, is_a, summary
+from .layout import Call
+from .modules import load
+from .shared_memory import TooMuchSharedMemory, stop_early_past
+from .stand_ins import Gpu, empty_tensors, pretend_to_have
+
+
+class Compiles:
+    """Takes the place of every launch in this process."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        from triton.backends.nvidia.compiler import CUDABackend
+        from triton.runtime.jit import JITFunction
+
+        self.kernels: list[Any] = []
+        self.was_cached = True
+        pretend_to_have(gpu)
+        stop_early_past(gpu.most_shared_bytes)
+        run, add_stages = JITFunction.run, CUDABackend.add_stages
+
+        def only_compile(*arguments: Any, **options: Any) -> Any:
+            kernel = run(*arguments, **options | {"warmup": True})
+            if kernel.metadata.shared > gpu.most_shared_bytes:
+                raise TooMuchSharedMemory(kernel.metadata.shared, gpu.most_shared_bytes)
+            self.kernels.append(kernel)
+            return kernel
+
+        def note_a_compile(*arguments: Any) -> Any:
+            self.was_cached = False
+            return add_stages(*arguments)
+
+        JITFunction.run, CUDABackend.add_stages = only_compile, note_a_compile
+
+    def of(self, call: Call) -> dict[str, int]:
+        """The most that any of its kernels uses."""
+        self.kernels, self.was_cached = [], True
+        function = operator.attrgetter(call.function)(load(call.file))
+        with empty_tensors(call.buffers) as tensors:
+            function(**call.arguments(tensors))
+        if not self.kernels:
+            return {}
+        images = [kernel.asm["cubin"] for kernel in self.kernels]
+        return {
+            "registers": max(cubin.figure(image, cubin.REGISTER_COUNT) for image in images),
+            "local_bytes": max(cubin.figure(image, cubin.FRAME_SIZE) for image in images),
+            "shared_bytes": max(kernel.metadata.shared for kernel in self.kernels),
+        }
+
+
+compiles_for = functools.cache(Compiles)
+
+
+def _failure(error: BaseException) -> dict[str, str]:
+    if isinstance(error, TooMuchSharedMemory):
+        return {"past_limit": f"past a device limit: {error}"}
+    if is_a(error, COMPILE_ERRORS):
+        return {"error": explanation(error)}
+    return {"needs_data": summary(error).splitlines()[0]}
+
+
+def answer(call: str, **gpu: int) -> dict[str, Any]:
+    try:
+        compiles = compiles_for(Gpu(**gpu))
+    except ImportError as error:
+        return _failure(error)
+    found: dict[str, Any]
+    try:
+        found = compiles.of(Call.parse(call))
+    except BaseException as error:
+        found = _failure(error)
+    return found | {"was_cached": compiles.was_cached}

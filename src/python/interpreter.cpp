@@ -1,0 +1,30 @@
+#include "python/interpreter.hpp"
+
+#include <fmt/format.h>
+
+#include "support/embedded_file.hpp"
+
+KSWEEP_EMBED_FILE(ksweep_python_runtime, KSWEEP_PYTHON_RUNTIME);
+
+namespace ksweep {
+
+std::string python_interpreter() {
+  return environment_variable("KSWEEP_PYTHON").value_or("python3");
+}
+
+Descriptor runtime_archive() {
+  return memory_file({&ksweep_python_runtime, &ksweep_python_runtime_end});
+}
+
+Strings python_command(int archive, const Strings& arguments) {
+  // The empty entry is the working folder, whose files could stand in for a config's own.
+  const std::string start = fmt::format(
+      "import sys; sys.path[:] = ['/proc/self/fd/{}', *filter(None, sys.path)]; "
+      "from _runtime.main import main; main()",
+      archive);
+  Strings words = {python_interpreter(), "-B", "-u", "-c", start};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  return words;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "support/process.hpp"
+
+// The user's interpreter, running the package python/ksweep/_runtime, which this binary carries.
+namespace ksweep {
+
+/// KSWEEP_PYTHON, else python3.
+std::string python_interpreter();
+
+/// A file that holds the package.
+Descriptor runtime_archive();
+
+/// Runs the package, from the descriptor that the archive will have in the new process.
+Strings python_command(int archive, const Strings& arguments = {});
+
+}  // namespace ksweep
