@@ -8,6 +8,7 @@
 
 #include "model/choices.hpp"
 #include "model/resources.hpp"
+#include "model/status.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -59,7 +60,7 @@ struct Build {
   std::string symbol{};
   std::optional<Resources> resources{};
   std::string error{};
-  bool is_past_limit = false;  ///< The error is that it needs more than the device has.
+  Status failure = Status::compile_error;  ///< What the error makes of the variant.
 };
 
 }  // namespace ksweep

@@ -20,10 +20,10 @@ Strings keys_for(const Problem& problem) {
   const auto says = [&](const char* words) {
     return problem.detail.find(words) != std::string::npos;
   };
+  if (says("CompilationError") || says("it returns")) return {"python"};
   if (problem.kind != Problem::Kind::compile_error)
     return {says("args") ? "args" : says("grid") ? "grid" : "block"};
   if (says("No such file") || says("open source file")) return {"include", "source"};
-  if (says("CompilationError")) return {"parameters"};
   return {says("entry(") || says("instantiation") ? "entry" : "source"};
 }
 
@@ -83,6 +83,9 @@ DraftTrial try_draft(const fs::path& sweep_file, const fs::path& config_file) {
       const bool is_reported = !reports.empty() && keys_for(problem)[0] == "args";
       if (!is_reported && named.insert(line_for(problem, lines)).second)
         reports.push_back(problem_text(problem, lines, config_file));
+    }
+    for (const std::string& warning : checked.warnings) {
+      if (sweep.kernel.implementations[0].program.python) reports.push_back("Fill in " + warning);
     }
     if (reports.empty())
       reports = {fmt::format("{} passes `check` for {}.",

@@ -100,6 +100,15 @@ TEST_F(TritonWithoutGpu, AFunctionThatReadsItsDataIsLeftToTheWorker) {
   EXPECT_THAT(ran.output, HasSubstr("it fails on tensors without data"));
 }
 
+TEST_F(TritonWithoutGpu, CheckFindsAMisnamedOutput) {
+  hide_torch();
+  Json sweep = matmul_sweep(box);
+  mine(sweep) = {{"python", "matmul.py:misnamed"}};
+  const Ran ran = check(sweep);
+  EXPECT_EQ(ran.code, 1);
+  EXPECT_THAT(ran.output, AllOf(HasSubstr("launch_error"), HasSubstr("did you mean \"c\"")));
+}
+
 TEST_F(TritonWithoutGpu, InitNamesTheKernelsThatThereAre) {
   const Ran ran = init("axpy_kernal");
   EXPECT_EQ(ran.code, 2);

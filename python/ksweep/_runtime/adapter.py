@@ -19,15 +19,19 @@ def with_parameters(launch: Launch, names: list[str]) -> ast.FunctionDef:
         wrapper.args.kwonlyargs.append(ast.arg(name))
         wrapper.args.kw_defaults.append(None)
         given = passed.get(name)
+        if launch.computes(name):
+            for node in ast.walk(wrapper):
+                if isinstance(node, ast.Name) and node.id == name:
+                    node.id = "usual_" + name
         # The grid may be computed from the same local variable.
         for target, value in assignments_in(wrapper):
             is_same = last_name(target) in (name, given and last_name(given))
             if is_same and constant(value) is not None:
-                _replace(wrapper, value, ast.Name(name))
+                _replace(wrapper, value, ast.Name(name, ast.Load()))
         if given is None:
-            call.keywords.append(ast.keyword(name, ast.Name(name)))
+            call.keywords.append(ast.keyword(name, ast.Name(name, ast.Load())))
         else:
-            _replace(call, given, ast.Name(name))
+            _replace(call, given, ast.Name(name, ast.Load()))
     for node in ast.walk(wrapper):
         if isinstance(body := getattr(node, "body", None), list):
             body[:] = [line for line in body if not _changes_nothing(line)] or [ast.Pass()]

@@ -119,7 +119,7 @@ def parameters_of(launch: Launch) -> tuple[dict[str, list[Any]], list[str]]:
             own[alias] = sorted({*values, default} - {None})
         elif forwards_rest and name not in passed:
             own[name] = values
-        else:
+        elif name not in taken:
             missing[name] = values
     # A wrapper that takes some is used as it is.
     return (own, []) if own else (missing, list(missing))

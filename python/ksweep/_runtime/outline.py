@@ -115,10 +115,19 @@ class Launch:
         """Such as a block that must hold a whole row."""
         if any(name in ast.unparse(mark) for mark in self.marks("heuristics")):
             return True
-        local = {last_name(target): value for target, value in assignments_in(self.wrapper)}
         given = self.passed().get(name)
-        given = local.get(given.id) if isinstance(given, ast.Name) else given
+        if isinstance(given, ast.Name):
+            return self.computes(given.id)
         return given is not None and constant(given) is None
+
+    def computes(self, name: str) -> bool:
+        """Whether the wrapper gives that variable anything but a constant."""
+        fixed = [one for one, value in assignments_in(self.wrapper) if constant(value) is not None]
+        return any(
+            isinstance(one, ast.Name) and isinstance(one.ctx, ast.Store) and one.id == name
+            for one in ast.walk(self.wrapper)
+            if one not in fixed
+        )
 
     def marks(self, name: str) -> list[ast.expr]:
         return [mark for mark in self.kernel.decorator_list if last_name(mark) == name]

@@ -22,7 +22,7 @@ class Copy(NamedTuple):
     is_free: bool
 
 
-def _by_name(call: Call, returned: Any) -> Mapping[Any, Any]:
+def by_name(call: Call, returned: Any) -> Mapping[Any, Any]:
     outputs = [one for one in call.buffers if one.is_output]
     names = [one.name for one in outputs]
     if returned is None or not names:
@@ -67,7 +67,7 @@ def _fitted(arrays: Arrays, value: Any, target: Any, layout: Layout) -> Any:
 def copies_for(
     call: Call, arrays: Arrays, targets: list[Any], addresses: list[int], returned: Any
 ) -> list[Copy]:
-    values = _by_name(call, returned)
+    values = by_name(call, returned)
     spans = [range(at, at + one.bytes) for at, one in zip(addresses, call.buffers, strict=True)]
     copies = []
     for layout, target in zip(call.buffers, targets, strict=True):

@@ -5,9 +5,10 @@ import operator
 from typing import Any
 
 from . import cubin
-from .failures import COMPILE_ERRORS, explanation, is_a, summary
+from .failures import COMPILE_ERRORS, Misuse, explanation, is_a, summary
 from .layout import Call
 from .modules import load
+from .outputs import by_name
 from .shared_memory import TooMuchSharedMemory, stop_early_past
 from .stand_ins import Gpu, empty_tensors, pretend_to_have
 
@@ -43,7 +44,7 @@ class Compiles:
         self.kernels, self.was_cached = [], True
         function = operator.attrgetter(call.function)(load(call.file))
         with empty_tensors(call.buffers) as tensors:
-            function(**call.arguments(tensors))
+            by_name(call, function(**call.arguments(tensors)))
         if not self.kernels:
             return {}
         images = [kernel.asm["cubin"] for kernel in self.kernels]
@@ -59,9 +60,11 @@ compiles_for = functools.cache(Compiles)
 
 def _failure(error: BaseException) -> dict[str, str]:
     if isinstance(error, TooMuchSharedMemory):
-        return {"past_limit": f"past a device limit: {error}"}
+        return {"status": "excluded", "detail": f"past a device limit: {error}"}
     if is_a(error, COMPILE_ERRORS):
-        return {"error": explanation(error)}
+        return {"status": "compile_error", "detail": explanation(error)}
+    if isinstance(error, Misuse):
+        return {"status": "launch_error", "detail": str(error)}
     return {"needs_data": summary(error).splitlines()[0]}
 
 

@@ -256,7 +256,7 @@ void Planner::complete(Draft& draft, const Occupancy& occupancy) {
   for (std::size_t i = 0; i < draft.tickets.size() && draft.outcome.ok(); ++i) {
     const Build& build = wait_for(draft.tickets[i]);
     if (!build.module) {
-      draft.outcome = {build.is_past_limit ? Status::excluded : Status::compile_error, build.error};
+      draft.outcome = {build.failure, build.error};
       draft.builds.clear();
       return;
     }

@@ -17,10 +17,9 @@ Build empty_python_build() {
 }
 
 Build build_in(const Json& answer) {
-  for (const char* failure : {"error", "past_limit"}) {
-    if (!answer.contains(failure)) continue;
-    return {.error = without_absolute_paths(answer[failure].get<std::string>()),
-            .is_past_limit = answer.contains("past_limit")};
+  if (answer.contains("status")) {
+    return {.error = without_absolute_paths(answer["detail"].get<std::string>()),
+            .failure = enum_named<Status>(answer["status"].get<std::string>()).value()};
   }
   Build build = empty_python_build();
   if (answer.contains("registers")) {

@@ -25,5 +25,9 @@ def matmul_of_data(a, b, c, BLOCK, **options):
         matmul(a, b, c, BLOCK, **options)
 
 
+def misnamed(a):
+    return {"cc": a}
+
+
 def reference(a, b):
     return a.float() @ b.float()

@@ -13,7 +13,8 @@ def axpy_kernel(x_ptr, y_ptr, out_ptr, alpha, count, BLOCK_SIZE: tl.constexpr):
 def axpy(x, y, alpha: float):
     out = torch.empty_like(x)
     block = 512
-    axpy_kernel[(triton.cdiv(x.numel(), block),)](x, y, out, alpha, x.numel(), block)
+    n, num_warps = x.numel(), min(8, block // 128)
+    axpy_kernel[(triton.cdiv(n, block),)](x, y, out, alpha, n, block, num_warps=num_warps)
     return out
 
 
