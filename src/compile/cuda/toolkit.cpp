@@ -146,6 +146,9 @@ std::vector<fs::path> toolkit_include_folders(const fs::path& library, int major
         try_read_file(root / "include/cuda.h").value_or("").find(version_line) != std::string::npos)
       folders = include_folders_under(root);
   }
+  // PyTorch's packages lack crt and CCCL, which the narrow floats do not need.
+  if (folders.empty() && is_present(own_root / "include/cuda_bf16.h"))
+    return {own_root / "include"};
   return folders;
 }
 
