@@ -94,10 +94,13 @@ TEST_F(TritonWithoutGpu, CheckFindsSpills) {
 
 TEST_F(TritonWithoutGpu, AFunctionThatReadsItsDataIsLeftToTheWorker) {
   Json sweep = matmul_sweep(box);
-  mine(sweep)["python"] = "matmul.py:matmul_of_data";
-  const Ran ran = check(sweep);
-  EXPECT_EQ(ran.code, 0);
-  EXPECT_THAT(ran.output, HasSubstr("it fails on tensors without data"));
+  hide_torch();
+  for (const char* function : {"matmul.py:matmul_of_data", "matmul.py:follows_a_pointer"}) {
+    mine(sweep)["python"] = function;
+    const Ran ran = check(sweep);
+    EXPECT_EQ(ran.code, 0) << ran.output;
+    EXPECT_THAT(ran.output, HasSubstr("it fails on tensors without data"));
+  }
 }
 
 TEST_F(TritonWithoutGpu, CheckFindsAMisnamedOutput) {

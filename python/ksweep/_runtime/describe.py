@@ -4,11 +4,13 @@ import inspect
 import operator
 import platform
 import sys
+from types import ModuleType
 from typing import Any
 
 from .failures import explanation
 from .imports import reach_of
 from .modules import load
+from .stand_ins import Gpu, pretend_to_have
 
 NAMED_VERSIONS = {"torch": "PyTorch", "triton": "Triton"}
 
@@ -23,9 +25,20 @@ def import_failure(error: BaseException) -> dict[str, Any]:
     return {"error": "cannot be imported; correct it:\n" + explanation(error)}
 
 
+def load_without_gpu(file: str) -> ModuleType:
+    """Many files ask Triton or PyTorch for the device as they are imported."""
+    try:
+        return load(file)
+    except (RuntimeError, AssertionError):
+        if "triton" not in sys.modules:
+            raise
+    pretend_to_have(Gpu(arch=90, sm_count=132, most_shared_bytes=227 << 10))
+    return load(file)
+
+
 def answer(file: str, function: str) -> dict[str, Any]:
     try:
-        module = load(file)
+        module = load_without_gpu(file)
     except BaseException as error:
         return import_failure(error)
     try:

@@ -45,24 +45,26 @@ BuildTicket precompile(Builder& builder, const Program& program, const std::stri
   const auto task = [&builder, where = program.where.text(), call, device, has_variants](
                         const std::stop_token& stop, bool& was_cached) -> Build {
     thread_local PythonProcess python({"CUDA_VISIBLE_DEVICES="});
+    Json answer;
     try {
-      const Json answer = python.ask({{"ask", "precompile"},
-                                      {"call", call},
-                                      {"arch", device.arch},
-                                      {"sm_count", device.sm_count},
-                                      {"most_shared_bytes", device.max_smem}},
-                                     stop);
-      was_cached = answer.value("was_cached", false);
-      if (has_variants && answer.contains("needs_data")) {
-        builder.warn(fmt::format(
-            "{}: it fails on tensors without data, so its kernels are compiled one at a "
-            "time, as it is verified ({})",
-            where, without_absolute_paths(answer["needs_data"].get<std::string>())));
-      }
-      return build_in(answer);
+      answer = python.ask({{"ask", "precompile"},
+                           {"call", call},
+                           {"arch", device.arch},
+                           {"sm_count", device.sm_count},
+                           {"most_shared_bytes", device.max_smem}},
+                          stop);
     } catch (const PythonLost& lost) {
-      return {.error = without_absolute_paths(fmt::format("compiling it {}", lost.what()))};
+      // Native code may have followed a stand-in's pointer.
+      answer["needs_data"] = "Python " + split(lost.what(), '\n')[0];
     }
+    was_cached = answer.value("was_cached", false);
+    if (has_variants && answer.contains("needs_data")) {
+      builder.warn(fmt::format(
+          "{}: it fails on tensors without data, so its kernels are compiled one at a time, as it "
+          "is verified ({})",
+          where, without_absolute_paths(answer["needs_data"].get<std::string>())));
+    }
+    return build_in(answer);
   };
   return builder.request(digest_of(call), task);
 }

@@ -1,5 +1,9 @@
+import ctypes
+
 import triton
 import triton.language as tl
+
+TARGET = triton.runtime.driver.active.get_current_target()
 
 
 @triton.jit
@@ -23,6 +27,10 @@ def matmul(a, b, c, BLOCK, **options):
 def matmul_of_data(a, b, c, BLOCK, **options):
     if a.sum().item() != 0:
         matmul(a, b, c, BLOCK, **options)
+
+
+def follows_a_pointer(a, **options):
+    ctypes.string_at(a.data_ptr() + 16)
 
 
 def misnamed(a):
