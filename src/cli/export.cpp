@@ -131,7 +131,7 @@ ExitCode convert_table(const Table& table, const ExportFlags& flags) {
                       flags.strict || flags.results.size() > 1;
   if (refits || (format != ExportFormat::cpp && format != ExportFormat::python)) {
     throw InputError(
-        "{}: this is a table, not results, so it can only be written as it is, as cpp or python; "
+        "{}: this is a dispatch table, which can only be written as it is, as cpp or python; "
         "give the results",
         flags.results[0]);
   }

@@ -165,9 +165,9 @@ TEST_F(Sources, AParameterThatChangesNothingDrawsAWarning) {
 
 TEST_F(Sources, ATemplateArgumentThatIsNeverReadDrawsAWarning) {
   mine(sweep)["parameters"] = {{"A", {1}}, {"B", {1}}, {"C", {1}}};
-  mine(sweep)["launch"] = {{"entry", "n::k<A, (1 + 1), B, C>"}, {"args", {"y", "i32(C)"}}};
+  mine(sweep)["launch"] = {{"entry", "ops::k<A, (1 + 1), B, C>"}, {"args", {"y", "i32(C)"}}};
   const auto warnings = [&](const std::string& code) {
-    box.write("k.cpp", "namespace n {\n" + code + "\n}");
+    box.write("k.cpp", "namespace ops {\n" + code + "\n}");
     return check()["warnings"].get<Strings>();
   };
   const std::string plain = "template <int P, int Q, int R, int S> void k(float* y, int)";
