@@ -1,5 +1,6 @@
 #include "cli/flags.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 namespace ksweep {
@@ -58,6 +59,19 @@ double read_share(const std::string& flag, const std::string& text) {
     throw InputError("{} {}: give a percentage from 0, such as 2%", flag, text);
   }
   return is_percent ? number / 100 : number;
+}
+
+void take_program(Subcommand& command, Strings& words, const std::string& example) {
+  command.footer = "The command follows --, as in: " + example;
+  command.take_foreign_words = [&words](Strings& all) {
+    const auto dashes = std::find(all.begin(), all.end(), "--");
+    if (dashes != all.end()) words.assign(dashes + 1, all.end());
+    all.erase(dashes, all.end());
+  };
+  command.run = [&words, example, run = std::move(command.run)] {
+    if (words.empty()) throw InputError("give a command after --, as in: {}", example);
+    return run();
+  };
 }
 
 }  // namespace ksweep

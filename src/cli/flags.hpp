@@ -81,6 +81,9 @@ Flag share_flag(const std::string& names, Share& value, const std::string& help)
           [&value, names](const std::string& text) { value = read_share(names, text); }};
 }
 
+/// Has `command` take the words after "--" as another program's. `example` is a whole command line.
+void take_program(Subcommand& command, Strings& words, const std::string& example);
+
 /// A command that keeps its flags' values in an `Arguments`.
 template <typename Arguments>
 Subcommand make_subcommand(const std::string& name, const std::string& summary,

@@ -5,6 +5,7 @@
 #include "dispatch/export/formats.hpp"
 #include "report/sections.hpp"
 #include "report/table_section.hpp"
+#include "report/trace_section.hpp"
 #include "results/read_results.hpp"
 #include "support/gzip.hpp"
 
@@ -38,6 +39,8 @@ ExitCode report(const ReportFlags& flags) {
       const DocumentKind kind = stored.kind();
       if (kind == DocumentKind::comparison) {
         add_comparison(document, read_comparison(stored));
+      } else if (is_trace(stored.root())) {
+        add_trace(document, file.filename(), read_stored_trace(file, stored.root()));
       } else if (is_table(stored.root())) {
         tables.emplace_back(file.filename(), table_from_json(stored.root(), file));
       } else if (kind == DocumentKind::results || !is_folder) {
@@ -75,7 +78,7 @@ Subcommand report_subcommand() {
       "report", "Make a page, plots and a summary", given,
       {
           required(list_flag("results", given->inputs, "RESULTS",
-                             "Results, tables, comparisons, or folders of them")),
+                             "Results, tables, comparisons, traces, or folders of them")),
           required(text_flag("-o,--output", given->output, "DIR",
                              "Folder for index.html, summary.md and the plots")),
       },

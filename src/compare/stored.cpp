@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compare/other_tools.hpp"
+#include "results/kernel_names.hpp"
 #include "results/read_results.hpp"
 #include "support/error.hpp"
 #include "support/pipes.hpp"
@@ -11,12 +12,14 @@ namespace ksweep {
 namespace {
 
 constexpr std::string_view comparable_files =
-    "ksweep's results, or the JSON of Google Benchmark, nvbench, pytest-benchmark or llama-bench";
+    "ksweep's results or traces, or the JSON of Google Benchmark, nvbench, pytest-benchmark or "
+    "llama-bench";
 
 // Only one of the two is filled.
 struct StoredSide {
   std::optional<Results> own;
   BenchmarkFile imported;
+  bool is_trace = false;
 
   std::vector<Results> take_kernels() {
     std::vector<Results> kernels = results_of(imported);
@@ -33,7 +36,7 @@ StoredSide read_stored_side(const fs::path& file, const Pin& pin) {
       throw InputError("{}: {}'s output names no variants; leave --pin out", stored.name(),
                        format->tool);
     }
-    return {std::nullopt, format->read(stored.name(), root)};
+    return {std::nullopt, format->read(stored.name(), root), format == &trace_benchmark_format};
   }
   // Tables, configs and recordings get a more exact message from `take_results`.
   if (stored.kind() == DocumentKind::other && !root.contains("tune_params_keys") &&
@@ -42,6 +45,19 @@ StoredSide read_stored_side(const fs::path& file, const Pin& pin) {
                      comparable_files);
   }
   return {stored.take_results(), {}};
+}
+
+// Both at once, so that a short name means the same kernel on either side.
+void shorten_kernel_names(BenchmarkFile& a, BenchmarkFile& b) {
+  std::set<std::string> all;
+  for (const BenchmarkFile* side : {&a, &b}) {
+    for (const Benchmark& benchmark : side->benchmarks) all.insert(benchmark.kernel);
+  }
+  const Strings short_names = distinct_short_names({all.begin(), all.end()});
+  for (BenchmarkFile* side : {&a, &b}) {
+    for (Benchmark& benchmark : side->benchmarks)
+      benchmark.kernel = short_names[std::distance(all.begin(), all.find(benchmark.kernel))];
+  }
 }
 
 std::vector<Bindings> shapes_in(const Results& results) {
@@ -105,6 +121,7 @@ Comparison compare_stored(const fs::path& a, const fs::path& b, const Pin& pin, 
                         fmt::format("stored runs, allowing {:g}% for drift", 100 * drift), margin};
   StoredSide a_side = read_stored_side(a, pin);
   StoredSide b_side = read_stored_side(b, pin);
+  if (a_side.is_trace && b_side.is_trace) shorten_kernel_names(a_side.imported, b_side.imported);
   settle_settings(a_side.imported, b_side.imported, comparison);
   const std::vector<Results> ours = a_side.take_kernels();
   const std::vector<Results> theirs = b_side.take_kernels();

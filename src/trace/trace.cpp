@@ -41,6 +41,7 @@ class TraceReader {
   }
 
   Trace finish() {
+    measure_busy_time();
     for (auto& [key, kernel] : kernels_) {
       std::sort(kernel.times_us.begin(), kernel.times_us.end());
       kernel.total_us = std::accumulate(kernel.times_us.begin(), kernel.times_us.end(), 0.0);
@@ -70,6 +71,20 @@ class TraceReader {
     std::array<std::int64_t, 8> launch{};  // Grid, block, registers and shared memory.
     bool is_in_graph = false;
   };
+
+  // Kernels of several streams or processes may overlap.
+  void measure_busy_time() {
+    if (intervals_.empty()) return;
+    std::sort(intervals_.begin(), intervals_.end());
+    std::int64_t busy_ns = 0;
+    std::int64_t covered = 0;
+    for (const auto& [start, end] : intervals_) {
+      busy_ns += std::max<std::int64_t>(0, end - std::max(start, covered));
+      covered = std::max(covered, end);
+    }
+    trace_.busy_us = static_cast<double>(busy_ns) / 1e3;
+    trace_.span_us = static_cast<double>(covered - intervals_[0].first) / 1e3;
+  }
 
   // True when nothing more is to be expected of the process.
   bool read_line(const std::string& line) {
@@ -112,6 +127,7 @@ class TraceReader {
     }
     const double time_us = static_cast<double>(run.end - run.start) / 1e3;
     trace_.all_kernels_us += time_us;
+    intervals_.emplace_back(run.start, run.end);
     if (!matches) {
       ++trace_.filtered_out;
       return;
@@ -130,6 +146,7 @@ class TraceReader {
   Trace trace_;
   std::map<std::pair<std::string, std::array<std::int64_t, 8>>, TracedKernel> kernels_;
   std::set<std::string> problems_;
+  std::vector<std::pair<std::int64_t, std::int64_t>> intervals_;
   std::size_t dropped_ = 0;
   std::size_t unseen_ = 0;
   std::size_t unfinished_ = 0;
@@ -198,6 +215,8 @@ std::string trace_json(const Trace& trace, const TraceOptions& options, const st
                                 {"processes", trace.processes},
                                 {"complete", trace.problems.empty()},
                                 {"lost_launches", trace.lost},
+                                {"span_us", rounded(trace.span_us, 10)},
+                                {"busy_us", rounded(trace.busy_us, 10)},
                                 {"warnings", warnings}});
   lines.push_back("\"kernels\": " + json_block("[]", kernels, 1));
   return json_block("{}", lines, 0) + "\n";

@@ -29,7 +29,9 @@ struct TracedKernel {
 struct Trace {
   std::vector<TracedKernel> kernels{};  ///< Most time first.
   double all_kernels_us = 0;            ///< With those that the filter left out.
-  std::size_t processes = 0;            ///< Those that used CUDA.
+  double span_us = 0;         ///< From the start of the first of those to the end of the last.
+  double busy_us = 0;         ///< The part of it in which any was running.
+  std::size_t processes = 0;  ///< Those that used CUDA.
   std::size_t skipped = 0;
   std::size_t filtered_out = 0;
   std::size_t lost = 0;  ///< Launches without a sound record.

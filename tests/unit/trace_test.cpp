@@ -4,6 +4,8 @@
 
 #include <deque>
 
+#include "results/kernel_names.hpp"
+#include "results/stored_trace.hpp"
 #include "support/sandbox.hpp"
 #include "targets/command/call_counts.hpp"
 
@@ -19,6 +21,43 @@ Trace trace_of(const Strings& processes, const TraceOptions& options = {}) {
 std::string launch_line(int name, int start_us, int us, int blocks = 1, int is_in_graph = 0) {
   return fmt::format("run {} {}000 {}000 {} 1 1 128 1 1 32 0 {}\n", name, start_us, start_us + us,
                      blocks, is_in_graph);
+}
+
+TEST(TraceReading, GroupsGeometriesAndCountsOverlappingKernelsOnce) {
+  const Trace trace = trace_of({"name 0 gemm\nname 1 copy\n" + launch_line(0, 100, 30) +
+                                launch_line(0, 110, 30, 2) + launch_line(1, 1060, 40) + "end\n"});
+  const StoredTrace stored = read_stored_trace("", Json::parse(trace_json(trace, {}, "engine", 0)));
+  EXPECT_THAT(stored.idle_text(), HasSubstr("idle for 92.0%"));
+  Strings rows;
+  for (const Strings& row : stored.rows(9)) rows.push_back(row[0] + " " + row[6] + row[9]);
+  EXPECT_THAT(rows, ElementsAre("share gridkernel", "60.0% gemm", "30.0% 1  geometry 1 of 2",
+                                "30.0% 2  geometry 2 of 2", "40.0% 1copy"));
+}
+
+TEST(TraceReading, ShortNamesKeepWhatTellsKernelsApart) {
+  const std::string map = "void at::(anonymous namespace)::map<4, at::Functor<";
+  EXPECT_THAT(distinct_short_names({map + "Add, float> >(int)", map + "Add, Half> >(int)",
+                                    map + "Mul, float> >(int)", "void norm<1, 2>(float*)",
+                                    "void norm<2, 1>(float*)", "nvjet_tst_64x8", ""}),
+              ElementsAre("map<…Add, float…>", "map<…Half…>", "map<…Mul…>", "norm", "norm #2",
+                          "nvjet_tst_64x8", ""));
+}
+
+TEST(TraceReading, CompareAndReportTakeTheFile) {
+  const Sandbox box;
+  for (const int us : {10, 20}) {
+    std::string lines = "name 0 gemm\nname 1 <b>copy\n";
+    for (int i = 1; i < 30; ++i)
+      lines += launch_line(0, 100 * i, us, us) + launch_line(1, 100 * i + 50, 5);
+    box.write(fmt::format("{}.json", us), trace_json(trace_of({lines + "end\n"}), {}, "engine", 0));
+  }
+  EXPECT_THAT(box.ksweep({"compare", "10.json", "20.json", "-o", "out.json"}).verdicts(),
+              testing::UnorderedElementsAre("unsure", "slower"));
+  const fs::path released = project_file("tests/data/release/format-1/trace.json");
+  ASSERT_EQ(box.ksweep({"report", "20.json", released, "-o", "report"}).code, 0);
+  EXPECT_THAT(box.read("report/index.html"),
+              AllOf(HasSubstr("gemm takes the most time of 2 kernels: 80.0%"), HasSubstr("<svg"),
+                    HasSubstr("spin takes"), Not(HasSubstr("<b>copy"))));
 }
 
 TEST(TraceReading, JoinsProcessesAndSkipsEachKernelsEarliestLaunches) {

@@ -15,8 +15,8 @@ bool is_plausible_time(double time_us) { return time_us > 1e-12 && time_us < 1e1
 }  // namespace
 
 const BenchmarkFormat* benchmark_format(const Json& root) {
-  for (const BenchmarkFormat* format :
-       {&nvbench_format, &pytest_benchmark_format, &gbench_format, &llama_bench_format}) {
+  for (const BenchmarkFormat* format : {&nvbench_format, &pytest_benchmark_format, &gbench_format,
+                                        &llama_bench_format, &trace_benchmark_format}) {
     if (format->matches(root)) return format;
   }
   return nullptr;

@@ -33,6 +33,7 @@ extern const BenchmarkFormat gbench_format;
 extern const BenchmarkFormat nvbench_format;
 extern const BenchmarkFormat pytest_benchmark_format;
 extern const BenchmarkFormat llama_bench_format;
+extern const BenchmarkFormat trace_benchmark_format;
 
 /// Null for a file of none of those tools.
 const BenchmarkFormat* benchmark_format(const Json& root);
