@@ -10,6 +10,7 @@ set_source_files_properties(src/python/interpreter.cpp PROPERTIES
   COMPILE_DEFINITIONS KSWEEP_PYTHON_RUNTIME="${runtime_archive}"
   OBJECT_DEPENDS ${runtime_archive}
   SKIP_UNITY_BUILD_INCLUSION ON)
+embed_text(sitecustomize.py python/hook/sitecustomize.py)
 
 # It brings its own C++ library, since the interpreter's may be older. The unwinder is shared, so
 # that it catches what a host kernel throws.

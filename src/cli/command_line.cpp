@@ -64,10 +64,10 @@ void refuse_unknown_flags(const Subcommand& command, const Strings& arguments) {
 
 ExitCode run_command_line(Strings arguments) {
   std::vector<Subcommand> commands = {
-      init_subcommand(),    check_subcommand(),  run_subcommand(),   export_subcommand(),
-      compare_subcommand(), report_subcommand(), bench_subcommand(), replay_subcommand(),
-      trace_subcommand(),   submit_subcommand(), merge_subcommand(), counters_subcommand(),
-      doctor_subcommand()};
+      init_subcommand(),    check_subcommand(),    run_subcommand(),   export_subcommand(),
+      compare_subcommand(), report_subcommand(),   bench_subcommand(), replay_subcommand(),
+      trace_subcommand(),   tune_subcommand(),     apply_subcommand(), submit_subcommand(),
+      merge_subcommand(),   counters_subcommand(), doctor_subcommand()};
   commands.push_back(completion_subcommand(commands));
   if (!arguments.empty() && !arguments[0].starts_with('-')) {
     const Subcommand& named = command_named(arguments[0], commands);

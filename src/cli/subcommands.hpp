@@ -14,6 +14,8 @@ Subcommand report_subcommand();
 Subcommand bench_subcommand();
 Subcommand replay_subcommand();
 Subcommand trace_subcommand();
+Subcommand tune_subcommand();
+Subcommand apply_subcommand();
 Subcommand submit_subcommand();
 Subcommand merge_subcommand();
 Subcommand counters_subcommand();

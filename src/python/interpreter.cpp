@@ -12,9 +12,7 @@ std::string python_interpreter() {
   return environment_variable("KSWEEP_PYTHON").value_or("python3");
 }
 
-Descriptor runtime_archive() {
-  return memory_file({&ksweep_python_runtime, &ksweep_python_runtime_end});
-}
+std::string_view runtime_archive() { return {&ksweep_python_runtime, &ksweep_python_runtime_end}; }
 
 Strings python_command(int archive, const Strings& arguments) {
   // The empty entry is the working folder, whose files could stand in for a config's own.

@@ -8,8 +8,8 @@ namespace ksweep {
 /// KSWEEP_PYTHON, else python3.
 std::string python_interpreter();
 
-/// A file that holds the package.
-Descriptor runtime_archive();
+/// The package, as the bytes of a zip file.
+std::string_view runtime_archive();
 
 /// Runs the package, from the descriptor that the archive will have in the new process.
 Strings python_command(int archive, const Strings& arguments = {});

@@ -27,7 +27,7 @@ void PythonProcess::start(const std::stop_token& stop) {
     auto [near_end, far_end] = socket_pair();
     socket_ = std::move(near_end);
     child_.emplace(Command{python_command(archive), {}, environment_}, output_.get(),
-                   std::vector{far_end.get(), runtime_archive().get()});
+                   std::vector{far_end.get(), memory_file(runtime_archive()).get()});
   }
   try {
     read_line(stop);

@@ -17,6 +17,7 @@ TYPES = {
     **{f"i{bits}": (f"int{bits}", bits // 8) for bits in (8, 16, 32, 64)},
     **{f"u{bits}": (f"uint{bits}", bits // 8) for bits in (8, 16, 32, 64)},
 }
+TYPE_OF_DTYPE = {dtype: name for name, (dtype, _) in TYPES.items()}
 
 
 @dataclass(frozen=True)

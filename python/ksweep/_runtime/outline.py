@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .layout import TYPES
+from .layout import TYPE_OF_DTYPE
 
 LAUNCH_OPTIONS = {"num_warps": [4, 8], "num_stages": [2, 3, 4]}
 TUNABLE = re.compile(r"BLOCK|TILE|GROUP_(SIZE_)?M|CHUNK|^B[A-Z]$", re.IGNORECASE)
-TYPE_NAMES = {dtype: name for name, (dtype, _) in TYPES.items()} | {"half": "f16", "float": "f32"}
+TYPE_NAMES = TYPE_OF_DTYPE | {"half": "f16", "float": "f32"}
 
 
 def last_name(node: ast.AST) -> str:

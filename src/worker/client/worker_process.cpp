@@ -78,10 +78,10 @@ WorkerProcess::WorkerProcess(DeviceKind kind, const TargetOptions& options,
     for (const Strings& more :
          {python_command(worker_python_archive, {name_of(kind)}), *python_files})
       words.insert(words.end(), more.begin(), more.end());
-    child_.emplace(Command{words, {}, options.environment},
-                   is_in_foreground_ ? STDERR_FILENO : output_.get(),
-                   std::vector{far_end.get(), heartbeat_file_.get(), pace_file_.get(),
-                               memory_file(worker_library()).get(), runtime_archive().get()});
+    child_.emplace(
+        Command{words, {}, options.environment}, is_in_foreground_ ? STDERR_FILENO : output_.get(),
+        std::vector{far_end.get(), heartbeat_file_.get(), pace_file_.get(),
+                    memory_file(worker_library()).get(), memory_file(runtime_archive()).get()});
     return;
   }
   // In a wrapper's process, the link would lead to the wrapper.

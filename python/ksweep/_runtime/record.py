@@ -1,0 +1,173 @@
+"""Runs each autotuned kernel with its first working config, and saves one call of each shape.
+
+DIR/ksweep_calls/KERNEL.DIGEST/ holds kernel.json, kernel.pickle and a folder for each shape. That
+has call.json, launches.pickle, BUFFER.bin as it was before the launch, and `count`: a byte a call.
+"""
+
+import hashlib
+import inspect
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from . import closures
+from .autotuned import Invocation, identity_of, jitted_in, name_of, say, source_digest
+from .failures import summary
+from .views import Span, Spans
+
+MOST_SHAPES = 64
+
+
+def shapes_in(kernel_folder: Path) -> list[Path]:
+    return sorted(file.parent for file in kernel_folder.glob("[0-9a-f]*/call.json"))
+
+
+def _publish(file: Path, contents: bytes) -> None:
+    """Several processes may write the same file at once."""
+    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    draft.write_bytes(contents)
+    draft.replace(file)
+
+
+def _launch_of(call: Invocation, config: Any) -> tuple[Any, ...]:
+    """What the config makes of the call, once heuristics and the grid are worked out."""
+    kernel = jitted_in(call.tuner)
+    kernel.run = lambda *args, **kwargs: (args, kwargs)
+    try:
+        args, kwargs = call.tuner.fn.run(*call.args, **call.kwargs, **config.all_kwargs())
+    finally:
+        del kernel.run
+    if callable(kwargs["grid"]):
+        signature = inspect.signature(kernel.fn)
+        own = {name: value for name, value in kwargs.items() if name in signature.parameters}
+        bound = signature.bind(*args, **own)
+        bound.apply_defaults()
+        kwargs["grid"] = kwargs["grid"](dict(bound.arguments))
+    return config.pre_hook, args, kwargs
+
+
+def _describe(span: Span, before: Any) -> dict[str, Any]:
+    """`scale` is the root mean square of the values that the launch changed."""
+    import torch
+
+    after = span.bytes.cpu()
+    item = span.dtype.itemsize
+    facts = {"type": span.type, "size": len(after) // item, "is_written": not after.equal(before)}
+    if facts["is_written"] and span.dtype.is_floating_point:
+        changed = after.view(span.dtype)[(after != before).view(-1, item).any(dim=1)].double()
+        facts["scale"] = float(changed[torch.isfinite(changed)].square().mean().sqrt().nan_to_num())
+    return facts
+
+
+class Recorder:
+    def __init__(self, folder: Path, run: str) -> None:
+        """`run` is the same in all processes of one command."""
+        self._run = run
+        self._calls = folder / "ksweep_calls"
+        self._shapes: dict[tuple[Any, ...], tuple[Any, Path | None]] = {}
+
+    def takes(self, tuner: Any) -> bool:
+        return True
+
+    def run(self, tuner: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        call = Invocation(tuner, args, kwargs)
+        key = (tuner, *call.key())
+        if key in self._shapes:
+            result = call.launch(self._shapes[key][0])
+        elif kwargs.get("warmup") or _is_captured(call):
+            return call.first_working(call.allowed_configs(), call.launch)[1]
+        else:
+            config, result, folder = self._first_call(call)
+            self._shapes[key] = config, folder
+        if (folder := self._shapes[key][1]) is not None:
+            with open(folder / "count", "ab") as count:
+                count.write(b".")
+        return result
+
+    def _first_call(self, call: Invocation) -> tuple[Any, Any, Path | None]:
+        configs = call.allowed_configs()
+        call.reset(configs[0])
+        try:
+            folder = self._folder_for(call)
+            spans = None if folder.exists() else Spans(call.named)
+            before = [span.bytes.to("cpu", copy=True) for span in spans.all] if spans else []
+        except Exception as error:
+            _warn(call, error)
+            return *call.first_working(configs, call.launch), None
+        config, result = call.first_working(configs, call.launch)
+        try:
+            if spans is not None:
+                _save(call, [config, *configs], spans, before, folder)
+        except Exception as error:
+            _warn(call, error)
+            return config, result, None
+        return config, result, folder
+
+    def _folder_for(self, call: Invocation) -> Path:
+        identity = identity_of(call.tuner)
+        kernel = jitted_in(call.tuner)
+        folder = self._calls / f"{identity['name']}.{_short_digest(identity)}"
+        folder.mkdir(parents=True, exist_ok=True)
+        # Its text is read again from its file, which may have moved or gained lines.
+        facts = identity | {
+            "file": os.path.abspath(kernel.fn.__code__.co_filename),
+            "source_digest": source_digest(kernel),
+            "path": [os.path.abspath(entry) for entry in sys.path],
+            "run": self._run,
+            "target": "cuda" if call.gpu() else "host",
+        }
+        _publish(folder / "kernel.pickle", closures.dumps(kernel))
+        _publish(folder / "kernel.json", json.dumps(facts, indent=2).encode())
+        shape = folder / _short_digest(call.axes())
+        if not shape.exists() and len(shapes_in(folder)) >= MOST_SHAPES:
+            raise OverflowError(f"only its first {MOST_SHAPES} shapes are kept")
+        return shape
+
+
+def _short_digest(facts: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:12]
+
+
+def _is_captured(call: Invocation) -> bool:
+    return call.gpu() is not None and sys.modules["torch"].cuda.is_current_stream_capturing()
+
+
+_warned: set[str] = set()
+
+
+def _warn(call: Invocation, error: Exception) -> None:
+    text = f"warning: a call of {call.tuner.base_fn.__name__} is not tuned: {summary(error)}"
+    if text not in _warned:
+        _warned.add(text)
+        say(text)
+
+
+def _save(
+    call: Invocation, configs: list[Any], spans: Spans, before: list[Any], folder: Path
+) -> None:
+    """The first config is the reference."""
+    launches = {}
+    for config in configs:
+        if name_of(config) not in launches:
+            launches[name_of(config)] = spans.as_views(_launch_of(call, config))
+    draft = Path(tempfile.mkdtemp(prefix=".", dir=folder.parent))
+    try:
+        (draft / "launches.pickle").write_bytes(closures.dumps(launches))
+        buffers = {}
+        for span, contents in zip(spans.all, before, strict=True):
+            (draft / f"{span.name}.bin").write_bytes(contents.numpy())
+            buffers[span.name] = _describe(span, contents)
+        facts = {"axes": call.axes(), "configs": list(launches), "buffers": buffers}
+        (draft / "call.json").write_text(json.dumps(facts, indent=2))
+        try:
+            draft.rename(folder)
+        except OSError:
+            # Another process has saved this shape meanwhile.
+            if not folder.exists():
+                raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

@@ -1,0 +1,168 @@
+#include "cli/program_tuner.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <nlohmann/json.hpp>
+
+#include "cli/progress_display.hpp"
+#include "cli/terminal.hpp"
+#include "dispatch/export/formats.hpp"
+#include "model/scopes.hpp"
+#include "python/python_process.hpp"
+#include "results/read_results.hpp"
+#include "results/verdicts.hpp"
+#include "results/write_results.hpp"
+#include "space/space.hpp"
+#include "support/printable.hpp"
+#include "targets/registry.hpp"
+#include "targets/target_set.hpp"
+#include "tune/run_sweep.hpp"
+
+namespace ksweep {
+namespace {
+
+struct SavedKernel {
+  std::string function;
+  fs::path stem;  // Of its files.
+  Sweep sweep{};
+  Target* target = nullptr;
+  std::optional<Results> results{};
+  std::string problem{};
+};
+
+std::deque<SavedKernel> saved_kernels(const fs::path& folder, bool widen) {
+  const Json answer =
+      PythonProcess().ask({{"ask", "sweeps"}, {"folder", folder}, {"widen", widen}});
+  std::deque<SavedKernel> kernels;
+  for (const Json& one : answer["kernels"]) {
+    SavedKernel& kernel =
+        kernels.emplace_back(SavedKernel{one["name"], folder / one["stem"].get<std::string>()});
+    try {
+      kernel.sweep = read_sweep(one["sweep"].get<std::string>(), target_types());
+    } catch (const InputError& error) {
+      kernel.problem = error.what();
+    }
+  }
+  return kernels;
+}
+
+fs::path file_of(const SavedKernel& kernel, const char* suffix) {
+  return kernel.stem.string() + suffix;
+}
+
+std::optional<Results> current_results(const SavedKernel& kernel, const Environment& now) {
+  if (!fs::exists(file_of(kernel, ".json"))) return std::nullopt;
+  Results results = read_results(file_of(kernel, ".json"));
+  const bool is_current = results.provenance.config_digest == kernel.sweep.kernel.config_digest &&
+                          results.environment.device == now.device &&
+                          results.environment.cache == now.cache;
+  return is_current ? std::optional(std::move(results)) : std::nullopt;
+}
+
+// So that later kernels compile while earlier ones are timed.
+void announce(const Sweep& sweep, Target& target) {
+  const Space space(sweep.kernel);
+  for (const Shape& shape : sweep.shapes) {
+    Constraints constraints(space, shape_scope(shape, target.facts()));
+    std::vector<Candidate> candidates;
+    for (VariantId id = 0; id < space.size(); ++id) {
+      if (constraints.allows(id)) candidates.push_back(space.candidate(id));
+    }
+    target.expect(sweep.kernel, shape, candidates);
+  }
+}
+
+void sweep_and_export(SavedKernel& kernel, TimeLedger& ledger) {
+  Target& target = *kernel.target;
+  if (!kernel.results) {
+    print_note(single_line(fmt::format("{}: {} at {}", kernel.sweep.kernel.name,
+                                       count_of(Space(kernel.sweep.kernel).size(), "config"),
+                                       count_of(kernel.sweep.shapes.size(), "shape"))));
+    ProgressDisplay progress([&] { return target.build_counts(); }, false);
+    Journal none;
+    kernel.results = run_sweep(kernel.sweep, target, {}, {progress, none, ledger});
+    write_atomically(file_of(kernel, ".json"), results_text(*kernel.results));
+  }
+  const Table table =
+      fit_table(pool_results({{file_of(kernel, ".json"), *kernel.results}}, false), {}).table;
+  write_atomically(file_of(kernel, "_table.json"), table_json(table));
+  write_atomically(file_of(kernel, "_table.py"), python_module(table));
+}
+
+std::string share_of(const SavedKernel& kernel, const Trace& trace) {
+  double total_us = 0;
+  for (const TracedKernel& traced : trace.kernels) {
+    if (traced.name == kernel.function) total_us += traced.total_us;
+  }
+  return total_us > 0 ? fmt::format("{:.1f}%", 100 * total_us / trace.all_kernels_us) : "-";
+}
+
+void warn_of_failures(const Results& results) {
+  std::map<Status, std::set<std::string>> failed;
+  for (const ShapeResult& shape : results.shapes) {
+    for (const VariantResult& variant : shape.variants) {
+      if (is_misbehaviour(variant.outcome.status) || variant.outcome.status == Status::launch_error)
+        failed[variant.outcome.status].insert(to_token(variant.name.parameters[0].value));
+    }
+  }
+  for (const auto& [status, configs] : failed) {
+    print_note(single_line(
+        fmt::format("warning: {}: {} {}: {}", results.kernel, count_of(configs.size(), "config"),
+                    status == Status::wrong ? "disagreed with the reference; check which is right"
+                                            : "ended with status " + name_of(status),
+                    some_of({configs.begin(), configs.end()}, 3))));
+  }
+}
+
+ExitCode print_summary(const std::deque<SavedKernel>& kernels, const Trace& trace) {
+  std::vector<Strings> rows = {{"kernel", "GPU time", "gain over the reference"}};
+  for (const SavedKernel& kernel : kernels) {
+    const bool is_tuned = kernel.problem.empty();
+    rows.push_back({single_line(kernel.stem.filename().string()), share_of(kernel, trace),
+                    is_tuned ? winners_gain(*kernel.results).value_or("-") : "not tuned"});
+  }
+  print_output("\n" + format_table(rows, "lrl") +
+               "\nThe reference is each kernel's first config that compiles.\n");
+  ExitCode code = ExitCode::done;
+  for (const SavedKernel& kernel : kernels) {
+    if (kernel.results) warn_of_failures(*kernel.results);
+    if (kernel.problem.empty()) continue;
+    print_note(fmt::format("warning: {} is not tuned: {}", kernel.function, kernel.problem));
+    code = ExitCode::gate_failed;
+  }
+  return code;
+}
+
+}  // namespace
+
+ExitCode tune_saved_calls(const fs::path& folder, bool widen, const DeviceFlags& flags,
+                          const Trace& trace) {
+  std::deque<SavedKernel> kernels = saved_kernels(folder, widen);
+  if (kernels.empty()) return ExitCode::gate_failed;
+  TimeLedger ledger;
+  // The kernels share a worker and the compiling processes, each of which imports PyTorch.
+  std::map<const TargetType*, TargetSet> targets;
+  const auto for_each_kernel = [&](const std::function<void(SavedKernel&)>& step) {
+    for (SavedKernel& kernel : kernels) {
+      try {
+        if (kernel.problem.empty()) step(kernel);
+      } catch (const InputError& error) {
+        kernel.problem = error.what();
+      }
+    }
+  };
+  for_each_kernel([&](SavedKernel& kernel) {
+    const Kernel& own = kernel.sweep.kernel;
+    if (std::none_of(own.buffers.begin(), own.buffers.end(),
+                     [](const Buffer& buffer) { return is_checked_output(buffer.role); }))
+      throw InputError("its calls changed no tensor, so no config can be verified");
+    kernel.target = &targets.try_emplace(own.target, own, flags.options(kernel.sweep, 0), ledger)
+                         .first->second.first();
+    kernel.results = current_results(kernel, kernel.target->environment());
+    if (!kernel.results) announce(kernel.sweep, *kernel.target);
+  });
+  for_each_kernel([&](SavedKernel& kernel) { sweep_and_export(kernel, ledger); });
+  return print_summary(kernels, trace);
+}
+
+}  // namespace ksweep

@@ -1,0 +1,117 @@
+// `tune` and `apply`, on real Triton: in its interpreter on the host.
+
+#include "support/python.hpp"
+
+namespace ksweep::test {
+namespace {
+
+class TunedPrograms : public OnTargets {
+ protected:
+  void SetUp() override {
+    OnTargets::SetUp();
+    if (!IsSkipped()) use_python(box, {"torch", "triton"});
+    if (IsSkipped()) return;
+    python = split(box.environment[0], '=')[1];
+    if (!is_cuda()) box.environment.emplace_back("TRITON_INTERPRET=1");
+    box.write("program.py", try_read_file("tests/data/triton/program.py").value());
+  }
+
+  Ran under(Strings words, const Strings& program) const {
+    words.insert(words.end(), {"--", python});
+    words.insert(words.end(), program.begin(), program.end());
+    return box.ksweep(words);
+  }
+
+  Ran tune(const Strings& program) const {
+    return under({"tune", "-o", "out", "--sanitize", "off"}, program);
+  }
+  Ran apply(const Strings& program) const { return under({"apply", "out"}, program); }
+
+  void edit(const std::string& file, const std::string& from, const std::string& to) const {
+    std::string text = box.read(file);
+    box.write(file, text.replace(text.find(from), from.size(), to));
+  }
+
+  std::string python;
+};
+
+TEST_P(TunedPrograms, GoFromAProgramToVerifiedPicks) {
+  box.write("parent.py",
+            "import subprocess, sys\n"
+            "subprocess.run([sys.executable, 'program.py', '100', '256', '100'], check=True)\n");
+  const Ran tuned = tune({"parent.py"});
+  ASSERT_EQ(tuned.code, 0) << tuned.output;
+  EXPECT_THAT(tuned.output, AllOf(HasSubstr("1 config disagreed with the reference"),
+                                  HasSubstr("1 config ended with status crash")));
+  const Ran stored{.results = Json::parse(box.read("out/update.json"))};
+  ASSERT_EQ(stored.results["shapes"].size(), 2);
+  for (const Json& shape : stored.results["shapes"]) {
+    const bool is_small = shape["shape"]["n"] == 100;
+    EXPECT_EQ(shape["weight"], is_small ? 2 : 1);
+    std::map<std::string, std::string> statuses;
+    for (const Json& one : shape["variants"])
+      statuses[one["parameters"]["config"].get<std::string>().substr(0, 16)] = one["status"];
+    EXPECT_EQ(statuses["BLOCK=128 STEP=1"], is_small ? "excluded" : "ok");
+    EXPECT_EQ(statuses["BLOCK=64 STEP=1 "], "ok");
+    EXPECT_EQ(statuses["BLOCK=64 STEP=4 "], "wrong");
+  }
+
+  // The last two sizes prune every pick, and 64 leaves a wrong config first.
+  const Ran applied = apply({"program.py", "100", "1000", "7", "64"});
+  EXPECT_EQ(applied.code, 0) << applied.output;
+  EXPECT_THAT(applied.output,
+              AllOf(HasSubstr("n=7 ran with {'BLOCK': 4,"), Not(HasSubstr("warning"))));
+  if (!is_cuda()) {
+    EXPECT_THAT(applied.output, HasSubstr("n=100 ran with {'BLOCK': 64,"));
+  }
+
+  // Nothing is new, so nothing is timed again.
+  const std::string results = box.read("out/update.json");
+  box.environment.emplace_back("EXIT_CODE=7");
+  EXPECT_EQ(tune({"program.py", "256"}).code, 7);
+  EXPECT_EQ(box.read("out/update.json"), results);
+
+  edit("out/ksweep_tables.json", R"("triton": ")", R"("triton": "0.)");
+  EXPECT_THAT(apply({"program.py", "4"}).output, HasSubstr("its table is for Triton 0."));
+  edit("program.py", "tl.constexpr(2)", "tl.constexpr(2.0)");
+  const Ran stale = apply({"program.py", "4"});
+  EXPECT_THAT(stale.output, HasSubstr("its table is for other source"));
+}
+
+TEST_P(TunedPrograms, WidenedConfigsAreAppliedFromPython) {
+  edit("program.py", "[(4, 1), (64, 1), (128, 1), (64, 4), (64, 0)]", "[(4, 1), (128, 1)]");
+  const Ran tuned =
+      under({"tune", "-o", "out", "--widen", "--sanitize", "off"}, {"program.py", "4"});
+  ASSERT_EQ(tuned.code, 0) << tuned.output;
+  EXPECT_EQ(Ran{.results = Json::parse(box.read("out/update.json"))}.statuses(), Strings(25, "ok"));
+
+  const Json pick =
+      Json::parse(box.read("out/update_table.json"))["devices"].front()["variants"][0];
+  box.environment.push_back("PYTHONPATH=" + project_file("python").string());
+  edit("program.py", "for size in", "import ksweep\nksweep.apply('out')\nfor size in");
+  edit("program.py", "update.best_config.kwargs",
+       "'num_warps={0.num_warps} num_stages={0.num_stages}'.format(update.best_config)");
+  const CommandResult applied =
+      run_command({{python, "-B", "program.py", "300"}, box.path(), box.environment}, 120);
+  const std::string config = pick["parameters"]["config"];
+  EXPECT_EQ(applied.output, "n=300 ran with " + config.substr(config.find("num_warps")) + "\n");
+}
+
+TEST_P(TunedPrograms, LeaveTheProgramsEnvironmentWorking) {
+  box.write("site/sitecustomize.py", "MINE = 'my own'\n");
+  box.write("site/mine.py", "");
+  box.environment.push_back("PYTHONPATH=" + box.path("site").string());
+  const Strings program = {"-c", "import mine, sitecustomize as s; print(s.MINE); exit(5)"};
+  EXPECT_THAT(apply(program).output, HasSubstr("name a folder that `ksweep tune` wrote"));
+  const Ran tuned = tune(program);
+  box.write("out/ksweep_tables.json", R"({"format": 1, "kernels": []})");
+  for (const Ran& ran : {tuned, apply(program)}) {
+    EXPECT_EQ(ran.code, 5);
+    EXPECT_THAT(ran.output, AllOf(HasSubstr("my own"), HasSubstr("called no kernel")));
+  }
+}
+
+KSWEEP_ON_BOTH_TARGETS(TunedPrograms);
+
+}  // namespace
+}  // namespace ksweep::test
