@@ -208,6 +208,7 @@ def broken(x): raise KeyError("in the reference")
   box.write("bad.py", "1 / 0\n");
   box.write("dies.py", "import os\nos.abort()\n");
   box.write("needs.py", "import no_such_package\n");
+  box.write("x.npy", npy_file("<f4", "(4,)", std::string(16, '\0')));
   const std::vector<std::tuple<std::string, Json, int, std::string>> cases = {
       {"/implementations/mine/python", "ops.py:varient", 2, "did you mean \"variant\""},
       {"/implementations/mine/python", "ops.py:misspelt", 2, "did you mean \"MODE\""},
@@ -222,6 +223,9 @@ def broken(x): raise KeyError("in the reference")
       {"/shape/x", 1, 2, "both a buffer and a value"},
       {"/buffers/x/size", 1, 2, "\"dims\" gives the size"},
       {"/buffers/x/strides", {1}, 2, "give 2 strides"},
+      {"/buffers/x",
+       Json::parse(R"({"type": "f32", "dims": 4, "strides": 2, "role": "in", "fill": "x.npy"})"), 2,
+       "either order"},
       {"/buffers/x/dims", {-3, "-n"}, 2, "make it 0 or more"},
   };
   for (const auto& [key, value, code, words] : cases) {
