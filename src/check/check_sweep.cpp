@@ -208,7 +208,7 @@ class Checker {
   // A host function's arguments are checked by its compiler.
   void check_signatures(Draft& draft) {
     const Program& program = *draft.program;
-    if (gpu_ == nullptr || program.kind == SourceKind::launcher || program.python) return;
+    if (gpu_ == nullptr || program.launches_itself()) return;
     for (std::size_t i = 0; i < draft.tickets.size() && draft.outcome.ok(); ++i) {
       draft.outcome =
           signatures_.check(program, program.launches[i], draft.plan.launches[i].geometry,

@@ -76,8 +76,8 @@ ExitCode launch_once(Sweep sweep, const DeviceFlags& flags, std::uint64_t seed) 
     throw MachineError("{}: {}; name a smaller shape with --shape", describe(shape), *skipped);
   const Verdict verdict = target.launch_once(candidate);
   const Program& program = candidate.implementation->program;
-  print_output(launch_lines(verdict, sweep.kernel.runs_gpu_kernels() && !program.python &&
-                                         program.kind != SourceKind::launcher));
+  print_output(
+      launch_lines(verdict, sweep.kernel.runs_gpu_kernels() && !program.launches_itself()));
   return print_outcome(verdict.outcome, options.verify);
 }
 

@@ -65,9 +65,7 @@ void announce(const Sweep& sweep, Target& target) {
   for (const Shape& shape : sweep.shapes) {
     Constraints constraints(space, shape_scope(shape, target.facts()));
     std::vector<Candidate> candidates;
-    for (VariantId id = 0; id < space.size(); ++id) {
-      if (constraints.allows(id)) candidates.push_back(space.candidate(id));
-    }
+    for (const VariantId id : constraints.enumerate()) candidates.push_back(space.candidate(id));
     target.expect(sweep.kernel, shape, candidates);
   }
 }

@@ -19,16 +19,13 @@ Buffer yield_buffer(const Field& name) {
 // A Python step returns its yields, and may return any input whose size is known by then.
 ProgramRole step_role(const std::vector<Buffer>& buffers, std::size_t first_yield,
                       std::size_t yields, const Strings& still_unknown) {
-  const auto is_unknown = [&](const Formula* formula) {
-    return std::any_of(still_unknown.begin(), still_unknown.end(),
-                       [&](const std::string& name) { return formula->reads(name); });
-  };
   ProgramRole role;
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     const Formulas formulas = buffer_formulas(buffers[i]);
+    const auto is_read = [&](const std::string& name) { return any_reads(formulas, name); };
     if (i >= first_yield && i < first_yield + yields) role.outputs[i] = Returned::always;
     if (!buffers[i].is_yield && buffers[i].role != Role::out &&
-        std::none_of(formulas.begin(), formulas.end(), is_unknown))
+        std::none_of(still_unknown.begin(), still_unknown.end(), is_read))
       role.outputs[i] = Returned::by_name;
   }
   return role;

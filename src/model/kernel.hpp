@@ -103,6 +103,9 @@ struct Program {
   bool reads_yields = false;
   Strings warnings{};  ///< About how it is built.
   std::optional<PythonFunction> python{};
+
+  /// On a GPU, it is host code that launches its own kernels.
+  bool launches_itself() const { return kind == SourceKind::launcher || python.has_value(); }
 };
 
 /// A step of `prepare`. It writes each of its yields to a buffer of that name.

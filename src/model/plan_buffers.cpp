@@ -27,10 +27,9 @@ void plan_fill(const Fill& fill, const Scope& shape, BufferPlan& plan) {
 }
 
 bool is_known(const Buffer& buffer, const Scope& shape) {
-  const auto& numbers = buffer.fill.numbers;
-  return buffer.size.is_known(shape) && buffer.type.is_known(shape) &&
-         std::all_of(numbers.begin(), numbers.end(),
-                     [&](const Formula& one) { return one.is_known(shape); });
+  const Formulas formulas = buffer_formulas(buffer);
+  return std::all_of(formulas.begin(), formulas.end(),
+                     [&](const Formula* one) { return one->is_known(shape); });
 }
 
 // These buffers give a second launch different work, and the check for drift cannot see that:
@@ -40,11 +39,7 @@ bool resets_by_default(const BufferPlan& plan) {
   return plan.role == Role::inout && !is_float(format_of(plan.type));
 }
 
-bool reads_seed(const Program& program) {
-  const Formulas formulas = all_formulas(program);
-  return std::any_of(formulas.begin(), formulas.end(),
-                     [](const Formula* formula) { return formula->reads("run.seed"); });
-}
+bool reads_seed(const Program& program) { return any_reads(all_formulas(program), "run.seed"); }
 
 }  // namespace
 

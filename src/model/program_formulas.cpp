@@ -1,5 +1,7 @@
 #include "model/program_formulas.hpp"
 
+#include <algorithm>
+
 namespace ksweep {
 
 Formulas code_formulas(const Program& program) {
@@ -46,6 +48,11 @@ Formulas buffer_formulas(const Buffer& buffer) {
   Formulas formulas = {&buffer.size, &buffer.type};
   for (const Formula& number : buffer.fill.numbers) formulas.push_back(&number);
   return formulas;
+}
+
+bool any_reads(const Formulas& formulas, std::string_view name) {
+  return std::any_of(formulas.begin(), formulas.end(),
+                     [&](const Formula* formula) { return formula->reads(name); });
 }
 
 void refuse_reading(const Formulas& formulas, const Strings& names, std::string_view reason) {

@@ -14,6 +14,8 @@ Formulas all_formulas(const Program& program);
 /// Those that a buffer's type, size and plain fill come from.
 Formulas buffer_formulas(const Buffer& buffer);
 
+bool any_reads(const Formulas& formulas, std::string_view name);
+
 /// Throws InputError, as "NAME reason", for the first formula that reads one of `names`.
 void refuse_reading(const Formulas& formulas, const Strings& names, std::string_view reason);
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .modules import module_name, root_of
-from .outline import Launch, arguments_of, assignments_in, constant, last_name, names_in
+from .outline import Launch, assignments_in, constant, last_name, names_in
 
 
 def with_parameters(launch: Launch, names: list[str]) -> ast.FunctionDef:
@@ -55,11 +55,7 @@ def _replace(tree: ast.AST, old: ast.AST, new: ast.AST) -> None:
 
 def reference_from(launch: Launch, function: str, fixed: dict[str, Any]) -> str:
     """Calls a function that takes the wrapper's arguments, and those that are `fixed`."""
-    taken = [
-        name
-        for name, default in arguments_of(launch.wrapper).items()
-        if default is None and name not in fixed
-    ]
+    taken = launch.required_besides(fixed)
     given = [f"{name}={name}" for name in taken] + [f"{k}={v!r}" for k, v in fixed.items()]
     return (
         f"def reference({', '.join(taken)}):\n"

@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from .closures import globals_of, is_jitted
@@ -100,10 +100,10 @@ class Invocation:
         names = (str(one).rpartition(".")[2] for one in dtypes if one is not None)
         return axes | {"dtypes": " ".join(word(TYPE_OF_DTYPE.get(one, one)) for one in names)}
 
-    def gpu(self) -> Any:
-        """The device of its tensors. None in Triton's interpreter."""
-        tensors: list[Any] = [getattr(value, "base", value) for value in self.named.values()]
-        return next((one.device for one in tensors if getattr(one, "is_cuda", False)), None)
+    def is_on_gpu(self) -> bool:
+        """False in Triton's interpreter."""
+        tensors = (getattr(value, "base", value) for value in self.named.values())
+        return any(getattr(one, "is_cuda", False) for one in tensors)
 
     def allowed_configs(self) -> list[Any]:
         self.tuner.nargs = dict(zip(self.tuner.arg_names, self.args, strict=False))
@@ -120,14 +120,12 @@ class Invocation:
             config.pre_hook(self.named | values)
         return self.tuner.fn.run(*self.args, **self.kwargs, **values)
 
-    def first_working(
-        self, configs: Iterable[Any], attempt: Callable[[Any], Any]
-    ) -> tuple[Any, Any]:
+    def first_working(self, configs: Iterable[Any]) -> tuple[Any, Any]:
         """Passes over those that fail before they launch. Gives the config and what it returned."""
         failures = []
         for config in configs:
             try:
-                return config, attempt(config)
+                return config, self.launch(config)
             except Exception as error:
                 if not is_a(error, COMPILE_ERRORS | {"OutOfResources"}):
                     raise

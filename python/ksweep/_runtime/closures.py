@@ -11,6 +11,8 @@ import sys
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
+from .failures import is_a
+
 JIT_OPTIONS = (
     "version",
     "do_not_specialize",
@@ -27,12 +29,8 @@ FUNCTION_FIELDS = (
 )
 
 
-def _kinds(value: object) -> set[str]:
-    return {kind.__name__ for kind in type(value).__mro__}
-
-
 def is_jitted(value: object) -> bool:
-    return not _kinds(value).isdisjoint({"JITCallable", "JITFunction", "InterpretedFunction"})
+    return is_a(value, {"JITCallable", "JITFunction", "InterpretedFunction"})
 
 
 def _global_names(code: CodeType) -> set[str]:
@@ -81,7 +79,7 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, ModuleType) and value.__name__ != "__main__":
             return importlib.import_module, (value.__name__,)
-        if "Tensor" in _kinds(value):
+        if is_a(value, {"Tensor"}):
             raise pickle.PicklingError("it reaches a tensor that is none of its arguments")
         if is_jitted(value):
             options = {name: vars(value)[name] for name in JIT_OPTIONS if name in vars(value)}

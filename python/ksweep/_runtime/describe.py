@@ -7,16 +7,12 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from .failures import explanation
+from .failures import explanation, is_a
 from .imports import reach_of
 from .modules import load
 from .stand_ins import Gpu, pretend_to_have
 
 NAMED_VERSIONS = {"torch": "PyTorch", "triton": "Triton"}
-
-
-def is_triton_kernel(value: object) -> bool:
-    return any(kind.__name__ == "KernelInterface" for kind in type(value).__mro__)
 
 
 def import_failure(error: BaseException) -> dict[str, Any]:
@@ -45,7 +41,7 @@ def answer(file: str, function: str) -> dict[str, Any]:
         found = operator.attrgetter(function)(module)
     except AttributeError:
         return {"functions": [name for name, value in vars(module).items() if callable(value)]}
-    if is_triton_kernel(found):
+    if is_a(found, {"KernelInterface"}):
         return {"error": f"has {function} as a Triton kernel; name a function that launches it"}
     try:
         parameters = inspect.signature(found).parameters.values()

@@ -76,7 +76,7 @@ def buffers_of(launch: Launch) -> dict[str, dict[str, Any]]:
         if name not in taken and launch.allocation(name)
     ]
     has_dot = any(calls_in(launch.kernel, "dot"))
-    sizes = [name for name in scalars_of(launch, taken) if name.lower().startswith("n")]
+    sizes = [name for name in launch.required_besides(taken) if name.lower().startswith("n")]
     usual = next(filter(None, map(launch.dims, taken)), sizes[:1] or ["n"])
     buffers: dict[str, dict[str, Any]] = {}
     for name in dict.fromkeys(taken + returned):
@@ -100,11 +100,6 @@ def buffers_of(launch: Launch) -> dict[str, dict[str, Any]]:
         if has_dot and buffers[name]["role"] != "in":
             buffers[name]["tolerance"] = {"nmse": 1e-5}
     return buffers
-
-
-def scalars_of(launch: Launch, others: list[str]) -> list[str]:
-    required = [name for name, default in arguments_of(launch.wrapper).items() if default is None]
-    return [name for name in required if name not in others]
 
 
 def parameters_of(launch: Launch) -> tuple[dict[str, list[Any]], list[str]]:
@@ -131,7 +126,7 @@ def files_for(launch: Launch, tree: ast.Module, file: str, folder: str) -> dict[
     parameters, missing = parameters_of(launch)
     shape = {axis: 1024 for one in buffers.values() for axis in one["dims"]}
     defines = {}
-    for name in scalars_of(launch, [*buffers, *parameters, *shape]):
+    for name in launch.required_besides([*buffers, *parameters, *shape]):
         if annotation_of(wrapper, name) == "float" or re.search("eps|alpha|beta|scale", name):
             defines[name] = 1e-6 if "eps" in name else 0.5
         else:

@@ -6,7 +6,7 @@ import traceback
 MOST_FRAMES = 6
 MOST_CHARACTERS = 2000
 
-# Triton's, PyTorch's and CuPy's, by name, since they need not be installed.
+# Triton's, PyTorch's and CuPy's.
 RESOURCE_ERRORS = {"OutOfResources", "OutOfMemoryError", "MemoryError"}
 COMPILE_ERRORS = {"CompilationError", "PTXASError"}
 
@@ -19,8 +19,9 @@ class MissingPackage(Exception):
     """The machine lacks what the config asks for."""
 
 
-def is_a(error: BaseException, names: set[str]) -> bool:
-    return any(kind.__name__ in names for kind in type(error).__mro__)
+def is_a(value: object, names: set[str]) -> bool:
+    """`isinstance` by the names of classes, whose packages need not be installed."""
+    return any(kind.__name__ in names for kind in type(value).__mro__)
 
 
 def summary(error: BaseException) -> str:

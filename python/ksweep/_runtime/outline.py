@@ -3,7 +3,7 @@
 import ast
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,6 +67,11 @@ class Launch:
         """What the wrapper gives for each of the kernel's arguments."""
         by_position = dict(zip(arguments_of(self.kernel), self.call.args, strict=False))
         return by_position | {one.arg: one.value for one in self.call.keywords if one.arg}
+
+    def required_besides(self, others: Container[str]) -> list[str]:
+        """The wrapper's other arguments that have no default."""
+        taken = arguments_of(self.wrapper).items()
+        return [name for name, default in taken if default is None and name not in others]
 
     def pointers(self, *operations: str) -> set[str]:
         """The wrapper's names for what the kernel reaches by these operations."""

@@ -48,8 +48,7 @@ def by_name(call: Call, returned: Any) -> Mapping[Any, Any]:
     raise Misuse(f"it returns {kind} for {', '.join(names)}; return a dict of arrays by name")
 
 
-def _fitted(arrays: Arrays, value: Any, target: Any, layout: Layout) -> Any:
-    source = arrays.as_array(value)
+def _fitted(arrays: Arrays, source: Any, target: Any, layout: Layout) -> Any:
     sides = [[size for size in dims if size != 1] for dims in (source.shape, layout.dims)]
     either_is_flat = min(len(source.shape), len(layout.dims)) <= 1
     if math.prod(sides[0]) != math.prod(sides[1]) or not (either_is_flat or sides[0] == sides[1]):
@@ -73,7 +72,8 @@ def copies_for(
     for layout, target in zip(call.buffers, targets, strict=True):
         if layout.name not in values or values[layout.name] is target:
             continue
-        source = _fitted(arrays, values[layout.name], target, layout)
+        given = arrays.as_array(values[layout.name])
+        source = _fitted(arrays, given, target, layout)
         start = arrays.address(source)
         is_alike = source.dtype == target.dtype
         if any(start in span for span in spans):
@@ -84,6 +84,6 @@ def copies_for(
             continue
         is_plain = is_alike and arrays.is_dense(source) and arrays.is_dense(target)
         # Flattening a transposed array has just copied it.
-        was_dense = arrays.is_dense(arrays.as_array(values[layout.name]))
+        was_dense = arrays.is_dense(given)
         copies.append(Copy(target, source, is_plain and was_dense and start % ALIGNMENT == 0))
     return copies

@@ -17,11 +17,14 @@ def _config_named(name: str, allowed: list[Any]) -> Any:
     """None where the kernel's own pruning leaves it out."""
     shared, options = split_name(name)
     alike = [one for one in allowed if split_name(name_of(one))[0] == shared]
-    config = copy.copy(next((one for one in alike if name_of(one) == name), None))
-    if config is None and alike:
-        config = copy.copy(alike[0])
-        vars(config).update(options)
-    return config
+    for config in alike:
+        if name_of(config) == name:
+            return config
+    if not alike:
+        return None
+    widened = copy.copy(alike[0])
+    vars(widened).update(options)
+    return widened
 
 
 class Picks:
@@ -64,7 +67,7 @@ class Picks:
             return call.launch(self._configs[key])
         allowed = call.allowed_configs()
         call.reset(allowed[0])
-        self._configs[key], result = call.first_working(self._choices(call, allowed), call.launch)
+        self._configs[key], result = call.first_working(self._choices(call, allowed))
         return result
 
     def _choices(self, call: Invocation, allowed: list[Any]) -> Iterator[Any]:

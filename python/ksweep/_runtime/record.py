@@ -68,6 +68,7 @@ class Recorder:
         """`run` is the same in all processes of one command."""
         self._run = run
         self._calls = folder / "ksweep_calls"
+        self._kernels: dict[Any, Path] = {}
         self._shapes: dict[tuple[Any, ...], tuple[Any, Path | None]] = {}
 
     def takes(self, tuner: Any) -> bool:
@@ -79,7 +80,7 @@ class Recorder:
         if key in self._shapes:
             result = call.launch(self._shapes[key][0])
         elif kwargs.get("warmup") or _is_captured(call):
-            return call.first_working(call.allowed_configs(), call.launch)[1]
+            return call.first_working(call.allowed_configs())[1]
         else:
             config, result, folder = self._first_call(call)
             self._shapes[key] = config, folder
@@ -97,8 +98,8 @@ class Recorder:
             before = [span.bytes.to("cpu", copy=True) for span in spans.all] if spans else []
         except Exception as error:
             _warn(call, error)
-            return *call.first_working(configs, call.launch), None
-        config, result = call.first_working(configs, call.launch)
+            return *call.first_working(configs), None
+        config, result = call.first_working(configs)
         try:
             if spans is not None:
                 _save(call, [config, *configs], spans, before, folder)
@@ -108,6 +109,15 @@ class Recorder:
         return config, result, folder
 
     def _folder_for(self, call: Invocation) -> Path:
+        if call.tuner not in self._kernels:
+            self._kernels[call.tuner] = self._save_kernel(call)
+        folder = self._kernels[call.tuner]
+        shape = folder / _short_digest(call.axes())
+        if not shape.exists() and len(shapes_in(folder)) >= MOST_SHAPES:
+            raise OverflowError(f"only its first {MOST_SHAPES} shapes are kept")
+        return shape
+
+    def _save_kernel(self, call: Invocation) -> Path:
         identity = identity_of(call.tuner)
         kernel = jitted_in(call.tuner)
         folder = self._calls / f"{identity['name']}.{_short_digest(identity)}"
@@ -118,14 +128,11 @@ class Recorder:
             "source_digest": source_digest(kernel),
             "path": [os.path.abspath(entry) for entry in sys.path],
             "run": self._run,
-            "target": "cuda" if call.gpu() else "host",
+            "target": "cuda" if call.is_on_gpu() else "host",
         }
         _publish(folder / "kernel.pickle", closures.dumps(kernel))
         _publish(folder / "kernel.json", json.dumps(facts, indent=2).encode())
-        shape = folder / _short_digest(call.axes())
-        if not shape.exists() and len(shapes_in(folder)) >= MOST_SHAPES:
-            raise OverflowError(f"only its first {MOST_SHAPES} shapes are kept")
-        return shape
+        return folder
 
 
 def _short_digest(facts: dict[str, Any]) -> str:
@@ -133,7 +140,7 @@ def _short_digest(facts: dict[str, Any]) -> str:
 
 
 def _is_captured(call: Invocation) -> bool:
-    return call.gpu() is not None and sys.modules["torch"].cuda.is_current_stream_capturing()
+    return call.is_on_gpu() and sys.modules["torch"].cuda.is_current_stream_capturing()
 
 
 _warned: set[str] = set()

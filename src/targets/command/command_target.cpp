@@ -1,6 +1,7 @@
 #include "targets/command/command_target.hpp"
 
 #include "device/host/host_device.hpp"
+#include "model/program_formulas.hpp"
 #include "model/scopes.hpp"
 #include "stats/interleave.hpp"
 #include "support/digest.hpp"
@@ -14,8 +15,7 @@ constexpr double build_limit_seconds = 2 * 3600;
 
 bool reads_build_folder(const std::vector<Template>& words) {
   const auto formulas = formulas_of(words);
-  return std::any_of(formulas.begin(), formulas.end(),
-                     [](const Formula* one) { return one->reads(build_folder_name); });
+  return any_reads(formulas, build_folder_name);
 }
 
 Strings variables_of(const CommandSpec& spec, const Scope& scope) {

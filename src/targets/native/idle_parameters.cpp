@@ -57,9 +57,7 @@ std::vector<LooseParameter> loose_parameters(const Kernel& kernel, const Program
         std::any_of(program.macros.begin(), program.macros.end(),
                     [&](const Macro& macro) { return macro.name == name; }))
       continue;
-    const bool is_read = find_value(kernel.layout, name) != nullptr ||
-                         std::any_of(formulas.begin(), formulas.end(),
-                                     [&](const Formula* formula) { return formula->reads(name); });
+    const bool is_read = find_value(kernel.layout, name) != nullptr || any_reads(formulas, name);
     loose.push_back({name, to_token(parameter.value),
                      !std::holds_alternative<std::string>(parameter.value), is_read});
   }
@@ -77,8 +75,7 @@ Strings idle_template_arguments(const Kernel& kernel, const Program& program,
   for (const Binding& parameter : parameters) {
     const std::string& name = parameter.name;
     if (is_named_by_entry(program, name) && find_value(kernel.layout, name) == nullptr &&
-        std::none_of(heeded.begin(), heeded.end(),
-                     [&](const Formula* formula) { return formula->reads(name); }))
+        !any_reads(heeded, name))
       idle.push_back(name);
   }
   return idle;

@@ -28,8 +28,7 @@ bool lacks_yields(const Kernel& kernel, const Program& program, const Scope& sco
   return std::any_of(kernel.buffers.begin(), kernel.buffers.end(), [&](const Buffer& yield) {
     return yield.is_yield &&
            scope.find(yield.name, std::hash<std::string>()(yield.name)) == nullptr &&
-           std::any_of(formulas.begin(), formulas.end(),
-                       [&](const Formula* formula) { return formula->reads(yield.name); });
+           any_reads(formulas, yield.name);
   });
 }
 
@@ -169,7 +168,7 @@ Draft Planner::outline(const Kernel& kernel, const Program& program, const Scope
   if (device_.is_gpu()) draft.outcome = check_own_architecture(program.flags, device_.facts.arch);
   for (const Launch& launch : program.launches) {
     LaunchPlan& plan = draft.plan.launches.emplace_back();
-    plan.is_launcher = program.kind == SourceKind::launcher || (program.python && device_.is_gpu());
+    plan.is_launcher = device_.is_gpu() && program.launches_itself();
     if (!draft.lacks_yields) plan_arguments(launch, kernel, draft.scope, plan);
     Geometry& geometry = plan.geometry;
     if (!needs_occupancy(launch)) geometry.grid = dimensions(launch.grid, draft);

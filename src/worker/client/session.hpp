@@ -36,11 +36,11 @@ class Session {
 
   void forget_worker();
 
-  /// Processes end with the thread that started them.
-  void leave_thread();
-
   /// The same, but it ends while other work goes on.
   void stop_worker();
+
+  /// Processes end with the thread that started them.
+  void leave_thread();
 
   /// Takes the place of that slot's buffers, and drops later slots. These three throw WorkerLost.
   Reply prepare(std::size_t slot, ShapePlan plan);
