@@ -190,6 +190,21 @@ TEST_F(ComparingTools, AnyOtherFileIsNamedAsAFormatThatIsNotRead) {
               HasSubstr("this is nvbench output"));
 }
 
+TEST_F(ComparingTools, ACountThatNoIntegerHoldsIsRefused) {
+  const auto file_with = [](const char* rounds) {
+    Json file = Json::parse(pytest_file(10));
+    file["benchmarks"][0]["stats"]["rounds"] = Json::parse(rounds);
+    return file.dump();
+  };
+  EXPECT_EQ(rows_of(compare(file_with("900"), file_with("9e2"))),
+            rows_of(compare(file_with("900"), file_with("900"))));
+  for (const char* rounds : {"1e300", "-2.0", "18446744073709551616"}) {
+    EXPECT_THAT(
+        [&] { compare(file_with("900"), file_with(rounds)); },
+        testing::ThrowsMessage<InputError>(AllOf(HasSubstr("b.json"), HasSubstr("out of range"))));
+  }
+}
+
 TEST_F(ComparingTools, ADamagedFileIsReadOrRefusedAsBadInput) {
   std::mt19937 random(4);
   const std::string gbench = R"({"context": {"num_cpus": 2, "caches": [{"size": 1}]},

@@ -13,8 +13,7 @@
 namespace ksweep {
 namespace {
 
-// Not the ordered kind, whose look-ups would be quadratic over a large cache.
-using Tree = nlohmann::json;
+using Tree = SortedJson;
 
 const Tree& member(const Tree& object, const char* key) {
   static const Tree absent;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/element_type.hpp"
+#include "support/json.hpp"
 
 // The file is the length of its header in 8 bytes, that header as JSON, and then the data.
 namespace ksweep {
@@ -44,7 +45,7 @@ std::map<std::string, StoredTensor> list_safetensors(std::string_view bytes,
   const std::string_view data = bytes.substr(length);
   std::map<std::string, StoredTensor> tensors;
   try {
-    const auto header = nlohmann::json::parse(bytes.substr(0, length));
+    const auto header = SortedJson::parse(bytes.substr(0, length));
     for (const auto& [name, entry] : header.items()) {
       if (name == "__metadata__") continue;
       const auto [start, end] = entry.at("data_offsets").get<std::array<std::uint64_t, 2>>();
@@ -55,7 +56,7 @@ std::map<std::string, StoredTensor> list_safetensors(std::string_view bytes,
       tensor.data = data.substr(start, end - start);
       read_safetensors_type(tensor);
     }
-  } catch (const nlohmann::json::exception&) {
+  } catch (const SortedJson::exception&) {
     damaged();
   }
   return tensors;
