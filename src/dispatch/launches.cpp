@@ -139,6 +139,14 @@ Expr parse_stored(const std::string& text, const Results& results) {
   }
 }
 
+void for_each_formula(LaunchText& launch, const std::function<void(std::string&)>& visit) {
+  for (Strings* sizes : {&launch.grid, &launch.block, &launch.cluster})
+    std::for_each(sizes->begin(), sizes->end(), visit);
+  for (std::string* text : {&launch.shared_memory, &launch.pdl, &launch.cooperative}) {
+    if (!text->empty()) visit(*text);
+  }
+}
+
 Bindings known_values(const VariantName& name, const Results& results) {
   Bindings known = name.parameters;
   known.insert(known.end(), results.environment.facts.begin(), results.environment.facts.end());
@@ -159,16 +167,11 @@ void describe_launches(TableVariant& variant, const std::vector<BuildsAt>& seen,
   const Bindings known = known_values(variant.name, results);
   for (LaunchText launch : implementation->launches) {
     bool reads_occupancy = false;
-    const auto put_in = [&](std::string& text) {
-      if (text.empty()) return;
+    for_each_formula(launch, [&](std::string& text) {
       const Expr rest = specialise(parse_stored(text, results), known);
       reads_occupancy |= contains(names_in(rest), blocks_per_sm_name);
       text = to_text(rest);
-    };
-    for (Strings* sizes : {&launch.grid, &launch.block, &launch.cluster})
-      std::for_each(sizes->begin(), sizes->end(), put_in);
-    for (std::string* text : {&launch.shared_memory, &launch.pdl, &launch.cooperative})
-      put_in(*text);
+    });
     launch.entry = rewrite_entry(launch.entry, results, [&](const Expr& part) {
       const Expr value = specialise(part, known);
       return value->op == Op::literal ? to_token(value->value) : "{" + to_text(value) + "}";

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "dispatch/table.hpp"
 
 // A variant's launches as formulas of the shape, and the limits that the device sets them.
@@ -15,6 +17,9 @@ struct BuildsAt {
 
 /// Throws InputError for a formula of the results that cannot be read.
 Expr parse_stored(const std::string& text, const Results& results);
+
+/// Its sizes, and those of its options that are set. Not its entry.
+void for_each_formula(LaunchText& launch, const std::function<void(std::string&)>& visit);
 
 /// A variant's parameters, and its device's facts.
 Bindings known_values(const VariantName& name, const Results& results);

@@ -155,6 +155,32 @@ TEST_F(Exporting, NoMisplacedValueInATableWithCostsIsAnInternalError) {
   EXPECT_GT(refused, 50);
 }
 
+TEST_F(Exporting, ALaunchFormulaThatCannotBeReadIsRefused) {
+  const Json whole = export_as("table").results;
+  const auto keep = [&](const Json& fault) {
+    Json launch = {{"entry", "k"}, {"grid", {"M"}}, {"block", {"32"}}};
+    launch.update(fault);
+    Json file = whole;
+    file["devices"]["Card"]["variants"][0]["launch"] = Json::array({launch});
+    box.write("kept.json", file.dump());
+    return export_as("table", {"--keep", "kept.json"});
+  };
+  EXPECT_EQ(keep({{"pdl", "M > 1"}}).code, 0);
+  for (const Json& fault : Json::parse(R"([{"grid": ["1", "M +"]}, {"block": [""]},
+      {"cluster": ["M +"]}, {"shared_memory": "M +"}, {"pdl": "M +"}, {"cooperative": "M +"}])")) {
+    const Ran refused = keep(fault);
+    EXPECT_EQ(refused.code, 2) << fault;
+    EXPECT_THAT(refused.output, AllOf(HasSubstr("kept.json"), HasSubstr("devices.Card"))) << fault;
+  }
+
+  Results results = sample_results();
+  results.implementations[0].launches = {{"k", {""}, {"32"}}};
+  store(results);
+  const Ran refused = export_as("python");
+  EXPECT_EQ(refused.code, 2);
+  EXPECT_THAT(refused.output, HasSubstr("implementations"));
+}
+
 TEST_F(Exporting, MoeConfigsAreNamedAndKeyedAsEachEngineReadsThem) {
   const Ran refused = export_as("vllm");
   EXPECT_EQ(refused.code, 2);

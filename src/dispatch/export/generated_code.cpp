@@ -150,9 +150,9 @@ CodeWriter::CostCode CodeWriter::cost(const Cost& cost) {
 std::vector<Strings> CodeWriter::geometries(const TableVariant& variant) {
   std::vector<Strings> launches(variant.launches.size());
   for (std::size_t i = 0; i < launches.size(); ++i) {
-    const auto formulas = geometry_of(variant, i, table_->axes);
-    if (!formulas) continue;
     try {
+      const auto formulas = geometry_of(variant, i, table_->axes);
+      if (!formulas) continue;
       for (const Expr& size : *formulas) launches[i].push_back(printer_.integer(size));
     } catch (const ExprError&) {
       launches[i].clear();

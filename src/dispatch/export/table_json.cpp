@@ -97,6 +97,7 @@ TableVariant read_table_variant(const Json& object) {
   for (const std::string text : object.at("require")) variant.require.push_back(read_formula(text));
   for (const Json& launch : member_or_empty(object, "launch")) {
     variant.launches.push_back(read_launch_text(launch));
+    for_each_formula(variant.launches.back(), read_formula);
     const auto occupancy = optional_at<std::string>(launch, blocks_per_sm_name.c_str());
     variant.blocks_per_sm.push_back(occupancy ? read_formula(*occupancy) : nullptr);
   }
