@@ -15,12 +15,17 @@ else()
 endif()
 set_target_properties(ksweep_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+set(timeout 300)
+if(KSWEEP_SANITIZE)
+  set(timeout 1500)  # Fitting a table takes over ten times as long.
+endif()
+
 # A test whose name ends in /cuda needs a GPU, and skips without one.
 set(gpu_tests "*/cuda")
 gtest_discover_tests(ksweep_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} NO_PRETTY_VALUES
-  TEST_FILTER "-${gpu_tests}" PROPERTIES TIMEOUT 300)
+  TEST_FILTER "-${gpu_tests}" PROPERTIES TIMEOUT ${timeout})
 gtest_discover_tests(ksweep_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} NO_PRETTY_VALUES
-  TEST_FILTER "${gpu_tests}" PROPERTIES TIMEOUT 300 LABELS gpu RESOURCE_LOCK gpu)
+  TEST_FILTER "${gpu_tests}" PROPERTIES TIMEOUT ${timeout} LABELS gpu RESOURCE_LOCK gpu)
 
 add_executable(ksweep_micro ${PROJECT_SOURCE_DIR}/bench/micro.cpp)
 target_include_directories(ksweep_micro PRIVATE . ${PROJECT_SOURCE_DIR}/results/h100)

@@ -2,6 +2,10 @@
 // scripts/sanitize. A reader may refuse its input as bad, but must do nothing worse.
 
 #include "cli/results_table.hpp"
+#include "compare/comparison_json.hpp"
+#include "compare/comparison_table.hpp"
+#include "compare/stored.hpp"
+#include "config/compile_commands.hpp"
 #include "config/shapes_file.hpp"
 #include "dispatch/export/formats.hpp"
 #include "dispatch/fit/conditions.hpp"
@@ -16,6 +20,7 @@
 #include "support/process.hpp"
 #include "targets/registry.hpp"
 #include "targets/replay/replay_target.hpp"
+#include "tune/baseline_file.hpp"
 
 namespace ksweep {
 namespace {
@@ -32,19 +37,49 @@ void fuzz_expression(const std::string& text) {
   }
 }
 
+void export_table(const Table& table) {
+  table_json(table);
+  python_module(table);
+  cpp_header(table, "kernel");
+}
+
 void fuzz_results(const fs::path& file) {
   const Results results = read_results(file, Builds::kept);
   results_text(results);
   results_table(results, "sweep.json");
   Pool pool = pool_results({{"results", results}}, false);
   fold_conditions(pool);
-  table_json(fit_table(pool, {}).table);
+  export_table(fit_table(pool, {}).table);
 }
 
 void fuzz_table(const fs::path& file) {
   const Table table = read_table(file);
   for (const DeviceTable& device : table.devices) device.select(table.axes);
-  python_module(table);
+  export_table(table);
+}
+
+void fuzz_benchmarks(const fs::path& file) {
+  const Comparison comparison = compare_stored(file, file, {}, 0.005, 0.02);
+  comparison_json(comparison);
+  comparison_markdown(comparison);
+}
+
+void fuzz_baseline(const fs::path& file) {
+  const fs::path sweep_file = file.parent_path() / "sweep.json";
+  write_atomically(sweep_file, R"({"format": 1, "shapes": {"M": [1, 100]}, "kernel": {
+    "name": "k", "shape": {"M": 1}, "buffers": {"y": {"type": "f32", "size": "M", "role": "out"}},
+    "implementations": {"mine": {"source": "input", "parameters": {"BLOCK_SIZE_M": [16, 32]},
+      "launch": {"entry": "k", "grid": 1, "block": 32, "args": ["y"]}}}}})",
+                   Durability::unsynced);
+  Sweep sweep = read_sweep(sweep_file, target_types());
+  use_baseline_file(file, sweep);
+  sweep.kernel.baseline->use_device("Card");
+  for (const Shape& shape : sweep.shapes) sweep.kernel.baseline->pick(shape, {});
+}
+
+void fuzz_database(const fs::path& file) {
+  for (const Toolchain toolchain : {Toolchain::host, Toolchain::nvrtc, Toolchain::nvcc})
+    find_compile_command(file, file.parent_path() / "kernel.cu", toolchain, true);
 }
 
 void fuzz_signature(const std::string& text) {
@@ -70,7 +105,10 @@ void fuzz(const std::string& text) {
   if (reader == "results") fuzz_results(file);
   if (reader == "table") fuzz_table(file);
   if (reader == "recording") ReplayTarget(read_recording(file)).environment();
-  if (reader == "npy") {
+  if (reader == "benchmarks") fuzz_benchmarks(file);
+  if (reader == "baseline") fuzz_baseline(file);
+  if (reader == "database") fuzz_database(file);
+  if (reader == "tensors") {
     BufferPlan buffer;
     buffer.elements = 2;
     read_tensor({.where = {}, .path = {file.string()}, .converts = true}, {}, buffer);
@@ -85,6 +123,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   try {
     ksweep::fuzz({data, size});
   } catch (const ksweep::InputError&) {
+    // From a seed that its reader refuses, the fuzzer finds little.
+    if (ksweep::environment_variable("KSWEEP_FUZZ_STRICT")) throw;
   }
   return 0;
 }
