@@ -67,11 +67,19 @@ TEST_F(Sharding, ThreeShardsMergedHoldExactlyOneWholeRun) {
 
 TEST_F(Sharding, AFinishedShardIsNotMeasuredAgainBeforeItsMerge) {
   const Strings parts = {shard("0/2"), shard("1/2")};
-  const Json finished = Json::parse(box.read(parts[0]));
+  // A resumed run certifies again, in as many launches as fit its time.
+  const auto measured = [&] {
+    Json shapes = Json::parse(box.read(parts[0]))["shapes"];
+    for (Json& shape : shapes) {
+      for (Json& variant : shape["variants"]) variant.erase("checked_launches");
+    }
+    return shapes;
+  };
+  const Json finished = measured();
   EXPECT_EQ(merge({parts[0]}).code, 1);
   const Ran again = box.ksweep({"run", "sweep.json", "--shard", "0/2", "-o", parts[0], "--resume"});
   EXPECT_EQ(again.code, 0) << again.output;
-  EXPECT_EQ(Json::parse(box.read(parts[0]))["shapes"], finished["shapes"]);
+  EXPECT_EQ(measured(), finished);
 
   const fs::path later_runs = box.path(parts[1] + ".journal");
   fs::last_write_time(later_runs, fs::last_write_time(later_runs) + std::chrono::hours(1));
