@@ -3,6 +3,7 @@
 #include "config/read_argument.hpp"
 #include "config/read_tensor_file.hpp"
 #include "expr/print.hpp"
+#include "model/plan_buffers.hpp"
 #include "support/suggest.hpp"
 
 namespace ksweep {
@@ -108,15 +109,22 @@ void read_extent(const Field& field, const Vocabulary& vocabulary, Buffer& buffe
 
 }  // namespace
 
-ToleranceSpec read_tolerance(const Field& field) {
-  field.allow_only({"rel", "abs", "nmse"});
-  const auto bound = [&](const std::string& key) -> std::optional<double> {
+ToleranceSpec read_tolerance(const Field& field, const Vocabulary& vocabulary,
+                             const Buffer& buffer) {
+  const Strings keys = {"rel", "abs", "nmse", "row_nmse"};
+  field.allow_only(keys);
+  const auto per_row = field.find("row_nmse");
+  if (per_row && (buffer.dims.empty() || !buffer.strides.empty()))
+    per_row->fail(R"(a row is the last of "dims"; give "{}" those, and no "strides")", buffer.name);
+  ToleranceSpec spec;
+  for (const std::string& key : keys) {
     const auto given = field.find(key);
-    if (!given) return std::nullopt;
-    if (given->number() < 0) given->fail("a tolerance cannot be negative; use 0 or more");
-    return given->number();
-  };
-  return {bound("rel"), bound("abs"), bound("nmse")};
+    if (!given) continue;
+    spec[key] =
+        given->is_text() ? vocabulary.read(*given) : constant_formula(given->number(), *given);
+    if (spec[key].is_known({})) bound_at(spec[key], {});
+  }
+  return spec;
 }
 
 Buffer read_buffer(const Field& field, const Vocabulary& vocabulary,
@@ -147,7 +155,7 @@ Buffer read_buffer(const Field& field, const Vocabulary& vocabulary,
     if (!is_checked_output(buffer.role)) {
       tolerance->fail("only the roles \"out\" and \"inout\" have a tolerance; remove it");
     }
-    buffer.tolerance = read_tolerance(*tolerance);
+    buffer.tolerance = read_tolerance(*tolerance, vocabulary, buffer);
   }
   if (const auto mask = field.find("mask")) {
     if (!is_checked_output(buffer.role)) mask->fail("only an output has a mask; remove it");

@@ -4,7 +4,8 @@
 
 namespace ksweep {
 
-ToleranceSpec read_tolerance(const Field& field);
+ToleranceSpec read_tolerance(const Field& field, const Vocabulary& vocabulary,
+                             const Buffer& buffer);
 
 Buffer read_buffer(const Field& field, const Vocabulary& vocabulary, const ProgramContext& context);
 

@@ -75,7 +75,11 @@ Implementation read_implementation(const Field& field, Vocabulary vocabulary,
   for (const Field& tolerance : field.members_of("tolerance")) {
     const std::size_t buffer = position_of(tolerance.name(), buffers, tolerance, "buffer");
     if (!is_checked_output(buffers[buffer].role)) tolerance.fail("name an output instead");
-    implementation.own_tolerances[buffer] = read_tolerance(tolerance);
+    implementation.own_tolerances[buffer] = read_tolerance(tolerance, vocabulary, buffers[buffer]);
+    for (const auto& [key, bound] : implementation.own_tolerances[buffer]) {
+      if (!bound.is_known({}))
+        bound.where.fail("give a number; only the buffer's own tolerance may vary");
+    }
   }
   return implementation;
 }

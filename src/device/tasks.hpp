@@ -28,6 +28,7 @@ enum class TaskKind : unsigned char {
   expect_copy,     ///< Counts bytes that differ from other, and mends them.
   compare,         ///< Counts elements further from other than a + b * |other|.
   spot_check,      ///< The same for one chunk in each `run_length`, from chunk `seed` on.
+  compare_rows,    ///< Counts rows of `run_length` elements whose NMSE against other is over a.
   census,          ///< Counts odd values; a is the absolute tolerance.
   checksum,
 };
@@ -79,7 +80,11 @@ struct alignas(16) Chunk {
 
 KSWEEP_PORTABLE Bits elements_per_chunk(Format format) { return 128U / format.bits; }
 
+/// A warp shares the steps of one row.
+constexpr Bits steps_per_row = 32;
+
 KSWEEP_PORTABLE Bits chunk_count(const Task& task) {
+  if (task.kind == TaskKind::compare_rows) return task.end / task.run_length * steps_per_row;
   const Bits all = (task.end * task.format.bits + 127) / 128;
   if (task.kind != TaskKind::spot_check) return all;
   return (all + task.run_length - 1 - task.seed) / task.run_length;
@@ -254,8 +259,46 @@ KSWEEP_PORTABLE void scale_chunk(const Task& task, Bits chunk) {
   *place = data;
 }
 
+/// The tally's example is a row, and `got` is its NMSE.
+KSWEEP_PORTABLE void compare_row(const Task& task, Bits step, Tally& tally) {
+#ifdef __CUDACC_RTC__
+  constexpr Bits lanes = steps_per_row;
+#else
+  constexpr Bits lanes = 1;
+#endif
+  const Bits row = step / steps_per_row;
+  const Bits lane = step % steps_per_row;
+  if (lane >= lanes) return;
+  const auto value_at = [&](const unsigned char* data, Bits index) {
+    const Bits bit = index * task.format.bits;
+    const Bits word = reinterpret_cast<const Bits*>(data)[bit / 64];
+    return decode(task.format, word >> bit % 64 & low_mask(task.format.bits));
+  };
+  double squared_error = 0;
+  double squared_expected = 0;
+#ifdef __CUDACC_RTC__
+#pragma unroll 1  // Every run from an empty cache waits for this code to compile.
+#endif
+  for (Bits i = row * task.run_length + lane; i < (row + 1) * task.run_length; i += lanes) {
+    const double expected = value_at(task.other, i);
+    const double error = value_at(task.data, i) - expected;
+    if (!is_finite(error)) continue;  // The comparison of elements judges those.
+    squared_error += error * error;
+    squared_expected += expected * expected;
+  }
+#ifdef __CUDACC_RTC__
+  for (int other = lanes / 2; other > 0; other /= 2) {
+    squared_error += __shfl_down_sync(~0U, squared_error, other);
+    squared_expected += __shfl_down_sync(~0U, squared_expected, other);
+  }
+#endif
+  if (lane == 0 && squared_error > task.a * squared_expected)
+    note_mismatch(tally, row, squared_error / squared_expected, 0);
+}
+
 /// `step` counts from 0 below the task's `chunk_count`.
 KSWEEP_PORTABLE void run_chunk(const Task& task, Bits step, Tally& tally) {
+  if (task.kind == TaskKind::compare_rows) return compare_row(task, step, tally);
   const Bits chunk = task.kind == TaskKind::spot_check ? task.seed + step * task.run_length : step;
   Chunk* const place = reinterpret_cast<Chunk*>(task.data) + chunk;
   if (task.kind == TaskKind::checksum) {

@@ -114,12 +114,8 @@ struct PrepareStep {
   std::vector<std::size_t> yields;  ///< Positions among the buffers.
 };
 
-/// What a config leaves out follows the element type.
-struct ToleranceSpec {
-  std::optional<double> rel;
-  std::optional<double> abs;
-  std::optional<double> nmse;
-};
+/// The bounds that a config gives, by their keys. The others follow the element type.
+using ToleranceSpec = std::map<std::string, Formula>;
 
 struct Fill {
   Location where;
@@ -157,7 +153,7 @@ struct Implementation {
   Program program;
   std::vector<Parameter> parameters;
   std::vector<Formula> requirements;
-  std::map<std::size_t, ToleranceSpec> own_tolerances;  ///< By buffer position.
+  std::map<std::size_t, ToleranceSpec> own_tolerances;  ///< Constants, by buffer position.
   CommandSpec command;  ///< For the command target, whose `program` only says where it stands.
 };
 

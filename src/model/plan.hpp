@@ -62,6 +62,7 @@ struct BufferPlan {
   Role role = Role::in;
   std::uint64_t elements = 0;
   Tolerance tolerance;
+  std::uint64_t row_length = 0;  ///< The last of its dims, where it has some.
   bool reset = false;
   FillKind fill = FillKind::none;
   double fill_a = 0;  ///< As in Task.

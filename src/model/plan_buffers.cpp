@@ -1,6 +1,7 @@
 #include "model/plan_buffers.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/dims.hpp"
 #include "model/program_formulas.hpp"
@@ -50,11 +51,22 @@ ElementType element_type(const Formula& formula, const Scope& shape) {
       shape, fmt::format("unknown type \"{}\"; {}", name, suggest(name, names_of<ElementType>())));
 }
 
-Tolerance with_spec(Tolerance base, const ToleranceSpec& spec) {
-  if (spec.nmse || spec.rel || spec.abs) base.per_element = spec.rel || spec.abs;
-  base.rel = spec.rel.value_or(base.rel);
-  base.abs = spec.abs.value_or(base.abs);
-  base.nmse = spec.nmse.value_or(base.nmse);
+double bound_at(const Formula& bound, const Scope& shape) {
+  const double value = bound.number(shape);
+  if (value < 0 || !std::isfinite(value))
+    bound.fail(shape, "a tolerance cannot be negative or infinite; use 0 or more");
+  return value;
+}
+
+Tolerance with_spec(Tolerance base, const ToleranceSpec& spec, const Scope& shape) {
+  if (!spec.empty()) base.per_element = spec.contains("rel") || spec.contains("abs");
+  const auto take = [&](const std::string& key, double& bound) {
+    if (spec.contains(key)) bound = bound_at(spec.at(key), shape);
+  };
+  take("rel", base.rel);
+  take("abs", base.abs);
+  take("nmse", base.nmse);
+  take("row_nmse", base.row_nmse);
   return base;
 }
 
@@ -73,7 +85,8 @@ std::vector<BufferPlan> plan_buffers(const Kernel& kernel, const Scope& shape) {
     const std::int64_t size = buffer.size.integer(shape);
     if (size < 0) buffer.size.fail(shape, fmt::format("the size is {}; make it 0 or more", size));
     plan.elements = buffer.is_stride_mask && is_dense ? 1 : size;
-    plan.tolerance = with_spec(default_tolerance(plan.type), buffer.tolerance);
+    if (!buffer.dims.empty()) plan.row_length = buffer.dims.back().integer(shape);
+    plan.tolerance = with_spec(default_tolerance(plan.type), buffer.tolerance, shape);
     plan_fill(buffer.fill, shape, plan);
     plan.reset = buffer.reset.value_or(resets_by_default(plan));
   }

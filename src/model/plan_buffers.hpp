@@ -25,7 +25,10 @@ bool has_expected(const Kernel& kernel);
 /// The name of an input, or "prepare", that changes with the seed. Nothing where none does.
 std::optional<std::string> seeded_input(const Kernel& kernel);
 
+/// One bound of a tolerance, which must be finite and not negative.
+double bound_at(const Formula& bound, const Scope& shape);
+
 /// What the config gives, over `base`.
-Tolerance with_spec(Tolerance base, const ToleranceSpec& spec);
+Tolerance with_spec(Tolerance base, const ToleranceSpec& spec, const Scope& shape);
 
 }  // namespace ksweep

@@ -47,6 +47,7 @@ Formulas all_formulas(const Program& program) {
 Formulas buffer_formulas(const Buffer& buffer) {
   Formulas formulas = {&buffer.size, &buffer.type};
   for (const Formula& number : buffer.fill.numbers) formulas.push_back(&number);
+  for (const auto& [key, bound] : buffer.tolerance) formulas.push_back(&bound);
   return formulas;
 }
 

@@ -53,9 +53,7 @@ std::vector<ImplementationSummary> summarise_implementations(const Kernel& kerne
     }
     for (const auto& [buffer, spec] : implementation.own_tolerances) {
       auto& bounds = summary.own_tolerance[kernel.buffers[buffer].name];
-      if (spec.rel) bounds["rel"] = *spec.rel;
-      if (spec.abs) bounds["abs"] = *spec.abs;
-      if (spec.nmse) bounds["nmse"] = *spec.nmse;
+      for (const auto& [key, bound] : spec) bounds[key] = bound.number({});
     }
     summaries.push_back(std::move(summary));
   }

@@ -116,6 +116,11 @@ void Inspection::add_output(std::size_t buffer, const Tolerance& tolerance) {
     task.skips_zeros = plan.mask >= 0;
   }
   add({Region::output, &plan, tolerance}, task);
+  if (task.kind != TaskKind::compare || !tolerance.bounds_rows() || plan.elements == 0) return;
+  task.kind = TaskKind::compare_rows;
+  task.run_length = plan.row_length;
+  task.a = tolerance.row_nmse;
+  add({Region::rows, &plan, tolerance}, task);
 }
 
 void Inspection::run(Tally* tallies) const {
@@ -133,6 +138,12 @@ std::optional<std::string> Inspection::fault(const Check& check, const Tally& ta
   }
   if (tally.counts[mismatches] == 0) return std::nullopt;
   if (region == Region::output) return mismatch_text(*buffer, tolerance, tally, "in some launches");
+  if (region == Region::rows) {
+    return fmt::format(
+        "wrong values in output \"{}\": nmse is over {} in {}, such as {:.3g} in [{}]",
+        buffer->name, tolerance.row_nmse, count_of(tally.counts[mismatches], "row"), tally.got,
+        tally.example - 1);
+  }
   const std::string bytes = count_of(tally.counts[mismatches], "byte");
   if (region == Region::input) {
     return fmt::format("{} \"{}\": {}, such as in element [{}]", changed_input_words, buffer->name,
@@ -145,7 +156,9 @@ std::optional<std::string> Inspection::fault(const Check& check, const Tally& ta
 Outcome Inspection::outcome(std::span<const Tally> tallies, bool with_outputs) const {
   Strings faults;
   for (std::size_t i = 0; i < checks_.size(); ++i) {
-    if (checks_[i].region == Region::output && !with_outputs) continue;
+    if (checks_[i].region >= Region::output && !with_outputs) continue;
+    // An output's rows come next after its elements, and add nothing to a fault found there.
+    if (checks_[i].region == Region::rows && fault(checks_[i - 1], tallies[i - 1])) continue;
     if (auto found = fault(checks_[i], tallies[i])) faults.push_back(std::move(*found));
   }
   if (faults.empty()) return {};

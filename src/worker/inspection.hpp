@@ -34,7 +34,7 @@ class Inspection {
 
   /// No inspection of the workspace takes more tallies.
   static std::size_t most_tallies(const Workspace& workspace) {
-    return 3 * workspace.buffers().size();
+    return 4 * workspace.buffers().size();
   }
 
   /// Queues the checks, which add to the tallies.
@@ -48,7 +48,7 @@ class Inspection {
   Outcome judge_stray_writes(std::span<const Tally> tallies) const;
 
  private:
-  enum class Region { before, after, input, output };
+  enum class Region { before, after, input, output, rows };
   struct Check {
     Region region;
     const BufferPlan* buffer;

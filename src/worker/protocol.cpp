@@ -9,7 +9,7 @@ namespace ksweep {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Module, digest, image, may_pin_l2)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, detail)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, rel, abs, per_element, nmse)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, rel, abs, per_element, nmse, row_nmse)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMapPlan, buffer, type, size, stride_bytes, box, swizzle,
                                    l2_promotion)
@@ -47,9 +47,9 @@ void from_json(const nlohmann::json& json, LaunchPlan& launch) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramPlan, launches, tolerances, slot, certify_seconds)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferPlan, name, type, role, elements, tolerance, reset, fill,
-                                   fill_a, fill_b, contents, expected, generator, mask, is_yield,
-                                   is_hot)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferPlan, name, type, role, elements, row_length, tolerance,
+                                   reset, fill, fill_a, fill_b, contents, expected, generator, mask,
+                                   is_yield, is_hot)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapePlan, buffers, reference, seed, cache, prepare, neighbours,
                                    reuses_memory, checks_samples, trusts_reference, has_expected)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceFacts, sm_count, arch, max_smem, l2_bytes)

@@ -72,6 +72,46 @@ TEST_P(Verification, TolerancesBelongToTheBufferOrTheImplementation) {
   EXPECT_EQ(ran.results["implementations"][1]["tolerance"]["y"]["rel"], 0.015);
 }
 
+TEST_P(Verification, AToleranceMayFollowTheShape) {
+  Json sweep = sweep_of(scaled_copy, x_and_y(), 3);
+  sweep["shapes"] = {{"n", {100, 200}}};
+  sweep["kernel"]["buffers"]["y"]["tolerance"] = {{"rel", "n < 200 ? 0.005 : 0.015"}};
+  const Ran ran = box.run(sweep);
+  EXPECT_EQ(ran.results["shapes"][0]["variants"][1]["status"], "wrong");
+  EXPECT_EQ(ran.results["shapes"][1]["variants"][1]["status"], "ok");
+
+  sweep["kernel"]["buffers"]["y"]["tolerance"] = {{"nmse", "(150 - n) * 1e-6"}};
+  const Ran refused = box.run(sweep);
+  EXPECT_EQ(refused.code, 2);
+  EXPECT_THAT(refused.output, HasSubstr("at n=200: a tolerance cannot be negative"));
+}
+
+TEST_P(Verification, OneBadRowCannotHideAmongMany) {
+  // Rows are 37 long, so they straddle chunks and warps. MODE m puts the last row off by m%.
+  Json sweep = sweep_of(R"(
+      template <int MODE> KERNEL variant(const float* x, float* y, int n) {
+        for (int i = 0; i < n * 37; ++i) y[i] = x[i] * (i / 37 == n - 1 ? 1 + 0.01F * MODE : 1);
+      }
+      KERNEL reference(const float* x, float* y, int n) { for (int i = 0; i < n * 37; ++i) y[i] = x[i]; })",
+                        Json::parse(R"({"x": {"type": "f32", "dims": ["n", 37], "role": "in"},
+                                        "y": {"type": "f32", "dims": ["n", 37], "role": "out"}})"),
+                        3);
+  sweep["shapes"] = {{"n", 100}};
+  Json& y = sweep["kernel"]["buffers"]["y"];
+  y["tolerance"] = {{"nmse", 2e-4}};
+  EXPECT_THAT(box.run(sweep).statuses(), ElementsAre("ok", "ok", "ok"));
+  y["tolerance"] = {{"row_nmse", 2e-4}};
+  const Ran ran = box.run(sweep);
+  EXPECT_THAT(ran.statuses(), ElementsAre("ok", "ok", "wrong"));
+  EXPECT_THAT(ran.detail(2), HasSubstr("nmse is over 0.0002 in 1 row, such as 0.0004 in [99]"));
+
+  y.erase("dims");
+  y["size"] = "n * 37";
+  const Ran refused = box.run(sweep);
+  EXPECT_EQ(refused.code, 2);
+  EXPECT_THAT(refused.output, AllOf(HasSubstr("tolerance.row_nmse"), HasSubstr("\"dims\"")));
+}
+
 TEST_P(Verification, AWeakCheckDrawsAWarning) {
   Json sweep = sweep_of(scaled_copy, x_and_y());
   EXPECT_FALSE(box.run(sweep).shape().contains("warnings"));

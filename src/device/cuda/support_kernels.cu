@@ -41,7 +41,7 @@ extern "C" __global__ void __launch_bounds__(task_threads, 3)
   Tally own;
   for (Bits chunk = block * task_threads + threadIdx.x; chunk < chunks; chunk += stride) {
     // One chunk per thread in flight is too little to keep the memory busy.
-    if (const Bits next = chunk + stride; next < chunks) {
+    if (const Bits next = chunk + stride; next < chunks && task.kind != TaskKind::compare_rows) {
       if (reads_data) prefetch(task.data + next * sizeof(Chunk));
       if (reads_other(task.kind)) prefetch(task.other + next * sizeof(Chunk));
     }

@@ -89,7 +89,7 @@ Draft InputSets::draft(const Candidate& candidate) {
   draft.plan.slot = inputs.slot;
   for (const auto& [buffer, spec] : candidate.implementation->own_tolerances) {
     if (draft.plan.tolerances.empty()) draft.plan.tolerances = inputs.tolerances;
-    draft.plan.tolerances[buffer] = with_spec(inputs.tolerances[buffer], spec);
+    draft.plan.tolerances[buffer] = with_spec(inputs.tolerances[buffer], spec, inputs.scope);
   }
   return draft;
 }
