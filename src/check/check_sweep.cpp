@@ -170,8 +170,11 @@ class Checker {
       if (!draft.outcome.ok()) note_failure(draft.outcome, shape, {draft.program->where.key, {}});
       return;
     }
+    // No "require" can foresee the shared memory that Triton takes, so this is no fault.
     if (draft.program->python && draft.outcome.status == Status::excluded)
-      return exclude_when_compiled(shape);
+      return exclude_when_compiled(shape, "past a device limit: its shared memory, once compiled");
+    if (draft.outcome.detail.starts_with(missing_instruction_words))
+      return exclude_when_compiled(shape, draft.outcome.detail);
     if (!draft.outcome.ok()) note_failure(draft.outcome, shape, name);
     for (std::size_t i = 0; i < draft.builds.size(); ++i) {
       const BuildRecord& build = draft.builds[i];
@@ -196,13 +199,11 @@ class Checker {
     }
   }
 
-  // No "require" can foresee the shared memory that Triton takes, so this is no fault.
-  void exclude_when_compiled(std::size_t shape) {
+  void exclude_when_compiled(std::size_t shape, const std::string& reason) {
     ShapeCount& count = found_.shapes[shape];
-    ++count.excluded["past a device limit: its shared memory, once compiled"];
+    ++count.excluded[reason];
     if (--count.variants == 0)
-      found_.problems.push_back(
-          {Problem::Kind::no_variant, "every variant is past a limit", count.shape});
+      found_.problems.push_back({Problem::Kind::no_variant, reason, count.shape});
   }
 
   // A host function's arguments are checked by its compiler.

@@ -67,6 +67,25 @@ CompileOutput failed_compile(const CommandResult& result) {
   return {.error = lines, .error_is_final = !may_pass};
 }
 
+std::optional<std::string> missing_instruction(std::string_view errors) {
+  constexpr std::string_view label = "; error   : ";
+  constexpr std::array complaints = {"not supported on .target", "requires .target sm_",
+                                     "cannot be compiled for architecture"};
+  Strings lines = split(errors, '\n');
+  // The last line is ptxas's summary, or was cut short.
+  if (lines.size() > 1) lines.pop_back();
+  std::optional<std::string> first;
+  for (const std::string& line : lines) {
+    const auto at = line.find(label);
+    if (at == std::string::npos) continue;
+    if (std::none_of(complaints.begin(), complaints.end(),
+                     [&](const char* complaint) { return mentions(line, complaint); }))
+      return std::nullopt;
+    if (!first) first = line.substr(at + label.size());
+  }
+  return first;
+}
+
 Strings kernels_in_log(std::string_view log) {
   constexpr std::string_view label = "Compiling entry function '";
   Strings symbols;

@@ -15,6 +15,9 @@ std::string error_lines(std::string_view log);
 /// Describes a compiler process that did not succeed.
 CompileOutput failed_compile(const CommandResult& result);
 
+/// ptxas's first complaint, where it refused the code only for what the architecture lacks.
+std::optional<std::string> missing_instruction(std::string_view errors);
+
 /// The kernels that `ptxas -v` names.
 Strings kernels_in_log(std::string_view log);
 

@@ -32,6 +32,7 @@ inline constexpr std::string_view while_timed_words = "while it was timed";
 inline constexpr std::string_view failed_elsewhere_words = "it failed";
 inline constexpr std::string_view weak_check_words = "the check of";
 inline constexpr std::string_view changed_input_words = "changed the input";
+inline constexpr const char* missing_instruction_words = "the card lacks an instruction: ";
 
 /// Whether a warning bears on a variant being right, and not on its time.
 inline bool is_about_correctness(std::string_view warning) {

@@ -46,6 +46,29 @@ TEST_F(Checking, ASpillFailsTheGateAndNamesItsVariant) {
   EXPECT_EQ(gated.results["passed"], false);
 }
 
+TEST_F(Checking, AMissingInstructionExcludesAndAMisspeltOneFails) {
+  box.write("kernel.cu", R"(
+    template <int HELD, int SHARED> __global__ void hold(float* x) {
+      if (HELD == 1) asm volatile("wgmma.fence.sync.aligned;");
+      if (HELD == 2) asm volatile("griddepcontrol.wait;");
+      if (HELD == 3) asm volatile("griddepcontrol.wait; wgmma.fense.sync.aligned;");
+      *x = 0;
+    })");
+  mine(sweep)["parameters"]["HELD"] = {0, 1, 2};
+  const Ran ran = check({"--arch", "sm_80,sm_90a,sm_120a"});
+  ASSERT_EQ(ran.code, 0) << ran.output;
+  std::vector<int> variants;
+  for (const Json& one : ran.results["checks"]) variants.push_back(one["shapes"][0]["variants"]);
+  EXPECT_THAT(variants, ElementsAre(1, 3, 2));
+  EXPECT_THAT(ran.results["checks"][2]["shapes"][0].dump(),
+              HasSubstr("the card lacks an instruction: Instruction 'wgmma.fence'"));
+
+  mine(sweep)["parameters"]["HELD"] = {0, 3};
+  EXPECT_THAT(check({"--arch", "sm_80"}).output, HasSubstr("compile_error: mine HELD=3"));
+  mine(sweep)["parameters"]["HELD"] = {1};
+  EXPECT_EQ(check({"--arch", "sm_80"}).code, 1);
+}
+
 TEST_F(Checking, SharedMemoryIsHeldToEachArchitecture) {
   mine(sweep)["parameters"]["HELD"] = {2};
   mine(sweep)["launch"]["shared_memory"] = "n * 60000";

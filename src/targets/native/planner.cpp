@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/compiler_log.hpp"
 #include "model/program_formulas.hpp"
 #include "targets/native/idle_parameters.hpp"
 #include "targets/native/plan_arguments.hpp"
@@ -255,7 +256,9 @@ void Planner::complete(Draft& draft, const Occupancy& occupancy) {
   for (std::size_t i = 0; i < draft.tickets.size() && draft.outcome.ok(); ++i) {
     const Build& build = wait_for(draft.tickets[i]);
     if (!build.module) {
-      draft.outcome = {build.failure, build.error};
+      const auto missing = missing_instruction(build.error);
+      draft.outcome = missing ? Outcome{Status::excluded, missing_instruction_words + *missing}
+                              : Outcome{build.failure, build.error};
       draft.builds.clear();
       return;
     }
