@@ -34,7 +34,7 @@ class Checker {
         device_(gpu_ != nullptr ? gpu_->device() : host_device_info()),
         compiler_(gpu_ != nullptr ? make_cuda_compiler(architecture) : make_host_compiler()),
         builder_(*compiler_, cache, options.jobs),
-        planner_(builder_, device_),
+        planner_(builder_, device_, Planner::Purpose::checking),
         signatures_(static_cast<int>(device_.facts.arch)),
         found_{sweep.file, sweep.kernel.name, architecture, device_.name, space_.size()} {}
 

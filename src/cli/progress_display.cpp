@@ -105,7 +105,8 @@ void ProgressDisplay::tick(const std::stop_token& stop) {
 
 std::optional<double> ProgressDisplay::seconds_left(const BuildCounts& builds) const {
   if (const auto shapes_left = time_left_.seconds()) return *shapes_left - since_shape_.seconds();
-  if (!awaits_first_builds(builds) || builds.compiled == 0) return std::nullopt;
+  // The first few include the compilers' start.
+  if (!awaits_first_builds(builds) || 20 * builds.compiled < builds.queued) return std::nullopt;
   return since_start_.seconds() * static_cast<double>(builds.queued - builds.compiled) /
          static_cast<double>(builds.compiled);
 }

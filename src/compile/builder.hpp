@@ -40,6 +40,8 @@ class Builder {
   void start();
   void wait_until_idle();
 
+  CompileCache& cache() const { return *cache_; }
+
   void warn(const std::string& warning);
 
   /// Warns at the end if, in every group that has several members, they were built into the same

@@ -16,8 +16,10 @@ std::string_view runtime_archive() { return {&ksweep_python_runtime, &ksweep_pyt
 
 Strings python_command(int archive, const Strings& arguments) {
   // The empty entry is the working folder, whose files could stand in for a config's own.
+  // The archive moves out of the way of the descriptors that a forked process is given.
   const std::string start = fmt::format(
-      "import sys; sys.path[:] = ['/proc/self/fd/{}', *filter(None, sys.path)]; "
+      "import os, sys; os.dup2({}, 99); sys.path[:] = ['/proc/self/fd/99', *filter(None, "
+      "sys.path)]; "
       "from _runtime.main import main; main()",
       archive);
   Strings words = {python_interpreter(), "-B", "-u", "-c", start};

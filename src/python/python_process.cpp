@@ -6,7 +6,6 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "python/interpreter.hpp"
 #include "support/error.hpp"
 #include "support/signals.hpp"
 #include "support/stopwatch.hpp"
@@ -14,29 +13,19 @@
 namespace ksweep {
 
 Json PythonProcess::ask(const Json& question, const std::stop_token& stop) {
-  if (!child_) start(stop);
+  if (!child_) start(question);
   // A dead process shows in the answer.
   write_all(socket_.get(), question.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
   return Json::parse(read_line(stop));
 }
 
-void PythonProcess::start(const std::stop_token& stop) {
-  constexpr int archive = 4;
+void PythonProcess::start(const Json& question) {
   output_ = memory_file();
-  {
-    auto [near_end, far_end] = socket_pair();
-    socket_ = std::move(near_end);
-    child_.emplace(Command{python_command(archive), {}, environment_}, output_.get(),
-                   std::vector{far_end.get(), memory_file(runtime_archive()).get()});
-  }
-  try {
-    read_line(stop);
-  } catch (const PythonLost& lost) {
-    throw MachineError(
-        "Python programs need Python 3.10 or later; install it, or name it in KSWEEP_PYTHON. "
-        "\"{}\" {}",
-        python_interpreter(), lost.what());
-  }
+  auto [near_end, far_end] = socket_pair();
+  socket_ = std::move(near_end);
+  PythonStart own = start_;
+  if (question.contains("file")) own.imports.push_back(question["file"]);
+  child_ = fork_python(own, output_.get(), {far_end.get()});
 }
 
 std::string PythonProcess::read_line(const std::stop_token& stop) {

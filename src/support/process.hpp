@@ -38,6 +38,8 @@ class Child {
  public:
   /// `output` takes both of its output streams; `shared` become its descriptors 3, 4, ...
   Child(const Command& command, int output, const std::vector<int>& shared = {});
+  /// A child of this process that something else has started.
+  explicit Child(pid_t adopted) : pid_(adopted) {}
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
@@ -74,5 +76,8 @@ Ending run_in_foreground(const Command& command);
 unsigned usable_cores();
 
 std::optional<std::string> environment_variable(const char* name);
+
+/// All of them, as NAME=value.
+Strings inherited_environment();
 
 }  // namespace ksweep

@@ -81,6 +81,28 @@ TEST_F(TritonWithoutGpu, CheckCompilesEachVariantAsTheRealCallWould) {
   for (const char* key : {"builds", "shapes"}) EXPECT_EQ(again[key], ran.results["checks"][0][key]);
 }
 
+TEST_F(TritonWithoutGpu, AFunctionIsCalledAgainOnlyWhenItsKernelsMayDiffer) {
+  hide_torch();
+  Json sweep = matmul_sweep(box);
+  mine(sweep) = {{"python", "counted.py:counted"}};
+  const std::string code =
+      "from matmul import matmul\ndef counted(a, b, c):\n"
+      "    open('calls', 'a').write('.')\n    matmul(a, b, c, BLOCK=16, DEPTH=16)\n";
+  const auto calls = [&] {
+    EXPECT_EQ(check(sweep).code, 0);
+    return box.read("calls").size();
+  };
+  box.write("counted.py", code);
+  EXPECT_EQ(calls(), 1);
+  EXPECT_EQ(calls(), 1);
+  fs::remove_all(box.path("triton"));
+  EXPECT_EQ(calls(), 2);
+  box.write("matmul.py", box.read("matmul.py") + "# edited\n");
+  EXPECT_EQ(calls(), 3);
+  box.environment.emplace_back("MY_TILE=2");
+  EXPECT_EQ(calls(), 4);
+}
+
 TEST_F(TritonWithoutGpu, CheckFindsSpills) {
   hide_torch();
   Json sweep = matmul_sweep(box);
@@ -125,6 +147,38 @@ class TritonWithTorch : public TritonWithoutGpu {
     if (!IsSkipped()) use_python(box, {"torch"});
   }
 };
+
+TEST_F(TritonWithTorch, TensorsWithoutDataPassForCudaOnes) {
+  Json sweep = matmul_sweep(box);
+  mine(sweep) = {{"python", "wrapper.py:wrapper"}, {"parameters", {{"BLOCK", 16}}}};
+  box.write("wrapper.py", R"(import torch
+from matmul import matmul
+def wrapper(a, b, n, BLOCK):
+    assert a.is_cuda and a.device.type == "cuda" and a.get_device() == 0
+    assert a[0, 1:].data_ptr() % 16 == 2
+    made = [torch.empty(n, n, dtype=a.dtype, device=one) for one in (a.device, "cuda", 0)]
+    made += [torch.ones(2).cuda(), torch.ones(2).to(a.device), torch.tensor([1], device="cuda:0")]
+    assert all(one.device == a.device for one in made) and not torch.ones(2).is_cuda
+    with torch.cuda.device(a.device):
+        matmul((2 * a).contiguous(), b, made[0], BLOCK=BLOCK, DEPTH=16)
+    return made[0]
+)");
+  EXPECT_THAT(check(sweep).output, AllOf(HasSubstr("Passed"), Not(HasSubstr("warning"))));
+  EXPECT_EQ(cached(".ptx").size(), 1);
+}
+
+TEST_F(TritonWithTorch, PyTorchIsImportedBeforeTheForkUnlessAFilePreparesForIt) {
+  Json sweep = matmul_sweep(box);
+  sweep["kernel"]["reference"]["python"] = mine(sweep)["python"] = "probe.py:probe";
+  mine(sweep).erase("parameters");
+  const std::string rest = "import torch\ndef probe(a): return a\n";
+  box.write("early.py", "import sys\nopen('seen', 'w').write(str('torch' in sys.modules))\n");
+  for (const auto& [lead, seen] : {std::pair("", "True"), {"SET_UP = 1\n", "False"}}) {
+    box.write("probe.py", "import early\n" + (lead + rest));
+    EXPECT_EQ(check(sweep).code, 0);
+    EXPECT_EQ(box.read("seen"), seen);
+  }
+}
 
 TEST_F(TritonWithTorch, InitMakesParametersOfAWrappersConstants) {
   EXPECT_THAT(init("axpy").output, HasSubstr("The draft passes `check`"));

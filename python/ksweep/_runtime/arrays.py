@@ -110,6 +110,13 @@ class CuPyArrays(NumPyArrays):
         return int(array.data.ptr)
 
 
+@functools.lru_cache(4096)
+def _device_bytes(torch: Any, address: int, count: int) -> Any:
+    """As bytes, since this interface has no names for bf16 and FP8."""
+    face = dict(shape=(count,), typestr="|u1", data=(address, False), version=2)
+    return torch.as_tensor(SimpleNamespace(__cuda_array_interface__=face), device="cuda")
+
+
 class TorchArrays(NumPyArrays):
     package = "torch"
 
@@ -130,9 +137,7 @@ class TorchArrays(NumPyArrays):
         if layout.bytes == 0:
             return torch.empty(layout.dims, dtype=self.dtype(layout), device=self.device)
         if self.is_on_gpu:
-            # As bytes, since this interface has no names for bf16 and FP8.
-            face = dict(shape=(layout.bytes,), typestr="|u1", data=(address, False), version=2)
-            flat = torch.as_tensor(SimpleNamespace(__cuda_array_interface__=face), device="cuda")
+            flat = _device_bytes(torch, address, layout.bytes)
         else:
             flat = torch.frombuffer(host_memory(address, layout), dtype=torch.uint8)
         return flat.view(self.dtype(layout)).as_strided(layout.dims, layout.strides)

@@ -1,5 +1,6 @@
 """A call as the binary describes it."""
 
+import functools
 import json
 import math
 from dataclasses import dataclass
@@ -40,7 +41,7 @@ class Layout:
     def item_bytes(self) -> int:
         return TYPES[self.type][1]
 
-    @property
+    @functools.cached_property
     def bytes(self) -> int:
         last = sum((dim - 1) * step for dim, step in zip(self.dims, self.strides, strict=True))
         return (last + 1) * self.item_bytes if math.prod(self.dims) > 0 else 0

@@ -96,9 +96,10 @@ def empty_tensors(layouts: list[Layout]) -> Iterator[list[Any]]:
         yield [PlainTensor(one) for one in layouts]
         return
     import torch
-    from torch._subclasses.fake_tensor import FakeTensorMode
 
-    with FakeTensorMode(allow_non_fake_inputs=True):
+    from .meta_as_cuda import MetaAsCuda
+
+    with MetaAsCuda():
         yield [
             torch.empty_strided(
                 one.dims, one.strides, dtype=getattr(torch, one.dtype), device="cuda"

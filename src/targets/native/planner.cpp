@@ -228,7 +228,12 @@ void Planner::draft_python(const Kernel& kernel, const Bindings& parameters, Dra
   const Program& program = *draft.program;
   const PythonFunction& function = *program.python;
   const std::string call = python_call(kernel, program, draft.scope);
-  const bool compiles = function.uses_triton && function.arrays == "torch" && device_.is_gpu();
+  // A reference or a step is mostly plain PyTorch, which takes seconds to set up without data.
+  const auto trusted = trusted_programs(kernel, true);
+  const bool is_left_to_worker =
+      purpose_ == Purpose::running && std::count(trusted.begin(), trusted.end(), &program) > 0;
+  const bool compiles =
+      function.uses_triton && function.arrays == "torch" && device_.is_gpu() && !is_left_to_worker;
   draft.plan.launches[0].symbol = call;
   draft.tickets = {compiles
                        ? precompile(*builder_, program, call, device_.facts, !parameters.empty())

@@ -35,7 +35,10 @@ class Planner {
   /// Asks the device how many blocks of a launch fit on one SM. Sets the outcome when it cannot.
   using Occupancy = std::function<std::int64_t(const LaunchPlan&, const Build&, Outcome&)>;
 
-  Planner(Builder& builder, DeviceInfo device) : builder_(&builder), device_(std::move(device)) {}
+  enum class Purpose { running, checking };
+
+  Planner(Builder& builder, DeviceInfo device, Purpose purpose = Purpose::running)
+      : builder_(&builder), device_(std::move(device)), purpose_(purpose) {}
 
   /// Holds the launches to the limits that need no build.
   Draft outline(const Kernel& kernel, const Program& program, const Scope& shape,
@@ -56,6 +59,7 @@ class Planner {
 
   Builder* builder_;
   DeviceInfo device_;
+  Purpose purpose_;
   std::set<const Program*> examined_;  // For idle template arguments.
 };
 

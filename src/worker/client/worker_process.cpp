@@ -7,6 +7,7 @@
 #include <limits>
 #include <thread>
 
+#include "python/fork_server.hpp"
 #include "python/interpreter.hpp"
 #include "support/printable.hpp"
 #include "support/process.hpp"
@@ -42,6 +43,8 @@ class WorkerProcess : public Worker {
   }
 
  private:
+  void start_python(DeviceKind kind, const TargetOptions& options, const Strings& files,
+                    int socket);
   Reply exchange(Request request) override;
   Reply await_reply(const Request& request);
   Pace pace() const;
@@ -56,7 +59,7 @@ class WorkerProcess : public Worker {
   Descriptor heartbeat_file_;
   Descriptor pace_file_;  // Only an interpreter has one.
   SharedHeartbeat heartbeat_;
-  std::optional<Child> child_;
+  std::unique_ptr<Child> child_;
   DeviceInfo device_;
 };
 
@@ -72,25 +75,38 @@ WorkerProcess::WorkerProcess(DeviceKind kind, const TargetOptions& options,
   fcntl(output_.get(), F_SETFL, O_APPEND);
   auto [near_end, far_end] = socket_pair();
   socket_ = std::move(near_end);
-  Strings words = options.wrapper;
   if (python_files != nullptr) {
     pace_file_ = memory_file(std::string(1, static_cast<char>(Pace::usual)));
-    for (const Strings& more :
-         {python_command(worker_python_archive, {name_of(kind)}), *python_files})
-      words.insert(words.end(), more.begin(), more.end());
-    child_.emplace(
-        Command{words, {}, options.environment}, is_in_foreground_ ? STDERR_FILENO : output_.get(),
-        std::vector{far_end.get(), heartbeat_file_.get(), pace_file_.get(),
-                    memory_file(worker_library()).get(), memory_file(runtime_archive()).get()});
+    start_python(kind, options, *python_files, far_end.get());
     return;
   }
+  Strings words = options.wrapper;
   // In a wrapper's process, the link would lead to the wrapper.
   words.push_back(words.empty() ? own_executable : fs::read_symlink(own_executable).string());
   words.insert(words.end(), {worker_command, name_of(kind), name_of(options.timer)});
-  child_.emplace(Command{words, {}, options.environment}, output_.get(),
-                 std::vector{far_end.get(), heartbeat_file_.get()});
+  child_ = std::make_unique<Child>(Command{words, {}, options.environment}, output_.get(),
+                                   std::vector{far_end.get(), heartbeat_file_.get()});
   far_end = Descriptor();
   device_ = await_reply({}).device;
+}
+
+void WorkerProcess::start_python(DeviceKind kind, const TargetOptions& options,
+                                 const Strings& files, int socket) {
+  Strings arguments = {name_of(kind)};
+  arguments.insert(arguments.end(), files.begin(), files.end());
+  const Descriptor library = memory_file(worker_library());
+  std::vector shared = {socket, heartbeat_file_.get(), pace_file_.get(), library.get()};
+  const int output = is_in_foreground_ ? STDERR_FILENO : output_.get();
+  if (!is_wrapped_ && !is_in_foreground_) {
+    child_ = fork_python({arguments, options.environment, files}, output, shared);
+    return;
+  }
+  // A sanitizer or a profiler follows a process from its start.
+  const Descriptor archive = memory_file(runtime_archive());
+  shared.push_back(archive.get());
+  Strings words = python_command(worker_python_archive, arguments);
+  words.insert(words.begin(), options.wrapper.begin(), options.wrapper.end());
+  child_ = std::make_unique<Child>(Command{words, {}, options.environment}, output, shared);
 }
 
 // Only a wrapper can wait for its worker. Were both killed, the worker could still hold the GPU
