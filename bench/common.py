@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -31,6 +32,11 @@ def ksweep(binary: Path, *arguments: str | Path) -> Json:
             raise RuntimeError(f"ksweep ended with {done.returncode}:\n{done.stdout}{done.stderr}")
         results: Json = json.loads(output.read_text())
         return results
+
+
+def use_caches(folder: Path) -> None:
+    os.environ["KSWEEP_CACHE_DIR"] = str(folder / "ksweep")
+    os.environ["TRITON_CACHE_DIR"] = str(folder / "triton")
 
 
 def save(path: Path, figures: Json) -> None:

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Times Triton sweeps beside `triton.autotune`, and checks what each of them picks."""
 
+import copy
 import json
 import os
 import subprocess
@@ -9,11 +10,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import ROOT, Json, ksweep, parser, save
+from common import ROOT, Json, ksweep, parser, save, use_caches
 
 MATMUL = ROOT / "bench/autotune_matmul.py"
 MOE = ROOT / "examples/triton_moe/sweep.json"
 CHECKED_BATCHES = [4, 128, 2048]
+EXHAUSTIVE = ("--search=exhaustive", "--samples=11")
 SPACE = {
     "BM": [32, 64, 128],
     "BN": [64, 128, 256],
@@ -36,11 +38,6 @@ SWEEP: Json = {
     },
     "shapes": {"m": [16, 256, 2048]},
 }
-
-
-def use_caches(folder: Path) -> None:
-    os.environ["KSWEEP_CACHE_DIR"] = str(folder / "ksweep")
-    os.environ["TRITON_CACHE_DIR"] = str(folder / "triton")
 
 
 def timed_sweep(binary: Path, sweep: Path, *flags: str) -> tuple[float, Json]:
@@ -69,18 +66,48 @@ def winners(results: Json) -> list[Json]:
     return [shape["winner"]["parameters"] for shape in results["shapes"]]
 
 
+def beside_its_cubin(binary: Path, folder: Path, pick: Json) -> Json:
+    """Races a config through Python with the cubin that Triton made of it."""
+    use_caches(folder / "cubin")
+    sweep, file = copy.deepcopy(SWEEP), folder / "cubin.json"
+    programs = sweep["kernel"]["implementations"]
+    programs["triton"]["parameters"] = pick
+    file.write_text(json.dumps(sweep))
+    subprocess.run([binary, "check", file, "--arch=sm_90a"], check=True, capture_output=True)
+    (cubin,) = folder.glob("cubin/triton/*/kernel.cubin")
+    launch = {
+        "entry": "kernel",
+        "grid": [f"ceil_div(m, {pick['BM']})", f"n / {pick['BN']}"],
+        "block": 32 * pick["num_warps"],
+        "shared_memory": json.loads(cubin.with_suffix(".json").read_text())["shared"],
+        # Triton adds two pointers to scratch memory, which this kernel does not use.
+        "args": ["a", "b", "c", "i32(m)", "i32(n)", "u64(0)", "u64(0)"],
+    }
+    programs["cubin"] = {"source": str(cubin), "launch": launch}
+    file.write_text(json.dumps(sweep))
+    _, results = timed_sweep(binary, file, "--sanitize=off", "--samples=101")
+    return {
+        f"{name}_us": [
+            next(one["time_us"] for one in shape["variants"] if one["implementation"] == name)
+            for shape in results["shapes"]
+        ]
+        for name in programs
+    }
+
+
 def beside_autotune(binary: Path, folder: Path) -> Json:
     sweep = folder / "matmul.json"
     sweep.write_text(json.dumps(SWEEP))
     figures: Json = {}
-    use_caches(folder / "theirs")
-    for key in ("autotune_cold_s", "autotune_warm_s"):
-        figures[key], theirs = timed_autotune(sweep)
     for prefix, sanitize in (("sanitized_", "auto"), ("", "off")):
         use_caches(folder / sanitize)
         for key in ("cold_s", "warm_s"):
             figures[prefix + key], results = timed_sweep(binary, sweep, f"--sanitize={sanitize}")
-    _, again = timed_sweep(binary, sweep, "--sanitize=off", "--search=exhaustive", "--seed=1")
+    _, again = timed_sweep(binary, sweep, "--sanitize=off", *EXHAUSTIVE)
+    figures |= beside_its_cubin(binary, folder, winners(results)[0])
+    use_caches(folder / "theirs")
+    for key in ("autotune_cold_s", "autotune_warm_s"):
+        figures[key], theirs = timed_autotune(sweep)
     return figures | {
         "device": results["environment"]["device"],
         "regrets": regrets(again, winners(results)),
@@ -98,17 +125,21 @@ def vllm_space(binary: Path, folder: Path) -> Json:
     seconds = round(time.perf_counter() - start, 3)
     results["shapes"] = [one for one in results["shapes"] if one["shape"]["M"] in CHECKED_BATCHES]
     batches = "--shape=M=" + ",".join(map(str, CHECKED_BATCHES))
-    _, again = timed_sweep(binary, MOE, "--sanitize=off", "--search=exhaustive", batches)
+    _, again = timed_sweep(binary, MOE, "--sanitize=off", *EXHAUSTIVE, batches)
     return {"vllm_space_s": seconds, "vllm_space_regrets": regrets(again, winners(results))}
 
 
 def main() -> None:
-    given = parser(__doc__, "results/h100/python_speed.json").parse_args()
+    parts = {"autotune": beside_autotune, "vllm": vllm_space}
+    arguments = parser(__doc__, "results/h100/python_speed.json")
+    arguments.add_argument("--only", choices=parts, help="keep the other part's figures")
+    given = arguments.parse_args()
     os.environ["KSWEEP_PYTHON"] = sys.executable
-    with tempfile.TemporaryDirectory() as folder:
-        figures = beside_autotune(given.ksweep, Path(folder))
+    figures = json.loads(given.output.read_text()) if given.only and given.output.exists() else {}
+    for name in [given.only] if given.only else parts:
+        with tempfile.TemporaryDirectory() as folder:
+            figures |= parts[name](given.ksweep, Path(folder))
         save(given.output, figures)
-        save(given.output, figures | vllm_space(given.ksweep, Path(folder)))
 
 
 if __name__ == "__main__":

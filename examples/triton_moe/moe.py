@@ -22,7 +22,8 @@ def route(seed: int, M: int, E: int, top_k: int, slots: int, BLOCK_SIZE_M: int) 
         choices[block * BLOCK_SIZE_M :][: len(own)] = own
         block_experts[block : block + blocks] = expert
         block += blocks
-    return {"gates": gates, "experts": experts, "choices": choices, "block_experts": block_experts}
+    routing = dict(gates=gates, experts=experts, choices=choices, block_experts=block_experts)
+    return routing | {"active": len(experts.unique())}
 
 
 @triton.jit(do_not_specialize=["choice_count", "row_blocks"])  # type: ignore[misc]
@@ -107,6 +108,6 @@ def reference(x: Tensor, w1: Tensor, w2: Tensor, gates: Tensor, experts: Tensor)
     for expert in experts.unique().tolist():
         token, rank = torch.where(experts == expert)
         gate, up = (x[token].float() @ w1[expert].float().T).chunk(2, dim=1)
-        hidden = torch.nn.functional.silu(gate) * up
+        hidden = (torch.nn.functional.silu(gate) * up).to(x.dtype).float()
         y[token] += gates[token, rank, None] * (hidden @ w2[expert].float().T)
     return y
