@@ -45,7 +45,7 @@ ExitCode trace(const TraceFlags& flags) {
   const Trace found = injector.read();
   const std::string json = trace_json(found, flags.options, flags.command[0], code);
   if (!flags.output.empty()) write_maybe_gzipped(flags.output, json);
-  found.kernels.empty() ? print_note("warning: " + why_empty(found))
+  found.kernels.empty() ? print_note("warning: " + why_empty(found, flags.options))
                         : print_output(trace_table(json));
   for (const std::string& problem : found.problems) print_note("warning: " + problem);
   const auto is_in_graph = [](const TracedKernel& kernel) { return kernel.in_graphs > 0; };
@@ -63,6 +63,8 @@ Subcommand trace_subcommand() {
       {
           text_flag("-o,--output", given->output, "FILE", "Also write the trace as JSON"),
           text_flag("--filter", given->options.filter, "REGEX", "Only kernels whose name matches"),
+          text_flag("--range", given->options.range, "NAME",
+                    "Only launches inside this NVTX range, or after cudaProfilerStart"),
           number_flag("--skip", given->options.skip, 0, 1'000'000'000, "N",
                       "Leave out each kernel's first N launches"),
           switch_flag("--flush-l2", given->options.flush, "Flush L2 before each matching kernel"),

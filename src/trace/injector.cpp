@@ -41,6 +41,10 @@ Command Injector::traced(Command command) const {
   set(trace_variables::folder, fs::absolute(records()));
   set(trace_variables::cupti, cupti_);
   if (options_.flush) set(trace_variables::flush, options_.filter.empty() ? "^" : options_.filter);
+  if (!options_.range.empty()) {
+    set(trace_variables::range, options_.range);
+    set("NVTX_INJECTION64_PATH", fs::absolute(folder_.path() / library_name));
+  }
   return command;
 }
 

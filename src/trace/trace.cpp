@@ -10,6 +10,9 @@
 
 #include "results/json_values.hpp"
 #include "support/pattern.hpp"
+#include "support/printable.hpp"
+#include "support/suggest.hpp"
+#include "trace/journal_format.hpp"
 
 namespace ksweep {
 namespace {
@@ -99,8 +102,10 @@ class TraceReader {
     };
     if (kind == "problem") problems_.insert("in a process of the command: " + rest());
     if (kind == "problem" || kind == "end") return true;
+    if (kind == "range") trace_.ranges.insert(rest());
     if (!(words >> number)) return false;
     if (kind == "dropped") dropped_ += number;
+    if (kind == "outside") trace_.outside += number;
     if (kind == "unseen") unseen_ += number;
     if (kind == "name") {
       const std::string name = rest();
@@ -155,6 +160,13 @@ class TraceReader {
   std::vector<Run> runs_;
 };
 
+std::string range_advice(const Trace& trace, const TraceOptions& options) {
+  if (options.range == profiler_range) return "call it before them, in the process that launches";
+  if (trace.ranges.contains(options.range)) return "open it around a launch, or a graph's replay";
+  if (trace.ranges.empty()) return "it opened no NVTX range";
+  return suggest(options.range, {trace.ranges.begin(), trace.ranges.end()});
+}
+
 }  // namespace
 
 double TracedKernel::quantile_us(double share) const {
@@ -170,13 +182,17 @@ Trace read_trace(const fs::path& folder, const TraceOptions& options) {
   return reader.finish();
 }
 
-std::string why_empty(const Trace& trace) {
+std::string why_empty(const Trace& trace, const TraceOptions& options) {
   if (trace.processes == 0)
     return "the command launched no kernel: none of its processes started CUDA";
   if (trace.skipped > 0)
     return fmt::format("all {} matching launches were skipped; skip fewer", trace.skipped);
   if (trace.filtered_out > 0)
     return fmt::format("none of its {} launches matches the filter", trace.filtered_out);
+  if (trace.outside > 0) {
+    return single_line(fmt::format("none of its {} launches is inside the range \"{}\"; {}",
+                                   trace.outside, options.range, range_advice(trace, options)));
+  }
   return trace.problems.empty() ? "the command started CUDA, but launched no kernel"
                                 : "no launch was recorded";
 }
@@ -205,11 +221,12 @@ std::string trace_json(const Trace& trace, const TraceOptions& options, const st
                                 {"time_us", times}}));
   }
   Strings warnings = trace.problems;
-  if (trace.kernels.empty()) warnings.push_back(why_empty(trace));
+  if (trace.kernels.empty()) warnings.push_back(why_empty(trace, options));
   Strings lines = member_lines({{"format", trace_format},
                                 {"program", fs::path(program).filename()},
                                 {"exit_code", exit_code},
                                 {"filter", options.filter},
+                                {"range", options.range},
                                 {"skip", options.skip},
                                 {"flush_l2", options.flush},
                                 {"processes", trace.processes},

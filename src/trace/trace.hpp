@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include "model/results.hpp"
 #include "support/files.hpp"
 
@@ -12,6 +13,7 @@ struct TraceOptions {
   std::string filter{};  ///< A regular expression for names; empty for all.
   std::size_t skip = 0;  ///< The first launches of each kernel in each process.
   bool flush = false;
+  std::string range{};  ///< An NVTX range, or `profiler_range`; empty for the whole run.
 };
 
 /// One kernel in one launch geometry.
@@ -34,15 +36,17 @@ struct Trace {
   std::size_t processes = 0;  ///< Those that used CUDA.
   std::size_t skipped = 0;
   std::size_t filtered_out = 0;
-  std::size_t lost = 0;  ///< Launches without a sound record.
-  Strings problems{};    ///< Why the trace may not be whole.
+  std::size_t outside = 0;         ///< Launches outside the range.
+  std::set<std::string> ranges{};  ///< Some of the NVTX ranges that were opened.
+  std::size_t lost = 0;            ///< Launches without a sound record.
+  Strings problems{};              ///< Why the trace may not be whole.
 };
 
 /// Reads the files that a command's processes left in a folder.
 Trace read_trace(const fs::path& folder, const TraceOptions& options);
 
 /// Why a trace holds no kernel.
-std::string why_empty(const Trace& trace);
+std::string why_empty(const Trace& trace, const TraceOptions& options = {});
 
 /// `program` is the command's first word.
 std::string trace_json(const Trace& trace, const TraceOptions& options, const std::string& program,

@@ -146,6 +146,17 @@ TEST_P(GpuFeatures, ATraceCountsGraphsAndChildrenAndTunesACommand) {
   EXPECT_GT(flushed.results["kernels"][0]["time_us"]["median"],
             1.2 * both.results["kernels"][1]["time_us"]["median"].get<double>());
 
+  for (const auto& [range, count, in_graphs] :
+       {std::tuple("main", 10, 4), {"odd", 2, 2}, {"direct", 5, 0}, {"cudaProfilerStart", 3, 1}}) {
+    const Ran part = trace({"--range", range, "--", "./engine", "spin", "30"});
+    ASSERT_EQ(part.results["kernels"].size(), 1) << part.output;
+    EXPECT_EQ(part.results["kernels"][0]["count"], count) << range;
+    EXPECT_EQ(part.results["kernels"][0]["in_graphs"], in_graphs) << range;
+    EXPECT_EQ(part.results["complete"], true) << part.output;
+  }
+  EXPECT_THAT(trace({"--range", "direkt", "--", "./engine", "spin", "30"}).output,
+              AllOf(HasSubstr("none of its 10 launches"), HasSubstr("did you mean \"direct\"")));
+
   const Ran holding = trace({"--", box.command({}).arguments[0], "run",
                              project_file("bench/probes/spin.json"), "-o", "inner.json"});
   EXPECT_THAT(holding.output, HasSubstr("CUPTI"));

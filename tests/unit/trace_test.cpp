@@ -34,6 +34,17 @@ TEST(TraceReading, GroupsGeometriesAndCountsOverlappingKernelsOnce) {
                                 "30.0% 2  geometry 2 of 2", "40.0% 1copy"));
 }
 
+TEST(TraceReading, SaysWhyARangeHoldsNothing) {
+  const auto why = [](const std::string& range, const std::string& lines) {
+    const TraceOptions options{.range = range};
+    return why_empty(trace_of({"outside 2\noutside 5\n" + lines + "end\n"}, options), options);
+  };
+  EXPECT_THAT(why("decod", "range decode\nrange 7 prefill\n"),
+              AllOf(HasSubstr("none of its 7 launches"), HasSubstr("did you mean \"decode\"")));
+  EXPECT_THAT(why("7 prefill", "range 7 prefill\n"), HasSubstr("open it around a launch"));
+  EXPECT_THAT(why("decode", ""), HasSubstr("opened no NVTX range"));
+}
+
 TEST(TraceReading, ShortNamesKeepWhatTellsKernelsApart) {
   const std::string map = "void at::(anonymous namespace)::map<4, at::Functor<";
   EXPECT_THAT(distinct_short_names({map + "Add, float> >(int)", map + "Add, Half> >(int)",

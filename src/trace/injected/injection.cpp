@@ -16,6 +16,7 @@
 #include "device/cupti/activity.hpp"
 #include "support/pattern.hpp"
 #include "trace/injected/l2_flush.hpp"
+#include "trace/injected/traced_range.hpp"
 #include "trace/journal_format.hpp"
 
 namespace ksweep {
@@ -100,6 +101,8 @@ class Tracer {
     has_ended_ = true;
     const std::size_t dropped = recorder_->take_dropped();
     const long long unseen = std::max(0LL, unrecorded_launches_ - static_cast<long long>(dropped));
+    for (const std::string& name : NvtxRanges::names())
+      append("range " + name.substr(0, name.find('\n')) + "\n");
     append("dropped " + std::to_string(dropped) + "\nunseen " + std::to_string(unseen) + "\nend\n");
   }
 
@@ -109,10 +112,14 @@ class Tracer {
     const auto& kernel = reinterpret_cast<const KernelActivity&>(record);
     const std::string name = kernel.name == nullptr ? "" : kernel.name;
     if (name == flush_kernel_name) return;
+    if (kernel.graphId == 0) --unrecorded_launches_;
+    if (!range_.holds(kernel.correlationId)) {
+      ++outside_;
+      return;
+    }
     const auto [known, is_new] = numbers_.try_emplace(name, numbers_.size());
     const std::string number = std::to_string(known->second);
     if (is_new) unsaved_ += "name " + number + " " + demangled(kernel.name) + "\n";
-    if (kernel.graphId == 0) --unrecorded_launches_;
     unsaved_ += "run " + number;
     for (const long long figure : std::initializer_list<long long>{
              static_cast<long long>(kernel.start), static_cast<long long>(kernel.end), kernel.gridX,
@@ -125,6 +132,7 @@ class Tracer {
 
   void save() {
     const std::lock_guard lock(saving_);
+    if (outside_ > 0) unsaved_ += "outside " + std::to_string(std::exchange(outside_, 0)) + "\n";
     append(std::exchange(unsaved_, {}));
   }
 
@@ -146,7 +154,8 @@ class Tracer {
         (name.starts_with("cuLaunchKernel") || name.starts_with("cuLaunchCooperativeKernel")) &&
         !name.ends_with("MultiDevice");
     if (call.callbackSite == CUPTI_API_ENTER) {
-      if (runs_kernel && flushed_) flush_before(call);
+      range_.note_call(name, call.correlationId);
+      if (runs_kernel && flushed_ && range_.is_open()) flush_before(call);
       return;
     }
     if (name.starts_with("cuStreamEndCapture")) captures_ = std::max(0, captures_ - 1);
@@ -188,6 +197,8 @@ class Tracer {
   std::mutex collecting_;
   std::mutex saving_;
   std::string unsaved_;
+  TracedRange range_;
+  std::size_t outside_ = 0;
   std::unordered_map<std::string, std::size_t> numbers_;
   std::mutex flushing_;
   std::optional<Pattern> flushed_;
@@ -206,5 +217,13 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
     ksweep::Tracer::instance = new ksweep::Tracer(folder);
     ksweep::Tracer::instance->start();
   }
+  return 1;
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming): NVTX looks for this name.
+extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(
+    ksweep::NvtxRanges::ExportTable export_table) {
+  const char* range = std::getenv(ksweep::trace_variables::range);
+  if (range != nullptr) ksweep::NvtxRanges::attach(export_table, range);
   return 1;
 }

@@ -1,5 +1,7 @@
 // A command to trace: launches directly and from a graph, or reads a buffer that fits in L2.
 
+#include <cuda_profiler_api.h>
+#include <nvtx3/nvToolsExt.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -16,6 +18,7 @@ __global__ void read_all(int4* data) {
 
 int main(int, char** argv) {
   const std::string mode = argv[1];
+  nvtxRangePushA("main");
   cudaStream_t stream;
   cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
   if (mode == "read") {
@@ -32,8 +35,18 @@ int main(int, char** argv) {
   spin<<<3, 32, 0, stream>>>(microseconds);
   cudaStreamEndCapture(stream, &graph);
   cudaGraphInstantiate(&runnable, graph);
-  for (int i = 0; i < 4; ++i) cudaGraphLaunch(runnable, stream);
-  for (int i = 0; i < 6; ++i) spin<<<3, 32, 0, stream>>>(microseconds);
+  for (int i = 0; i < 4; ++i) {
+    if (i == 3) cudaProfilerStart();
+    nvtxRangePushA(i % 2 == 0 ? "even" : "odd");
+    cudaGraphLaunch(runnable, stream);
+    nvtxRangePop();
+  }
+  const nvtxRangeId_t direct = nvtxRangeStartA("direct");
+  for (int i = 0; i < 6; ++i) {
+    if (i == 2) cudaProfilerStop();
+    if (i == 5) nvtxRangeEnd(direct);
+    spin<<<3, 32, 0, stream>>>(microseconds);
+  }
   const int status = cudaDeviceSynchronize();
   if (mode == "vanish") _exit(status);
   return status;
