@@ -31,6 +31,8 @@ Flag DeviceFlags::sanitize_flag() {
       "Run compute-sanitizer on the certified variants (default: auto, where installed)");
 }
 
+unsigned DeviceFlags::compile_jobs() const { return jobs > 0 ? jobs : usable_cores(); }
+
 TargetOptions DeviceFlags::options(const Sweep& sweep, std::uint64_t seed) const {
   const TargetType& target = *sweep.kernel.target;
   const CacheMode mode = enum_named<CacheMode>(cache).value_or(sweep.cache);
@@ -54,7 +56,7 @@ TargetOptions DeviceFlags::options(const Sweep& sweep, std::uint64_t seed) const
       .sanitize = enum_named<Sanitize>(sanitize).value_or(Sanitize::automatic),
       .seed = seed,
       .launch_limit_seconds = timeout_seconds > 0 ? timeout_seconds : target.usual_timeout_seconds,
-      .compile_jobs = jobs > 0 ? jobs : usable_cores()};
+      .compile_jobs = compile_jobs()};
 }
 
 }  // namespace ksweep

@@ -19,6 +19,8 @@ struct DeviceFlags {
   /// For the commands that certify.
   Flag sanitize_flag();
 
+  unsigned compile_jobs() const;
+
   /// Throws InputError for a timer or a cache mode that the sweep's target does not have.
   TargetOptions options(const Sweep& sweep, std::uint64_t seed) const;
 };

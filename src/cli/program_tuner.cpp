@@ -17,15 +17,18 @@
 #include "targets/registry.hpp"
 #include "targets/target_set.hpp"
 #include "tune/run_sweep.hpp"
+#include "tune/summary.hpp"
 
 namespace ksweep {
 namespace {
 
 struct SavedKernel {
   std::string function;
-  fs::path stem;  // Of its files.
+  fs::path stem;           // Of its files.
+  bool was_swept = false;  // If not, results under its stem are of calls that were deleted since.
   Sweep sweep{};
   Target* target = nullptr;
+  Journal::Contents kept{};
   std::optional<Results> results{};
   std::string problem{};
 };
@@ -35,8 +38,8 @@ std::deque<SavedKernel> saved_kernels(const fs::path& folder, bool widen) {
       PythonProcess().ask({{"ask", "sweeps"}, {"folder", folder}, {"widen", widen}});
   std::deque<SavedKernel> kernels;
   for (const Json& one : answer["kernels"]) {
-    SavedKernel& kernel =
-        kernels.emplace_back(SavedKernel{one["name"], folder / one["stem"].get<std::string>()});
+    SavedKernel& kernel = kernels.emplace_back(
+        SavedKernel{one["name"], folder / one["stem"].get<std::string>(), one["was_swept"]});
     try {
       kernel.sweep = read_sweep(one["sweep"].get<std::string>(), target_types());
     } catch (const InputError& error) {
@@ -50,48 +53,82 @@ fs::path file_of(const SavedKernel& kernel, const char* suffix) {
   return kernel.stem.string() + suffix;
 }
 
-std::optional<Results> current_results(const SavedKernel& kernel, const Environment& now) {
-  if (!fs::exists(file_of(kernel, ".json"))) return std::nullopt;
-  Results results = read_results(file_of(kernel, ".json"));
-  const bool is_current = results.provenance.config_digest == kernel.sweep.kernel.config_digest &&
-                          results.environment.device == now.device &&
-                          results.environment.cache == now.cache;
-  return is_current ? std::optional(std::move(results)) : std::nullopt;
+// Each new call changes the generated config and programs, but not what the other calls launch.
+Journal::Identity conditions_of(const Sweep& sweep, const Results& results) {
+  Journal::Identity identity = identity_of(sweep, results);
+  identity.erase("config");
+  identity.erase("sources");
+  return identity;
 }
 
-// So that later kernels compile while earlier ones are timed.
-void announce(const Sweep& sweep, Target& target) {
+std::optional<Results> comparable_results(const SavedKernel& kernel) {
+  if (!kernel.was_swept || !fs::exists(file_of(kernel, ".json"))) return std::nullopt;
+  Results earlier = read_results(file_of(kernel, ".json"));
+  const Results now = describe_run(kernel.sweep, *kernel.target, {});
+  if (conditions_of(kernel.sweep, earlier) != conditions_of(kernel.sweep, now)) return std::nullopt;
+  return earlier;
+}
+
+// Null unless it has every candidate, and no variant that has left the space.
+const ShapeResult* finished_shape(const Results& results, const Shape& shape, const Space& space,
+                                  const std::vector<Candidate>& candidates) {
+  const auto found = std::find_if(results.shapes.begin(), results.shapes.end(),
+                                  [&](const ShapeResult& one) { return one.shape == shape; });
+  const auto is_tried = [&](const Candidate& one) { return found->find(name_of(one)) != nullptr; };
+  const auto is_listed = [&](const VariantResult& one) { return space.find(one.name).has_value(); };
+  const bool is_finished = found != results.shapes.end() && found->winner &&
+                           std::all_of(candidates.begin(), candidates.end(), is_tried) &&
+                           std::all_of(found->variants.begin(), found->variants.end(), is_listed);
+  return is_finished ? &*found : nullptr;
+}
+
+// Keeps the shapes that an earlier run finished. The others are announced now, so that later
+// kernels compile while earlier ones are timed.
+void plan(SavedKernel& kernel) {
+  const Sweep& sweep = kernel.sweep;
   const Space space(sweep.kernel);
-  for (const Shape& shape : sweep.shapes) {
-    Constraints constraints(space, shape_scope(shape, target.facts()));
+  const Results earlier = comparable_results(kernel).value_or(Results());
+  kernel.kept.tick_us = earlier.environment.tick_us;
+  for (std::size_t i = 0; i < sweep.shapes.size(); ++i) {
+    Constraints constraints(space, shape_scope(sweep.shapes[i], kernel.target->facts()));
     std::vector<Candidate> candidates;
     for (const VariantId id : constraints.enumerate()) candidates.push_back(space.candidate(id));
-    target.expect(sweep.kernel, shape, candidates);
+    if (const ShapeResult* finished = finished_shape(earlier, sweep.shapes[i], space, candidates)) {
+      kernel.kept.shapes[i] = *finished;
+    } else {
+      kernel.target->expect(sweep.kernel, sweep.shapes[i], candidates);
+    }
   }
 }
 
 void sweep_and_export(SavedKernel& kernel, TimeLedger& ledger) {
   Target& target = *kernel.target;
-  if (!kernel.results) {
+  if (const std::size_t left = kernel.sweep.shapes.size() - kernel.kept.shapes.size(); left > 0) {
     print_note(single_line(fmt::format("{}: {} at {}", kernel.sweep.kernel.name,
                                        count_of(Space(kernel.sweep.kernel).size(), "config"),
-                                       count_of(kernel.sweep.shapes.size(), "shape"))));
-    ProgressDisplay progress([&] { return target.build_counts(); }, false);
-    Journal none;
-    kernel.results = run_sweep(kernel.sweep, target, {}, {progress, none, ledger});
-    write_atomically(file_of(kernel, ".json"), results_text(*kernel.results));
+                                       count_of(left, "new shape"))));
   }
+  // Also where no shape is new, since other weights can put other configs up for certification.
+  ProgressDisplay progress([&] { return target.build_counts(); }, false);
+  Journal kept(std::move(kernel.kept));
+  kernel.results = run_sweep(kernel.sweep, target, {}, {progress, kept, ledger});
+  write_atomically(file_of(kernel, ".json"), results_text(*kernel.results));
   const Table table =
       fit_table(pool_results({{file_of(kernel, ".json"), *kernel.results}}, false), {}).table;
   write_atomically(file_of(kernel, "_table.json"), table_json(table));
   write_atomically(file_of(kernel, "_table.py"), python_module(table));
 }
 
-std::string share_of(const SavedKernel& kernel, const Trace& trace) {
+double traced_us(const SavedKernel& kernel, const Trace& trace) {
   double total_us = 0;
   for (const TracedKernel& traced : trace.kernels) {
     if (traced.name == kernel.function) total_us += traced.total_us;
   }
+  return total_us;
+}
+
+std::string share_of(const SavedKernel& kernel, const Trace& trace) {
+  const double total_us = traced_us(kernel, trace);
   return total_us > 0 ? fmt::format("{:.1f}%", 100 * total_us / trace.all_kernels_us) : "-";
 }
 
@@ -114,7 +151,11 @@ void warn_of_failures(const Results& results) {
 
 ExitCode print_summary(const std::deque<SavedKernel>& kernels, const Trace& trace) {
   std::vector<Strings> rows = {{"kernel", "GPU time", "gain over the reference"}};
-  for (const SavedKernel& kernel : kernels) {
+  std::multimap<double, const SavedKernel*> most_time_first;
+  for (const SavedKernel& kernel : kernels)
+    most_time_first.emplace(-traced_us(kernel, trace), &kernel);
+  for (const auto& entry : most_time_first) {
+    const SavedKernel& kernel = *entry.second;
     const bool is_tuned = kernel.problem.empty();
     rows.push_back({single_line(kernel.stem.filename().string()), share_of(kernel, trace),
                     is_tuned ? winners_gain(*kernel.results).value_or("-") : "not tuned"});
@@ -138,7 +179,7 @@ ExitCode tune_saved_calls(const fs::path& folder, bool widen, const DeviceFlags&
   std::deque<SavedKernel> kernels = saved_kernels(folder, widen);
   if (kernels.empty()) return ExitCode::gate_failed;
   TimeLedger ledger;
-  // The kernels share a worker and the compiling processes, each of which imports PyTorch.
+  // The kernels share a worker and the compiling processes.
   std::map<const TargetType*, TargetSet> targets;
   const auto for_each_kernel = [&](const std::function<void(SavedKernel&)>& step) {
     for (SavedKernel& kernel : kernels) {
@@ -156,8 +197,7 @@ ExitCode tune_saved_calls(const fs::path& folder, bool widen, const DeviceFlags&
       throw InputError("its calls changed no tensor, so no config can be verified");
     kernel.target = &targets.try_emplace(own.target, own, flags.options(kernel.sweep, 0), ledger)
                          .first->second.first();
-    kernel.results = current_results(kernel, kernel.target->environment());
-    if (!kernel.results) announce(kernel.sweep, *kernel.target);
+    plan(kernel);
   });
   for_each_kernel([&](SavedKernel& kernel) { sweep_and_export(kernel, ledger); });
   return print_summary(kernels, trace);

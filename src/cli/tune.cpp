@@ -1,7 +1,11 @@
+#include <nlohmann/json.hpp>
+#include <thread>
 #include "cli/program_tuner.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "python/program_hook.hpp"
+#include "python/python_process.hpp"
+#include "support/printable.hpp"
 #include "trace/injector.hpp"
 
 namespace ksweep {
@@ -27,6 +31,27 @@ int run_traced(const Command& command, Trace& trace) {
   return code;
 }
 
+// Only the program's own interpreter can read what it saved.
+void use_interpreter_of(const ProgramHook& hook) {
+  setenv("KSWEEP_PYTHON", hook.interpreter().c_str(), 1);
+}
+
+void compile_ahead(const std::stop_token& stop, const ProgramHook& hook, const TuneFlags& flags) {
+  while (!stop.stop_requested() && hook.interpreter().empty())
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  if (stop.stop_requested()) return;
+  use_interpreter_of(hook);
+  try {
+    PythonProcess(compiling_process())
+        .ask({{"ask", "compile_ahead"},
+              {"folder", flags.folder},
+              {"jobs", flags.device.compile_jobs()}},
+             stop);
+  } catch (const std::exception&) {
+    // It never answers. The sweeps compile what it has left.
+  }
+}
+
 // A failure of the command itself comes before one of ours.
 ExitCode tune_program(const TuneFlags& flags) {
   const fs::path folder = flags.folder;
@@ -35,13 +60,18 @@ ExitCode tune_program(const TuneFlags& flags) {
   ensure_writable(folder / "ksweep_tables.json");
   const ProgramHook hook("tune", folder);
   Trace trace;
+  std::jthread compiling(compile_ahead, std::cref(hook), std::cref(flags));
   const auto code = static_cast<ExitCode>(run_traced(hook.hooked(flags.command), trace));
+  compiling = {};
   if (const auto why = hook.why_idle()) {
     print_note("warning: " + *why);
     return code;
   }
-  // Only the program's own interpreter can read what it saved.
-  setenv("KSWEEP_PYTHON", hook.interpreter().c_str(), 1);
+  for (const std::string& crash : hook.crashes()) {
+    print_note(single_line("warning: the program died while it ran " + crash +
+                           "; repeat this command, and the next config is the reference"));
+  }
+  use_interpreter_of(hook);
   const ExitCode tuned = tune_saved_calls(folder, flags.widen, flags.device, trace);
   return code != ExitCode::done ? code : tuned;
 }

@@ -69,7 +69,7 @@ Journal::Contents Journal::open(const Identity& identity) {
   Identity digests = identity;
   for (auto& entry : digests) entry.second = digest_of(entry.second);
   header_ = checked_line(nlohmann::json(digests).dump());
-  Contents contents;
+  Contents contents = std::move(done_);
   if (!resume_ || !holds_shapes()) return contents;
 
   // Through our own descriptor: closing a second one would drop the lock.

@@ -25,6 +25,9 @@ class Journal {
   /// Keeps nothing.
   Journal() = default;
 
+  /// Keeps nothing either, but a run starts with these shapes done.
+  explicit Journal(Contents done) : done_(std::move(done)) {}
+
   /// Locks the journal of a results file. Throws IoError when another run holds it.
   Journal(const fs::path& results_file, bool resume);
   Journal(Journal&&) = default;
@@ -48,6 +51,7 @@ class Journal {
  private:
   void check_identity(const std::string& stored, const Identity& identity) const;
 
+  Contents done_;
   fs::path path_;
   Descriptor file_;
   bool resume_ = false;

@@ -65,17 +65,105 @@ TEST_P(TunedPrograms, GoFromAProgramToVerifiedPicks) {
     EXPECT_THAT(applied.output, HasSubstr("n=100 ran with {'BLOCK': 64,"));
   }
 
-  // Nothing is new, so nothing is timed again.
-  const std::string results = box.read("out/update.json");
+  // No shape is new, so nothing is timed again, but the call counts.
+  Json results = stored.results;
+  for (Json& shape : results["shapes"]) shape["weight"] = 2;
   box.environment.emplace_back("EXIT_CODE=7");
   EXPECT_EQ(tune({"program.py", "256"}).code, 7);
-  EXPECT_EQ(box.read("out/update.json"), results);
+  const Json later = Json::parse(box.read("out/update.json"));
+  results["provenance"]["date"] = later["provenance"]["date"];
+  EXPECT_EQ(Json::diff(results, later), Json::array());
 
   edit("out/ksweep_tables.json", R"("triton": ")", R"("triton": "0.)");
   EXPECT_THAT(apply({"program.py", "4"}).output, HasSubstr("its table is for Triton 0."));
   edit("program.py", "tl.constexpr(2)", "tl.constexpr(2.0)");
   const Ran stale = apply({"program.py", "4"});
   EXPECT_THAT(stale.output, HasSubstr("its table is for other source"));
+}
+
+TEST_P(TunedPrograms, OnlyNewShapesAreTimed) {
+  edit("program.py", "[(4, 1), (64, 1), (128, 1), (64, 4), (64, 0)]", "[(4, 1), (16, 1)]");
+  const auto samples_at_8 = [&] {
+    const Json results = Json::parse(box.read("out/update.json"));
+    for (const Json& shape : results["shapes"]) {
+      if (shape["shape"]["n"] == 8) return shape["winner"].at("samples_us");
+    }
+    return Json();
+  };
+  ASSERT_EQ(tune({"program.py", "8"}).code, 0);
+  const Json first = samples_at_8();
+  ASSERT_FALSE(first.empty());
+  // The new shape also brings a config that the first one had pruned.
+  EXPECT_THAT(tune({"program.py", "16"}).output, HasSubstr("2 configs at 1 new shape"));
+  EXPECT_EQ(samples_at_8(), first);
+
+  const Strings warm = {"tune", "-o", "out", "--sanitize", "off", "--cache", "warm"};
+  EXPECT_THAT(under(warm, {"program.py", "8"}).output, HasSubstr("at 2 new shapes"));
+  EXPECT_NE(samples_at_8(), first);
+  fs::remove_all(box.path("out/ksweep_calls"));
+  EXPECT_THAT(under(warm, {"program.py", "8"}).output, HasSubstr("at 1 new shape"));
+}
+
+TEST_P(TunedPrograms, EachCallHasItsOwnTolerance) {
+  box.write("program.py", R"(
+import os, torch, triton, triton.language as tl
+
+@triton.autotune([triton.Config({"IS_OFF": off}) for off in (0, 1)], key=["call"])
+@triton.jit
+def copy(x, y, call, IS_OFF: tl.constexpr):
+    at = tl.arange(0, 64)
+    tl.store(y + at, tl.load(x + at).to(tl.float32) + 0.003 * IS_OFF)
+
+device = "cpu" if os.environ.get("TRITON_INTERPRET") else "cuda"
+calls = [(1, torch.float32), (1000, torch.float32), (1, torch.float16)]
+for call, (value, dtype) in enumerate(calls):
+    x = torch.full((64,), value, dtype=dtype, device=device)
+    copy[(1,)](x, torch.zeros_like(x), call)
+)");
+  const Ran tuned = tune({"program.py"});
+  ASSERT_EQ(tuned.code, 0) << tuned.output;
+  const Json results = Json::parse(box.read("out/copy.json"));
+  Strings statuses(3);
+  for (const Json& shape : results["shapes"])
+    statuses.at(shape["shape"]["call"]) = shape["variants"][1]["status"];
+  EXPECT_THAT(statuses, ElementsAre("wrong", "ok", "ok"));
+}
+
+TEST_P(TunedPrograms, AReferenceThatCrashedIsNamedAndThenPassedOver) {
+  edit("program.py", "[(4, 1), (64, 1), (128, 1), (64, 4), (64, 0)]", "[(8, 0), (4, 1), (8, 1)]");
+  const Ran crashed = tune({"program.py", "8"});
+  EXPECT_NE(crashed.code, 0);
+  EXPECT_THAT(crashed.output, HasSubstr("died while it ran update with BLOCK=8 STEP=0 "));
+  for (const fs::path& file : fs::recursive_directory_iterator(box.path("out")))
+    EXPECT_NE(file.extension(), ".bin") << file;
+
+  const Ran tuned = tune({"program.py", "8"});
+  ASSERT_EQ(tuned.code, 0) << tuned.output;
+  EXPECT_THAT(tuned.output, AllOf(HasSubstr("n=8 ran with {'BLOCK': 4,"), Not(HasSubstr("died")),
+                                  HasSubstr("1 config ended with status crash")));
+  EXPECT_EQ(apply({"program.py", "8"}).code, 0);
+}
+
+TEST_P(TunedPrograms, SizesThatTheKeyLeavesOutGetPicksOfTheirOwn) {
+  edit("program.py", "[(4, 1), (64, 1), (128, 1), (64, 4), (64, 0)]", "[(4, 1), (128, 1)]");
+  edit("program.py", R"(key=["n"])", R"(key=["step"])");
+  const std::string large = is_cuda() ? "1000000" : "512";
+  const Ran tuned = tune({"program.py", "8", large, "9"});
+  ASSERT_EQ(tuned.code, 0) << tuned.output;
+  const Json shapes = Json::parse(box.read("out/update.json"))["shapes"];
+  ASSERT_EQ(shapes.size(), 2);
+  for (const Json& shape : shapes)
+    EXPECT_EQ(shape["weight"], shape["shape"]["tensor_bytes"] == 64 ? 2 : 1) << shape["shape"];
+  EXPECT_THAT(apply({"program.py", "8", large}).output,
+              AllOf(HasSubstr("n=8 ran with {'BLOCK': 4,"),
+                    HasSubstr("n=" + large + " ran with {'BLOCK': 128,")));
+
+  if (is_cuda()) {
+    box.write("out/update_table.py", box.read("out/update_table.py") + "DEVICES = ['B7']\n");
+  } else {
+    edit("out/ksweep_tables.json", R"("host")", R"("cuda")");
+  }
+  EXPECT_THAT(apply({"program.py", "8"}).output, HasSubstr("its table is for another device"));
 }
 
 TEST_P(TunedPrograms, WidenedConfigsAreAppliedFromPython) {

@@ -12,6 +12,7 @@ from .failures import COMPILE_ERRORS, is_a
 from .layout import TYPE_OF_DTYPE
 
 WIDENED = ("num_warps", "num_stages")
+SIZE_AXIS = "tensor_bytes"
 
 
 def say(text: str) -> None:
@@ -88,6 +89,11 @@ class Invocation:
         )
         return (*map(self.named.get, self.tuner.keys), dtypes)
 
+    def size_class(self) -> int:
+        """Its tensors' bytes, rounded down to a power of 4. Many keys leave the length out."""
+        size = sum(getattr(getattr(one, "base", one), "nbytes", 0) for one in self.named.values())
+        return 1 << (max(size, 1).bit_length() - 1) // 2 * 2
+
     def axes(self) -> dict[str, int | str]:
         *values, dtypes = self.key()
         axes: dict[str, int | str] = {}
@@ -95,7 +101,7 @@ class Invocation:
             if not hasattr(value, "data_ptr"):
                 is_number = isinstance(value, int) and abs(value) < 2**63
                 # ksweep keeps these names for itself.
-                name += "_" * (name in ("device", "weight", "dtypes", "config"))
+                name += "_" * (name in ("device", "weight", "dtypes", "config", SIZE_AXIS))
                 axes[name] = int(value) if is_number else word(value)
         names = (str(one).rpartition(".")[2] for one in dtypes if one is not None)
         return axes | {"dtypes": " ".join(word(TYPE_OF_DTYPE.get(one, one)) for one in names)}

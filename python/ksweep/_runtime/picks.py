@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .autotuned import Invocation, identity_of, name_of, say, split_name
+from .autotuned import SIZE_AXIS, Invocation, identity_of, name_of, say, split_name
 
 Json = dict[str, Any]
 
@@ -34,7 +34,7 @@ class Picks:
             "kernels"
         ]
         self._tables: dict[Any, Json | None] = {}
-        self._configs: dict[tuple[Any, ...], Any] = {}
+        self._configs: dict[tuple[Any, ...], dict[int, Any]] = {}
 
     def takes(self, tuner: Any) -> bool:
         if tuner not in self._tables:
@@ -62,21 +62,23 @@ class Picks:
 
     def run(self, tuner: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         call = Invocation(tuner, args, kwargs)
-        key = (tuner, *call.key())
-        if key in self._configs:
-            return call.launch(self._configs[key])
+        table = self._tables[tuner]
+        assert table is not None
+        by_size = self._configs.setdefault((tuner, *call.key()), {})
+        size = call.size_class() if SIZE_AXIS in table["AXES"] else 0
+        if size in by_size:
+            return call.launch(by_size[size])
         allowed = call.allowed_configs()
-        call.reset(allowed[0])
-        self._configs[key], result = call.first_working(self._choices(call, allowed))
+        if not by_size:
+            call.reset(allowed[0])
+        by_size[size], result = call.first_working(self._choices(call, table, allowed))
         return result
 
-    def _choices(self, call: Invocation, allowed: list[Any]) -> Iterator[Any]:
+    def _choices(self, call: Invocation, table: Json, allowed: list[Any]) -> Iterator[Any]:
         """The pick, then the table's other variants, then the rest with the failed ones last."""
-        table = self._tables[call.tuner]
-        assert table is not None
         shape = {
             name: str(value) if isinstance(table["AXES"][name], str) else value
-            for name, value in call.axes().items()
+            for name, value in (call.axes() | {SIZE_AXIS: call.size_class()}).items()
             if isinstance(table["AXES"].get(name), (str, type(value)))
         }
         names = set(map(name_of, allowed))

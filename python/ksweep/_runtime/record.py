@@ -4,6 +4,7 @@ DIR/ksweep_calls/KERNEL.DIGEST/ holds kernel.json, kernel.pickle and a folder fo
 has call.json, launches.pickle, BUFFER.bin as it was before the launch, and `count`: a byte a call.
 """
 
+import contextlib
 import hashlib
 import inspect
 import json
@@ -14,10 +15,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from . import closures
-from .autotuned import Invocation, identity_of, jitted_in, name_of, say, source_digest
+from . import closures, contents
+from .autotuned import SIZE_AXIS, Invocation, identity_of, jitted_in, name_of, say, source_digest
+from .crashes import Crashes
 from .failures import summary
-from .views import Span, Spans
+from .views import Spans
 
 MOST_SHAPES = 64
 
@@ -26,10 +28,10 @@ def shapes_in(kernel_folder: Path) -> list[Path]:
     return sorted(file.parent for file in kernel_folder.glob("[0-9a-f]*/call.json"))
 
 
-def _publish(file: Path, contents: bytes) -> None:
+def _publish(file: Path, data: bytes) -> None:
     """Several processes may write the same file at once."""
     draft = file.with_name(f".{file.name}.{os.getpid()}")
-    draft.write_bytes(contents)
+    draft.write_bytes(data)
     draft.replace(file)
 
 
@@ -50,25 +52,14 @@ def _launch_of(call: Invocation, config: Any) -> tuple[Any, ...]:
     return config.pre_hook, args, kwargs
 
 
-def _describe(span: Span, before: Any) -> dict[str, Any]:
-    """`scale` is the root mean square of the values that the launch changed."""
-    import torch
-
-    after = span.bytes.cpu()
-    item = span.dtype.itemsize
-    facts = {"type": span.type, "size": len(after) // item, "is_written": not after.equal(before)}
-    if facts["is_written"] and span.dtype.is_floating_point:
-        changed = after.view(span.dtype)[(after != before).view(-1, item).any(dim=1)].double()
-        facts["scale"] = float(changed[torch.isfinite(changed)].square().mean().sqrt().nan_to_num())
-    return facts
-
-
 class Recorder:
     def __init__(self, folder: Path, run: str) -> None:
         """`run` is the same in all processes of one command."""
         self._run = run
         self._calls = folder / "ksweep_calls"
         self._kernels: dict[Any, Path] = {}
+        self._crashes: dict[Any, Crashes] = {}
+        self._keys: set[tuple[Any, ...]] = set()
         self._shapes: dict[tuple[Any, ...], tuple[Any, Path | None]] = {}
 
     def takes(self, tuner: Any) -> bool:
@@ -76,43 +67,55 @@ class Recorder:
 
     def run(self, tuner: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         call = Invocation(tuner, args, kwargs)
-        key = (tuner, *call.key())
+        key = (tuner, *call.key(), call.size_class())
         if key in self._shapes:
             result = call.launch(self._shapes[key][0])
         elif kwargs.get("warmup") or _is_captured(call):
-            return call.first_working(call.allowed_configs())[1]
+            configs, crashes = call.allowed_configs(), self._crashes.get(tuner)
+            return call.first_working(crashes.last_in(configs) if crashes else configs)[1]
         else:
-            config, result, folder = self._first_call(call)
+            config, result, folder = self._first_call(call, key[:-1] not in self._keys)
+            self._keys.add(key[:-1])
             self._shapes[key] = config, folder
         if (folder := self._shapes[key][1]) is not None:
             with open(folder / "count", "ab") as count:
                 count.write(b".")
         return result
 
-    def _first_call(self, call: Invocation) -> tuple[Any, Any, Path | None]:
+    def _first_call(self, call: Invocation, is_new_key: bool) -> tuple[Any, Any, Path | None]:
         configs = call.allowed_configs()
-        call.reset(configs[0])
-        try:
-            folder = self._folder_for(call)
-            spans = None if folder.exists() else Spans(call.named)
-            before = [span.bytes.to("cpu", copy=True) for span in spans.all] if spans else []
-        except Exception as error:
-            _warn(call, error)
-            return *call.first_working(configs), None
-        config, result = call.first_working(configs)
-        try:
-            if spans is not None:
-                _save(call, [config, *configs], spans, before, folder)
-        except Exception as error:
-            _warn(call, error)
-            return config, result, None
+        if is_new_key:
+            call.reset(configs[0])
+        with contextlib.ExitStack() as stack:
+            try:
+                folder = self._folder_for(call)
+                spans = None if folder.exists() else Spans(call.named)
+                draft = Path(tempfile.mkdtemp(prefix=".", dir=folder.parent))
+                stack.callback(shutil.rmtree, draft, ignore_errors=True)
+                for span in spans.all if spans else []:
+                    contents.save(span, draft / f"{span.name}.bin")
+            except Exception as error:
+                _warn(call, error)
+                return *self._first_working(call, configs), None
+            config, result = self._first_working(call, configs)
+            try:
+                if spans is not None:
+                    _complete(call, [config, *configs], spans, draft, folder)
+            except Exception as error:
+                _warn(call, error)
+                return config, result, None
         return config, result, folder
+
+    def _first_working(self, call: Invocation, configs: list[Any]) -> tuple[Any, Any]:
+        crashes = self._crashes.get(call.tuner)
+        return crashes.first_working(call, configs) if crashes else call.first_working(configs)
 
     def _folder_for(self, call: Invocation) -> Path:
         if call.tuner not in self._kernels:
             self._kernels[call.tuner] = self._save_kernel(call)
+            self._crashes[call.tuner] = Crashes(self._kernels[call.tuner], self._run)
         folder = self._kernels[call.tuner]
-        shape = folder / _short_digest(call.axes())
+        shape = folder / _short_digest(call.axes() | {SIZE_AXIS: call.size_class()})
         if not shape.exists() and len(shapes_in(folder)) >= MOST_SHAPES:
             raise OverflowError(f"only its first {MOST_SHAPES} shapes are kept")
         return shape
@@ -129,10 +132,21 @@ class Recorder:
             "path": [os.path.abspath(entry) for entry in sys.path],
             "run": self._run,
             "target": "cuda" if call.is_on_gpu() else "host",
+            "gpu": _current_gpu() if call.is_on_gpu() else None,
         }
         _publish(folder / "kernel.pickle", closures.dumps(kernel))
         _publish(folder / "kernel.json", json.dumps(facts, indent=2).encode())
         return folder
+
+
+def _current_gpu() -> dict[str, int]:
+    driver = sys.modules["triton"].runtime.driver.active
+    facts = driver.utils.get_device_properties(driver.get_current_device())
+    return {
+        "arch": driver.get_current_target().arch,
+        "sm_count": facts["multiprocessor_count"],
+        "most_shared_bytes": facts["max_shared_mem"],
+    }
 
 
 def _short_digest(facts: dict[str, Any]) -> str:
@@ -153,28 +167,27 @@ def _warn(call: Invocation, error: Exception) -> None:
         say(text)
 
 
-def _save(
-    call: Invocation, configs: list[Any], spans: Spans, before: list[Any], folder: Path
+def _complete(
+    call: Invocation, configs: list[Any], spans: Spans, draft: Path, folder: Path
 ) -> None:
     """The first config is the reference."""
     launches = {}
     for config in configs:
         if name_of(config) not in launches:
             launches[name_of(config)] = spans.as_views(_launch_of(call, config))
-    draft = Path(tempfile.mkdtemp(prefix=".", dir=folder.parent))
+    (draft / "launches.pickle").write_bytes(closures.dumps(launches))
+    facts = {
+        "axes": call.axes(),
+        SIZE_AXIS: call.size_class(),
+        "configs": list(launches),
+        "buffers": {
+            one.name: contents.describe(one, draft / f"{one.name}.bin") for one in spans.all
+        },
+    }
+    (draft / "call.json").write_text(json.dumps(facts, indent=2))
     try:
-        (draft / "launches.pickle").write_bytes(closures.dumps(launches))
-        buffers = {}
-        for span, contents in zip(spans.all, before, strict=True):
-            (draft / f"{span.name}.bin").write_bytes(contents.numpy())
-            buffers[span.name] = _describe(span, contents)
-        facts = {"axes": call.axes(), "configs": list(launches), "buffers": buffers}
-        (draft / "call.json").write_text(json.dumps(facts, indent=2))
-        try:
-            draft.rename(folder)
-        except OSError:
-            # Another process has saved this shape meanwhile.
-            if not folder.exists():
-                raise
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        draft.rename(folder)
+    except OSError:
+        # Another process has saved this shape meanwhile.
+        if not folder.exists():
+            raise

@@ -6,16 +6,17 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from .autotuned import split_name
+from .autotuned import SIZE_AXIS, split_name
 from .record import shapes_in
 
 Json = dict[str, Any]
 
-# A few rounding steps of the kernel's narrowest float, which its sums may pass through.
+# A few rounding steps of a call's narrowest float, which its sums may pass through.
 TOLERANCES = {"f64": 1e-9, "f32": 1e-3, "f16": 4e-3, "bf16": 2e-2, "e4m3": 0.125, "e5m2": 0.25}
 WARPS, STAGES = (1, 2, 4, 8, 16), (1, 2, 3, 4, 5)
 
 PROGRAMS = """# Written by `ksweep tune`. Its programs launch the calls that are saved beside it.
+import torch  # So that ksweep imports it only once.
 from _runtime import replay
 
 
@@ -59,9 +60,22 @@ def _widened(configs: list[str]) -> list[str]:
     return list(dict.fromkeys(configs + more))
 
 
+def _tolerance(calls: list[Json], uses: list[Json]) -> Json:
+    """Each call has its own, so that a coarse or large one hides no fault at another."""
+    # An output shows no scale where it happened to hold the right values already.
+    largest = max(one.get("scale", 0) for one in uses)
+    rels = [
+        max(TOLERANCES.get(one["type"], 0) for one in call["buffers"].values())
+        if use["type"] in TOLERANCES
+        else 0
+        for call, use in zip(calls, uses, strict=True)
+    ]
+    bounds = [rel * use.get("scale", largest) for rel, use in zip(rels, uses, strict=True)]
+    return {"rel": _by_shape(calls, rels), "abs": _by_shape(calls, bounds)}
+
+
 def _buffers(calls: list[Json]) -> Json:
     saved = [call["buffers"] for call in calls]
-    rel = max((TOLERANCES.get(one["type"], 0) for own in saved for one in own.values()), default=0)
     buffers = {}
     for name in dict.fromkeys(name for own in saved for name in own):
         uses = [own.get(name, {"type": "u8", "size": 0}) for own in saved]
@@ -73,13 +87,16 @@ def _buffers(calls: list[Json]) -> Json:
         }
         if any(one.get("is_written") for one in uses):
             buffer |= {"role": "inout", "reset": True}
-        if scales := [one["scale"] for one in uses if "scale" in one]:
-            buffer["tolerance"] = {"rel": rel, "abs": rel * max(scales)}
+        if any("scale" in one for one in uses):
+            buffer["tolerance"] = _tolerance(calls, uses)
         buffers[name] = buffer
     return buffers
 
 
 def _sweep(kernel: Json, calls: list[Json]) -> Json:
+    if len({json.dumps(call["axes"]) for call in calls}) < len(calls):
+        for call in calls:
+            call["axes"][SIZE_AXIS] = call.get(SIZE_AXIS, 0)
     # An axis holds one kind of value.
     for name in calls[0]["axes"]:
         if any(isinstance(call["axes"][name], str) for call in calls):
@@ -147,7 +164,8 @@ def _sort_out(calls: Path) -> tuple[dict[str, Json], list[str]]:
             superseded.append(file.parent.name)
         elif shapes_in(file.parent):
             current[file.parent.name] = facts
-    return dict(sorted(current.items())), superseded
+    # In the order of their first calls, which is also that in which they were compiled ahead.
+    return dict(reversed(current.items())), superseded
 
 
 def _files_of(root: Path, stem: str) -> list[Path]:
@@ -169,18 +187,23 @@ def answer(folder: str, widen: bool) -> Json:
     listing, calls = root / "ksweep_tables.json", root / "ksweep_calls"
     earlier = json.loads(listing.read_text())["kernels"] if listing.exists() else []
     listed = {one["calls"]: one for one in earlier}
+    # Calls that were half saved when a process died.
+    for draft in filter(Path.is_dir, list(calls.glob("*/.*"))):
+        shutil.rmtree(draft)
     current, superseded = _sort_out(calls)
     for name in superseded:
         shutil.rmtree(calls / name)
         for file in _files_of(root, listed.pop(name)["stem"]) if name in listed else []:
             file.unlink(missing_ok=True)
+    sweeps = []
     for name, facts in current.items():
         if name not in listed:
             stem = _free_stem(root, facts["name"], listed)
             listed[name] = {"stem": stem, "calls": name, "is_widened": False}
         listed[name] |= {key: facts[key] for key in ("name", "digest", "triton", "target")}
         listed[name]["is_widened"] |= widen
+        sweep = calls / name / "sweep.json"
+        sweeps.append(listed[name] | {"sweep": str(sweep), "was_swept": sweep.exists()})
         _write_sweep(calls / name, listed[name])
     listing.write_text(json.dumps({"format": 1, "kernels": list(listed.values())}, indent=2) + "\n")
-    sweeps = [listed[name] | {"sweep": str(calls / name / "sweep.json")} for name in current]
     return {"kernels": sweeps}
