@@ -1,5 +1,7 @@
 // Counters, Hopper's features, launchers, tracing and the shipped families, on a GPU.
 
+#include <regex>
+
 #include "compile/cuda/toolkit.hpp"
 #include "support/sandbox.hpp"
 
@@ -227,6 +229,79 @@ TEST_P(GpuFeatures, IndexerProductsInHalfPrecisionAreRejected) {
       {{"format", 1}, {"kernel", kernel}, {"shapes", {{"keys", 64}, {"data", "overflow"}}}});
   EXPECT_THAT(ran.statuses(), ElementsAre("ok", "wrong"));
   EXPECT_THAT(ran.detail(1), HasSubstr("inf for 46080000"));
+}
+
+// Renames the buffers and axes that a launch's strings name.
+Json renamed(const Json& launch, const std::map<std::string, std::string>& names) {
+  std::string text = launch.dump();
+  for (const auto& [from, to] : names)
+    text = std::regex_replace(text, std::regex("\\b" + from + "\\b"), to);
+  return Json::parse(text);
+}
+
+// The reference takes the prompt whole. A variant takes its head, and then its tail from `state`.
+Json in_two_calls(const Json& launches, const std::string& state) {
+  Json both = Json::array();
+  const auto copy = [&](const std::string& to, const std::string& to_at, const std::string& from,
+                        const std::string& from_at, const std::string& width) {
+    const auto floats = [&](const std::string& tokens) {
+      return fmt::format("i32(({}) * {})", tokens, width);
+    };
+    both.push_back({{"entry", "copy_floats"},
+                    {"grid", 64},
+                    {"block", 256},
+                    {"args", {to, floats(to_at), from, floats(from_at), floats("tail")}}});
+  };
+  const auto call = [&](const std::map<std::string, std::string>& names) {
+    for (const Json& launch : launches.is_array() ? launches : Json::array({launches}))
+      both.push_back(renamed(launch, names));
+  };
+  std::map<std::string, std::string> second = {{"tokens", "tail"}, {"s0", state}, {"o", "o_tail"}};
+  for (const auto& [name, width] : std::map<std::string, std::string>{{"q", "heads * size"},
+                                                                      {"k", "heads * size"},
+                                                                      {"v", "value_heads * size"},
+                                                                      {"g", "value_heads"},
+                                                                      {"beta", "value_heads"}}) {
+    second[name] = name + "_tail";
+    copy(second[name], "0", name, "first", width);
+  }
+  call({{"tokens", "first"}, {"s1", "s0_tail"}});
+  call(second);
+  copy("o", "first", "o_tail", "0", "value_heads * size");
+  return both;
+}
+
+TEST_P(GpuFeatures, APromptInTwoCallsEqualsOne) {
+  Json kernel = read_json_file(project_file("configs/gdn_prefill.json"));
+  const auto located = [](const Json& program) {
+    return (project_file("configs") / program["source"].get<std::string>()).string();
+  };
+  for (Json* program : {&kernel["reference"], &kernel["buffers"]["q"]["fill"]["generator"],
+                        &kernel["buffers"]["k"]["fill"]["generator"]})
+    (*program)["source"] = located(*program);
+  kernel["shape"]["first"] = 1;
+  kernel["define"]["tail"] = "tokens - first";
+  for (const std::string name : {"q", "k", "v", "g", "beta", "s0", "o"}) {
+    const Json size = kernel["buffers"][name]["size"];
+    kernel["buffers"][name + "_tail"] = {{"type", "f32"}, {"size", size}, {"role", "scratch"}};
+  }
+  kernel["implementations"]["forgetful"] = kernel["implementations"]["scan"];
+  for (const auto& [name, one] : kernel["implementations"].items()) {
+    box.write(name + ".cu", fmt::format("#include \"{}\"\n", located(one)) + R"(
+      __global__ void copy_floats(float* to, int to_at, const float* from, int from_at, int count) {
+        for (int i = blockIdx.x * 256 + threadIdx.x; i < count; i += 256 * gridDim.x)
+          to[to_at + i] = from[from_at + i];
+      })");
+    one["source"] = name + ".cu";
+    one["launch"] = in_two_calls(one["launch"], name == "forgetful" ? "s0" : "s0_tail");
+    for (Json& values : one["parameters"]) values = Json::array({values[0]});
+    if (one["parameters"].contains("CTAS")) one["parameters"]["CTAS"] = {4};
+  }
+  kernel.erase("baseline");
+  const Json shapes = {{"tokens", 100}, {"first", {1, 45, 64}}, {"heads", 2}, {"value_heads", 4}};
+  const Ran ran = box.run({{"format", 1}, {"kernel", kernel}, {"shapes", shapes}});
+  for (const std::size_t shape : {0, 1, 2})
+    EXPECT_THAT(ran.statuses(shape), ElementsAre("ok", "ok", "ok", "ok", "wrong")) << ran.output;
 }
 
 TEST_P(GpuFeatures, NoVariantOfAnyFamilyIsWrongAtItsEdges) {
