@@ -5,6 +5,14 @@
 
 #include <cstdint>
 
+// Where a bulk copy lands. Naming a cluster makes it a slow system call on sm_120, but PTX has the
+// other form only from CUDA 12.8 on.
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define KERNELS_OWN_SHARED ".shared::cta"
+#else
+#define KERNELS_OWN_SHARED ".shared::cluster"
+#endif
+
 struct alignas(128) TensorMap {
   uint64_t opaque[16];
 
@@ -72,7 +80,7 @@ struct Barrier {
     }
   }
 
-  // The rest needs sm_90. The phase also waits for this many bytes from the two copies below.
+  // The rest needs sm_90. The phase also waits for this many bytes from the copies below.
   __device__ void arrive_expecting(int bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_offset(this)),
                  "r"(bytes)
@@ -80,29 +88,37 @@ struct Barrier {
   }
 
   __device__ void copy_bulk(uint32_t to, const void* from, int bytes) {
-    asm volatile(
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-            "r"(to),
-        "l"(from), "r"(bytes), "r"(shared_offset(this))
-        : "memory");
+    asm volatile("cp.async.bulk" KERNELS_OWN_SHARED
+                 ".global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(to),
+                 "l"(from), "r"(bytes), "r"(shared_offset(this))
+                 : "memory");
   }
 
   // For data that is read once, which should not push the rest out of L2.
   __device__ void stream_box(uint32_t to, const TensorMap& map, int column, int row) {
     asm volatile(
         "{.reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;"
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+        "cp.async.bulk.tensor.2d" KERNELS_OWN_SHARED
+        ".global.mbarrier::complete_tx::bytes.L2::cache_hint"
         " [%0], [%1, {%2, %3}], [%4], policy;}" ::"r"(to),
         "l"(&map), "r"(column), "r"(row), "r"(shared_offset(this))
         : "memory");
   }
 
   __device__ void copy_box(uint32_t to, const TensorMap& map, int column, int row) {
-    asm volatile(
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, "
-        "{%2, %3}], [%4];" ::"r"(to),
-        "l"(&map), "r"(column), "r"(row), "r"(shared_offset(this))
-        : "memory");
+    asm volatile("cp.async.bulk.tensor.2d" KERNELS_OWN_SHARED
+                 ".global.mbarrier::complete_tx::bytes [%0], [%1, "
+                 "{%2, %3}], [%4];" ::"r"(to),
+                 "l"(&map), "r"(column), "r"(row), "r"(shared_offset(this))
+                 : "memory");
+  }
+
+  __device__ void copy_box(uint32_t to, const TensorMap& map, int column, int row, int plane) {
+    asm volatile("cp.async.bulk.tensor.3d" KERNELS_OWN_SHARED
+                 ".global.mbarrier::complete_tx::bytes [%0], [%1, "
+                 "{%2, %3, %4}], [%5];" ::"r"(to),
+                 "l"(&map), "r"(column), "r"(row), "r"(plane), "r"(shared_offset(this))
+                 : "memory");
   }
 };
 

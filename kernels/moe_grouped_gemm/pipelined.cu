@@ -13,56 +13,24 @@ struct Options {
 template <typename S, Loader LOADER>
 __device__ inline void run(const Problem& p, const Options& options, const TensorMap* weight_map,
                            const TensorMap* activation_map) {
-  extern __shared__ __align__(1024) uint8_t shared[];
-  auto* const operands = reinterpret_cast<typename S::Operands*>(shared);
-  auto* const controls = reinterpret_cast<typename S::Control*>(operands + options.stages);
-  int* const counts = reinterpret_cast<int*>(controls + options.stages);
   // The first copy would otherwise fetch its map only after the routing has been read.
   if constexpr (LOADER == tma) {
     if (threadIdx.x == 0) weight_map->prefetch();
     if (threadIdx.x == 0 && !options.skips_loads) activation_map->prefetch();
   }
-  if (threadIdx.x < options.stages) {
-    controls[threadIdx.x].full.init(33);
-    controls[threadIdx.x].empty.init(32 * S::consumers);
-  }
-  for (int i = threadIdx.x; i < p.experts && p.expert_rows > 0; i += blockDim.x)
-    counts[i] = p.masked_m[i];
-  __syncthreads();
+  const Ring<S> stages(p, options.stages);
+  if (threadIdx.x / 32 == S::consumers)
+    return produce<S, LOADER>(p, stages, weight_map, activation_map, options.skips_loads);
+
   const int steps = (p.k + S::k - 1) / S::k;
   RingPosition ring;
-
-  if (threadIdx.x / 32 == S::consumers) {
-    RowTiles<S::m> row_tiles(p, counts);
-    const int column_tiles = (p.n + S::n - 1) / S::n;
-    row_tiles.request(blockIdx.x / column_tiles);
-    for (int number = blockIdx.x; number < row_tiles.count * column_tiles; number += gridDim.x) {
-      Tile tile = row_tiles.take(number / column_tiles);
-      tile.first_column = number % column_tiles * S::n;
-      row_tiles.request((number + gridDim.x) / column_tiles);
-      for (int step = 0; step < steps && tile.real_rows > 0; ++step, ring.advance(options.stages)) {
-        controls[ring.stage].empty.wait(ring.parity ^ 1);
-        fill_stage<S, LOADER>(p, weight_map, activation_map, tile, step, options.skips_loads,
-                              operands[ring.stage], controls[ring.stage]);
-      }
-    }
-    auto& last = controls[ring.stage];
-    last.empty.wait(ring.parity ^ 1);
-    if (threadIdx.x % 32 == 0) {
-      last.tile.real_rows = -1;
-      last.full.arrive();
-    }
-    wait_for_copies();
-    last.full.arrive();
-    return;
-  }
-
   const int own_row = threadIdx.x / 32 * S::strips * 16;
   while (true) {
     float totals[S::strips][S::m / 8][4] = {};
     Tile tile;
     for (int step = 0; step < steps; ++step, ring.advance(options.stages)) {
-      auto& control = controls[ring.stage];
+      auto& control = stages.controls[ring.stage];
+      const auto& operands = stages.operands[ring.stage];
       control.full.wait(ring.parity);
       tile = control.tile;
       if (tile.real_rows < 0) return;
@@ -72,13 +40,13 @@ __device__ inline void run(const Problem& p, const Options& options, const Tenso
         uint4 weights[S::strips][8];
 #pragma unroll
         for (int i = 0; i < S::strips; ++i)
-          load_weights<S>(operands[ring.stage], own_row + 16 * i, block, weights[i]);
+          load_weights<S>(operands, own_row + 16 * i, block, weights[i]);
 #pragma unroll
         for (int first = 0; first < S::m; first += 8) {
           if (first > 0 && first >= tile.real_rows) break;
 #pragma unroll
           for (int i = 0; i < S::strips; ++i)
-            add_block<S>(operands[ring.stage], control, own_row + 16 * i, block, first, weights[i],
+            add_block<S>(operands, control, own_row + 16 * i, block, first, weights[i],
                          totals[i][first / 8]);
         }
       }

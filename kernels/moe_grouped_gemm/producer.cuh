@@ -4,7 +4,10 @@
 
 #include "stage.cuh"
 
-enum Loader { tma, cp_async };
+// `tma_boxes` loads a tile's real rows in boxes of `box_rows`, which is cheaper where they are
+// many.
+enum Loader { tma, tma_boxes, cp_async };
+constexpr int box_rows = 16;
 
 // Finds the rows of each tile number, which never falls. All lanes call each function.
 template <int BLOCK_M>
@@ -95,9 +98,10 @@ __device__ inline void copy_scales(const Problem& p, const Tile& tile, int rows,
                   p.sfa + (tile.first_row + row) * p.k_blocks() + block);
   }
   if constexpr (S::type == fp8) {
-    if (lane < S::blocks)
-      copy_async<4>(shared_offset(control.weight_scales[lane]),
-                    p.fp8_scales(tile.expert, tile.first_column) + block);
+    const int run = lane / S::blocks;
+    if (128 * run < min(S::n, p.n - tile.first_column))
+      copy_async<4>(shared_offset(&control.weight_scales[own_block][run]),
+                    p.fp8_scales(tile.expert, tile.first_column + 128 * run) + block);
   } else {
     const auto* words = reinterpret_cast<const uint32_t*>(p.sfb) +
                         static_cast<size_t>(tile.expert * p.n + tile.first_column) * p.k_blocks() +
@@ -119,10 +123,13 @@ __device__ inline void fill_stage(const Problem& p, const TensorMap* weight_map,
                                   typename S::Control& control) {
   const int weight_row = tile.expert * p.n + tile.first_column;
   const bool maps_activations = LOADER == tma && !skips_padding;
+  const int boxes = LOADER == tma_boxes ? (tile.real_rows + box_rows - 1) / box_rows : 0;
   if (threadIdx.x % 32 == 0) {
     control.tile = tile;
-    if constexpr (LOADER == tma) {
-      control.full.arrive_expecting(maps_activations ? sizeof operands : sizeof operands.weights);
+    if constexpr (LOADER != cp_async) {
+      const int mapped_rows = maps_activations ? S::m : boxes * box_rows;
+      control.full.arrive_expecting(sizeof operands.weights +
+                                    mapped_rows * S::activation_chunks * 16);
       // A map counts elements, but for fp4, whose pairs count as one.
 #pragma unroll
       for (int panel = 0; panel < S::weight_chunks / 8; ++panel) {
@@ -135,6 +142,14 @@ __device__ inline void fill_stage(const Problem& p, const TensorMap* weight_map,
             shared_offset(operands.activations + panel * 8 * S::m), *activation_map,
             (step * S::activation_chunks / 8 + panel) * 128 / S::activation_bytes, tile.first_row);
       }
+      for (int row = 0; row < boxes * box_rows; row += box_rows) {
+#pragma unroll
+        for (int panel = 0; panel < S::blocks; ++panel) {
+          control.full.copy_box(shared_offset(operands.activations + (panel * S::m + row) * 8),
+                                *activation_map, (step * S::blocks + panel) * 128,
+                                tile.first_row + row);
+        }
+      }
     } else {
       control.full.arrive();
     }
@@ -146,7 +161,7 @@ __device__ inline void fill_stage(const Problem& p, const TensorMap* weight_map,
                                       step * S::weight_chunks * 16, row_bytes);
   }
   const int rows = skips_padding ? tile.real_rows : S::m;
-  if (!maps_activations) {
+  if (!maps_activations && LOADER != tma_boxes) {
     const size_t stride = p.lda * S::activation_bytes;
     copy_rows<S::m, S::activation_chunks>(operands.activations, p.a + tile.first_row * stride, rows,
                                           stride, step * S::activation_chunks * 16,
@@ -154,4 +169,33 @@ __device__ inline void fill_stage(const Problem& p, const TensorMap* weight_map,
   }
   copy_scales<S>(p, tile, rows, step, control);
   control.full.arrive_after_copies();
+}
+
+// Fills stages for all of the block's tiles, and then one that says that no work is left.
+template <typename S, Loader LOADER>
+__device__ inline void produce(const Problem& p, const Ring<S>& stages, const TensorMap* weight_map,
+                               const TensorMap* activation_map, bool skips_padding) {
+  const int steps = (p.k + S::k - 1) / S::k;
+  RingPosition ring;
+  RowTiles<S::m> row_tiles(p, stages.counts);
+  const int column_tiles = (p.n + S::n - 1) / S::n;
+  row_tiles.request(blockIdx.x / column_tiles);
+  for (int number = blockIdx.x; number < row_tiles.count * column_tiles; number += gridDim.x) {
+    Tile tile = row_tiles.take(number / column_tiles);
+    tile.first_column = number % column_tiles * S::n;
+    row_tiles.request((number + gridDim.x) / column_tiles);
+    for (int step = 0; step < steps && tile.real_rows > 0; ++step, ring.advance(stages.size)) {
+      stages.controls[ring.stage].empty.wait(ring.parity ^ 1);
+      fill_stage<S, LOADER>(p, weight_map, activation_map, tile, step, skips_padding,
+                            stages.operands[ring.stage], stages.controls[ring.stage]);
+    }
+  }
+  auto& last = stages.controls[ring.stage];
+  last.empty.wait(ring.parity ^ 1);
+  if (threadIdx.x % 32 == 0) {
+    last.tile.real_rows = -1;
+    last.full.arrive();
+  }
+  wait_for_copies();
+  last.full.arrive();
 }

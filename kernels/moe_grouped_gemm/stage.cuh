@@ -1,6 +1,6 @@
 #pragma once
 
-// One stage of the grouped GEMM's pipeline in shared memory.
+// The stages of the grouped GEMM's pipeline in shared memory.
 
 #include "../common/pipeline.cuh"
 #include "problem.cuh"
@@ -31,7 +31,7 @@ struct Shape {
   static constexpr int activation_chunks = K * activation_bytes / 16;
   static constexpr int consumers = N / WARP_N;  // Warps.
   static constexpr int strips = WARP_N / 16;    // Of a warp; they share the widening of tokens.
-  static_assert(weight_chunks % 8 == 0 && 128 % N == 0);
+  static_assert(weight_chunks % 8 == 0 && (128 % N == 0 || N % 128 == 0));
 
   // Swizzled panels must start at multiples of 1,024 bytes, so the small parts lie apart.
   struct Operands {
@@ -44,6 +44,29 @@ struct Shape {
     Barrier empty;
     Tile tile;
     float activation_scales[blocks][M];
-    uint32_t weight_scales[blocks][N];  // fp4: four bytes per row. fp8: one float, at the first.
+    uint32_t weight_scales[blocks][N];  // fp4: four bytes per row. fp8: a float per 128 rows.
   };
+};
+
+template <typename S>
+struct Ring {
+  int size;
+  typename S::Operands* operands;
+  typename S::Control* controls;
+  int* counts;  // Of each expert's rows, in the masked layout.
+
+  // All threads of the block call it.
+  __device__ Ring(const Problem& p, int stages) : size(stages) {
+    extern __shared__ __align__(1024) uint8_t shared[];
+    operands = reinterpret_cast<typename S::Operands*>(shared);
+    controls = reinterpret_cast<typename S::Control*>(operands + stages);
+    counts = reinterpret_cast<int*>(controls + stages);
+    if (threadIdx.x < stages) {
+      controls[threadIdx.x].full.init(33);
+      controls[threadIdx.x].empty.init(32 * S::consumers);
+    }
+    for (int i = threadIdx.x; i < p.experts && p.expert_rows > 0; i += blockDim.x)
+      counts[i] = p.masked_m[i];
+    __syncthreads();
+  }
 };
