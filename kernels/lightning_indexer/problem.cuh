@@ -3,6 +3,7 @@
 // What the indexer's kernels share: their arguments, and reading keys of each type.
 
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include <cstdint>
 
@@ -10,12 +11,15 @@
 
 constexpr int head_size = 128;
 
-enum KeyType { f16, bf16, f32, q8_0 };
+// An e4m3 key is 128 codes and then a float scale, which is not negative. Its queries are e4m3 too;
+// all others' are float.
+enum KeyType { f16, bf16, f32, q8_0, e4m3 };
 
 template <KeyType TYPE>
-constexpr int key_bytes = TYPE == q8_0  ? 4 * 34
-                          : TYPE == f32 ? 4 * head_size
-                                        : 2 * head_size;
+constexpr int key_bytes = TYPE == q8_0   ? 4 * 34
+                          : TYPE == e4m3 ? head_size + 4
+                          : TYPE == f32  ? 4 * head_size
+                                         : 2 * head_size;
 
 struct Problem {
   const float* q;
@@ -33,7 +37,7 @@ struct Problem {
   __device__ Problem own_stream() const {
     const size_t stream = blockIdx.z;
     const size_t scores = static_cast<size_t>(tokens) * keys;
-    return {q + stream * tokens * heads * head_size,
+    return {q + stream * tokens * heads * (TYPE == e4m3 ? head_size / 4 : head_size),
             k + stream * keys * key_bytes<TYPE>,
             w + stream * tokens * heads,
             mask + (masks == 1 ? 0 : blockIdx.z % masks) * scores,
@@ -70,11 +74,21 @@ __device__ inline float4 widen(uint2 halves) {
 
 __device__ inline float4 widen(float4 floats) { return floats; }
 
+__device__ inline float4 load_e4m3_quad(const void* codes, size_t quad) {
+  __nv_fp8x4_e4m3 four;
+  four.__x = __ldg(static_cast<const uint32_t*>(codes) + quad);
+  return static_cast<float4>(four);
+}
+
 // Values 4 * quad to 4 * quad + 3 of a key.
 template <KeyType TYPE>
 __device__ inline float4 load_quad(const uint8_t* key, int quad) {
   if constexpr (TYPE == f32) {
     return __ldg(reinterpret_cast<const float4*>(key) + quad);
+  } else if constexpr (TYPE == e4m3) {
+    const float4 codes = load_e4m3_quad(key, quad);
+    const float scale = __ldg(reinterpret_cast<const float*>(key + head_size));
+    return {scale * codes.x, scale * codes.y, scale * codes.z, scale * codes.w};
   } else if constexpr (TYPE == q8_0) {
     // Blocks of 34 bytes are aligned to only two.
     const auto* block = reinterpret_cast<const char2*>(key + quad / 8 * 34);

@@ -2,8 +2,10 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include <cmath>
+#include <type_traits>
 
 #include "../common/random.cuh"
 #include "reference_score.h"
@@ -16,6 +18,11 @@ using f32 = float;
 struct q8_0 {
   __half scale;
   signed char codes[32];
+};
+
+struct e4m3 {
+  __nv_fp8_e4m3 codes[head_size];
+  float scale;
 };
 
 template <typename Key>
@@ -32,6 +39,13 @@ __device__ void store_run(q8_0* keys, long long run, const float (&values)[32]) 
     keys[run].codes[i] = scale == 0 ? 0 : roundf(values[i] * (1 / scale));
 }
 
+// Scales differ from key to key, so that one taken from the wrong key shows. Values up to 448 fit.
+__device__ void store_run(e4m3* keys, long long run, const float (&values)[32]) {
+  const float scale = 1 + run / 4 % 7 * 0.3F;
+  keys[run / 4].scale = scale;
+  for (int i = 0; i < 32; ++i) keys[run / 4].codes[run % 4 * 32 + i] = __nv_fp8_e4m3(values[i]);
+}
+
 template <typename Key>
 __device__ double value_at(const Key* keys, long long i) {
   return static_cast<float>(keys[i]);
@@ -39,6 +53,11 @@ __device__ double value_at(const Key* keys, long long i) {
 
 __device__ double value_at(const q8_0* keys, long long i) {
   return static_cast<double>(__half2float(keys[i / 32].scale)) * keys[i / 32].codes[i % 32];
+}
+
+__device__ double value_at(const e4m3* keys, long long i) {
+  const e4m3& key = keys[i / head_size];
+  return static_cast<double>(key.scale) * static_cast<float>(key.codes[i % head_size]);
 }
 
 // One thread per 32 values.
@@ -67,9 +86,12 @@ __global__ void fill_mask(__half* mask, long long count, int tokens, int keys, u
   mask[i] = __float2half(is_hidden ? -INFINITY : KIND == mixed ? random.between(-4, 4) : 0);
 }
 
+template <typename Key>
+using Query = std::conditional_t<std::is_same_v<Key, e4m3>, __nv_fp8_e4m3, float>;
+
 // A block takes 32 keys, one per lane, and its warps share out the tokens.
 template <typename Key>
-__global__ void indexer_reference_scores(const float* q, const Key* k, const float* w,
+__global__ void indexer_reference_scores(const Query<Key>* q, const Key* k, const float* w,
                                          const __half* mask, float* out, int tokens, int keys,
                                          int heads, int masks) {
   __shared__ double staged[head_size][32];

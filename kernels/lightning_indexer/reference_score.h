@@ -10,8 +10,8 @@ namespace indexer_reference {
 constexpr int head_size = 128;
 
 // `q` and `w` are one token's; `k(d)` is the key's value d.
-template <typename Key>
-PORTABLE double score(const float* q, const float* w, int heads, Key k, double mask) {
+template <typename Query, typename Key>
+PORTABLE double score(const Query* q, const float* w, int heads, Key k, double mask) {
   double sum = 0;
   for (int h = 0; h < heads; ++h) {
     double dot = 0;

@@ -21,7 +21,8 @@ __global__ void __launch_bounds__(256) indexer_vector(const Problem whole) {
   float sum = 0;
 #pragma unroll 4
   for (int head = 0; head < p.heads; ++head) {
-    const float4 query = p.query(token, head, lane);
+    const float4 query = TYPE == e4m3 ? load_e4m3_quad(p.q, p.row(token, head) * size_t{32} + lane)
+                                      : p.query(token, head, lane);
     float dots[WARP_KEYS];
 #pragma unroll
     for (int i = 0; i < WARP_KEYS; ++i) dots[i] = add_dot(0, query, keys[i]);
