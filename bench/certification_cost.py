@@ -4,18 +4,15 @@
 import os
 import statistics
 import tempfile
-import time
 from pathlib import Path
 
-from common import DECODE_SWEEP, Json, ksweep, parser, save
+from common import DECODE_SWEEP, Json, parser, save, timed_sweep
 
 RUNS = 5
 
 
 def timed(binary: Path, *flags: str) -> tuple[float, Json]:
-    start = time.perf_counter()
-    results = ksweep(binary, "run", DECODE_SWEEP, "--cache=cold", "--counters=none", *flags)
-    return round(time.perf_counter() - start, 3), results
+    return timed_sweep(binary, DECODE_SWEEP, "--cache=cold", "--counters=none", *flags)
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,12 @@ def ksweep(binary: Path, *arguments: str | Path) -> Json:
             raise RuntimeError(f"ksweep ended with {done.returncode}:\n{done.stdout}{done.stderr}")
         results: Json = json.loads(output.read_text())
         return results
+
+
+def timed_sweep(binary: Path, sweep: Path, *flags: str) -> tuple[float, Json]:
+    start = time.perf_counter()
+    results = ksweep(binary, "run", sweep, *flags)
+    return round(time.perf_counter() - start, 3), results
 
 
 def use_caches(folder: Path) -> None:

@@ -4,10 +4,9 @@
 import json
 import statistics
 import subprocess
-import time
 from pathlib import Path
 
-from common import DECODE_SWEEP, ROOT, TIMING_ONLY, Json, ksweep, parser, save
+from common import DECODE_SWEEP, ROOT, TIMING_ONLY, Json, parser, save, timed_sweep
 
 LOOPS = {"stream": [], "cublas": ["-DCUBLAS", "-lcublas"]}
 MODES = ("layer", "cold")
@@ -16,9 +15,7 @@ KNOBS = ("CTAS", "EARLY_GATES", "TILE_ROWS", "STAGES", "THREADS", "SM_THREADS")
 
 
 def sweep(binary: Path, mode: str, seed: int) -> tuple[float, Json]:
-    start = time.perf_counter()
-    results = ksweep(binary, "run", DECODE_SWEEP, f"--cache={mode}", f"--seed={seed}", *TIMING_ONLY)
-    return round(time.perf_counter() - start, 3), results
+    return timed_sweep(binary, DECODE_SWEEP, f"--cache={mode}", f"--seed={seed}", *TIMING_ONLY)
 
 
 def build_loops(variants: list[Json], folder: Path) -> None:

@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import ROOT, Json, ksweep, parser, save, use_caches
+from common import ROOT, Json, parser, save, timed_sweep, use_caches
 
 MATMUL = ROOT / "bench/autotune_matmul.py"
 MOE = ROOT / "examples/triton_moe/sweep.json"
@@ -38,12 +38,6 @@ SWEEP: Json = {
     },
     "shapes": {"m": [16, 256, 2048]},
 }
-
-
-def timed_sweep(binary: Path, sweep: Path, *flags: str) -> tuple[float, Json]:
-    start = time.perf_counter()
-    results = ksweep(binary, "run", sweep, *flags)
-    return round(time.perf_counter() - start, 3), results
 
 
 def timed_autotune(sweep: Path) -> tuple[float, list[Json]]:

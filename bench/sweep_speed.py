@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import DECODE_SWEEP, ROOT, TIMING_ONLY, Json, ksweep, parser, save
+from common import DECODE_SWEEP, ROOT, TIMING_ONLY, Json, ksweep, parser, save, timed_sweep
 
 COLD_RUNS = 3
 WARM_RUNS = 10
@@ -21,11 +21,9 @@ RETIME_SAMPLES = 501
 COLD = "--cache=cold"
 
 
-def timed_sweep(binary: Path, cache: Path, seed: int, *flags: str) -> tuple[float, Json]:
+def decode_sweep(binary: Path, cache: Path, seed: int, *flags: str) -> tuple[float, Json]:
     os.environ["KSWEEP_CACHE_DIR"] = str(cache)
-    start = time.perf_counter()
-    results = ksweep(binary, "run", DECODE_SWEEP, COLD, f"--seed={seed}", *(flags or TIMING_ONLY))
-    return round(time.perf_counter() - start, 3), results
+    return timed_sweep(binary, DECODE_SWEEP, COLD, f"--seed={seed}", *(flags or TIMING_ONLY))
 
 
 def timed_kernel_tuner(results: Json, folder: Path) -> tuple[float, Json]:
@@ -81,14 +79,14 @@ def main() -> None:
     binary = options.ksweep
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        cold = [timed_sweep(binary, folder / f"cache{run}", run) for run in range(COLD_RUNS)]
-        warm = [timed_sweep(binary, folder / "cache0", run) for run in range(WARM_RUNS)]
+        cold = [decode_sweep(binary, folder / f"cache{run}", run) for run in range(COLD_RUNS)]
+        warm = [decode_sweep(binary, folder / "cache0", run) for run in range(WARM_RUNS)]
         skipping = [
-            timed_sweep(binary, folder / "cache0", run, "--search=skipping", *TIMING_ONLY)
+            decode_sweep(binary, folder / "cache0", run, "--search=skipping", *TIMING_ONLY)
             for run in range(WARM_RUNS)
         ]
         sanitized_s = [
-            timed_sweep(binary, folder / "sanitized", 0, "--counters=none", "--sanitize=on")[0]
+            decode_sweep(binary, folder / "sanitized", 0, "--counters=none", "--sanitize=on")[0]
             for _ in range(SANITIZED_RUNS)
         ]
         first = cold[0][1]
