@@ -43,11 +43,13 @@ PythonReturn call_python_function(BoundLaunch& launch, void* stream) {
       ask_python(launch.plan(), {.addresses = addresses.data(), .stream = stream});
   PythonReturn returned{answer.microseconds, {}};
   for (std::uint64_t i = 0; i < answer.transfer_count; ++i) {
-    const std::uint64_t* words = answer.transfers + 3 * i;
+    const std::uint64_t* words = answer.transfers + 5 * i;
     returned.copies.push_back({.kind = TaskKind::copy,
                                .data = std::bit_cast<unsigned char*>(words[0]),
                                .other = std::bit_cast<unsigned char*>(words[1]),
-                               .end = words[2]});
+                               .end = words[2],
+                               .run_length = words[3],
+                               .gap = words[4]});
   }
   return returned;
 }

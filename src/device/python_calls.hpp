@@ -19,7 +19,8 @@ struct PythonExchange {
   Failure failure = Failure::none;
   const char* message = nullptr;
   double microseconds = 0;
-  const std::uint64_t* transfers = nullptr;  ///< Destination, source and bytes of each.
+  const std::uint64_t* transfers =
+      nullptr;  ///< Of each, a copy's `data`, `other`, `end`, `run_length` and `gap`.
   std::uint64_t transfer_count = 0;
 };
 

@@ -46,6 +46,7 @@ struct Task {
   Bits end = 0;    ///< In elements.
   Bits seed = 0;
   Bits run_length = 1;
+  Bits gap = 0;  ///< In a copy: the chunks of other to pass over after each `run_length` of them.
   double a = 0;
   double b = 0;
 };
@@ -191,6 +192,7 @@ KSWEEP_PORTABLE bool reads_other(TaskKind kind) {
 KSWEEP_PORTABLE Chunk wanted_chunk(const Task& task, Bits chunk) {
   const Bits repeated = task.pattern * 0x0101010101010101ULL;
   if (!reads_other(task.kind)) return {repeated, repeated};
+  if (task.gap != 0) chunk += chunk / task.run_length * task.gap;
   const Chunk other = reinterpret_cast<const Chunk*>(task.other)[chunk];
   if (task.kind != TaskKind::disguise) return other;
   return {other.low ^ disguise_bits, other.high ^ disguise_bits};

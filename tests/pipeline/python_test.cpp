@@ -22,13 +22,16 @@ def variant(y, x, n, twice, seed, MODE, unset=7, **rest):
     if MODE == 3: return ((x + x).reshape(-1),)
     if MODE == 4: return xp.multiply(x, 2, out=y)
     if MODE == 5: return xp.asarray(x, dtype=xp.float64) * 2
+    if MODE >= 6:
+        rows = xp.concatenate([x + x, x[:, : MODE - 3]], 1)[:, :n]
+        return rows if MODE <= 7 else xp.concatenate([x, x + x], 1)[:, n:]
 )",
-                            6);
+                            9);
   sweep["kernel"]["define"]["twice"] = "2 * n";
   mine(sweep)["parameters"].update({{"NAME", "a \"b\""}, {"FAST", true}, {"SCALE", 1.0}});
   box.environment.emplace_back("CXX=no-such-compiler");
   const Ran ran = box.run(sweep, {"--seed", "5"});
-  EXPECT_EQ(ran.statuses(), Strings(6, "ok"));
+  EXPECT_EQ(ran.statuses(), Strings(9, "ok"));
   EXPECT_THAT(ran.output, AllOf(Not(HasSubstr("noise noise")), Not(HasSubstr("warning"))));
   EXPECT_THAT(ran.results["environment"]["compiler"].get<std::string>(), HasSubstr("Python 3."));
   EXPECT_FALSE(fs::exists(box.path("__pycache__")));

@@ -246,18 +246,21 @@ TEST_P(TritonOnGpu, NeitherTheInterpreterNorOurCopyIsTimed) {
   Json sweep = python_sweep(R"(
 def variant(x, y, MODE):
     if MODE == 1: return x * 2
+    if MODE == 4: return xp.mul(x, 2, out=x.new_empty(3, x.shape[1] + 64)[:, :-64])
+    if MODE == 5: return xp.mul(x, 2, out=x.new_empty(3, x.shape[1] + 64)[:, :-64]).contiguous()
     xp.mul(x, 1, out=y) if MODE >= 2 else None
     if MODE == 3: time.sleep(0.003)
     xp.mul(x, 2, out=y)
 )",
-                            4);
+                            6);
   sweep["shapes"]["n"] = {1 << 22};
   for (const char* mode : {"cold", "layer"}) {
     const Ran ran = box.run(sweep, {"--cache", mode, "--samples", "20"});
-    ASSERT_EQ(ran.statuses(), Strings(4, "ok"));
+    ASSERT_EQ(ran.statuses(), Strings(6, "ok"));
     const auto time = [&](int mode) { return ran.variant("MODE", mode)["time_us"].get<double>(); };
     EXPECT_LT(time(1), 1.3 * time(0)) << mode;
     EXPECT_LT(time(3), 1.3 * time(2)) << mode;
+    EXPECT_LT(time(4), time(5) / 1.3) << mode;
   }
 }
 

@@ -20,6 +20,9 @@ class Copy(NamedTuple):
     # Only a plain copy from the function's own memory is free. A cast, a transpose or an input
     # that is handed back is work that the function left undone.
     is_free: bool
+    # Some libraries pad the rows that they return. These are in units of ALIGNMENT.
+    row: int = 1
+    gap: int = 0
 
 
 def by_name(call: Call, returned: Any) -> Mapping[Any, Any]:
@@ -48,7 +51,7 @@ def by_name(call: Call, returned: Any) -> Mapping[Any, Any]:
     raise Misuse(f"it returns {kind} for {', '.join(names)}; return a dict of arrays by name")
 
 
-def _fitted(arrays: Arrays, source: Any, target: Any, layout: Layout) -> Any:
+def _check_fit(arrays: Arrays, source: Any, target: Any, layout: Layout) -> None:
     sides = [[size for size in dims if size != 1] for dims in (source.shape, layout.dims)]
     either_is_flat = min(len(source.shape), len(layout.dims)) <= 1
     if math.prod(sides[0]) != math.prod(sides[1]) or not (either_is_flat or sides[0] == sides[1]):
@@ -60,7 +63,19 @@ def _fitted(arrays: Arrays, source: Any, target: Any, layout: Layout) -> Any:
         raise Misuse(
             f'it returns {source.dtype} for "{layout.name}", which is {layout.type}; convert it'
         )
-    return source.reshape(layout.dims)
+
+
+def _row_and_gap(arrays: Arrays, array: Any) -> tuple[int, int] | None:
+    """None unless it is dense, or a matrix that is dense but for aligned gaps between rows."""
+    if arrays.is_dense(array):
+        return 1, 0
+    if len(array.shape) != 2 or not arrays.is_dense(array[0]):
+        return None
+    row = array[0].nbytes
+    gap = arrays.address(array[1]) - arrays.address(array[0]) - row
+    if gap < 0 or row % ALIGNMENT or gap % ALIGNMENT:
+        return None
+    return row // ALIGNMENT, gap // ALIGNMENT
 
 
 def copies_for(
@@ -73,17 +88,19 @@ def copies_for(
         if layout.name not in values or values[layout.name] is target:
             continue
         given = arrays.as_array(values[layout.name])
-        source = _fitted(arrays, given, target, layout)
-        start = arrays.address(source)
-        is_alike = source.dtype == target.dtype
+        _check_fit(arrays, given, target, layout)
+        start = arrays.address(given)
+        is_alike = given.dtype == target.dtype
         if any(start in span for span in spans):
-            is_in_place = start == arrays.address(target) and is_alike
+            source = given.reshape(layout.dims)
+            is_in_place = arrays.address(source) == arrays.address(target) and is_alike
             if not is_in_place or arrays.strides(source) != arrays.strides(target):
                 # Another output may be about to overwrite it.
                 copies.append(Copy(target, arrays.copy(source), False))
             continue
-        is_plain = is_alike and arrays.is_dense(source) and arrays.is_dense(target)
-        # Flattening a transposed array has just copied it.
-        was_dense = arrays.is_dense(given)
-        copies.append(Copy(target, source, is_plain and was_dense and start % ALIGNMENT == 0))
+        is_plain = is_alike and arrays.is_dense(target) and start % ALIGNMENT == 0
+        if is_plain and (rows := _row_and_gap(arrays, given)):
+            copies.append(Copy(target, given, True, *rows))
+        else:
+            copies.append(Copy(target, given.reshape(layout.dims), False))
     return copies

@@ -123,8 +123,8 @@ class Caller:
         address = function.arrays.address
         words = [
             word
-            for target, source, _ in copies
-            for word in (address(target), address(source), source.nbytes)
+            for target, source, _, row, gap in copies
+            for word in (address(target), address(source), source.nbytes, row, gap)
         ]
         self._lent += [copies, (ctypes.c_uint64 * len(words))(*words)]
         exchange.transfers, exchange.transfer_count = self._lent[-1], len(copies)

@@ -170,7 +170,7 @@ class HostDevice : public Device {
     const auto [microseconds, copies] = call_python_function(launch, nullptr);
     post(program_index, false);
     std::fesetenv(&float_settings_);
-    for (const Task& copy : copies) std::memcpy(copy.data, copy.other, copy.end);
+    for (const Task& copy : copies) run_on_host(copy, nullptr);
     return microseconds;
   }
 

@@ -54,7 +54,7 @@ void add_to(Tally& total, const Tally& more) {
 void run_on_host(const Task& task, Tally* tallies) {
   if (task.kind == TaskKind::set) {
     std::memset(task.data + task.first, task.pattern, task.end - task.first);
-  } else if (task.kind == TaskKind::copy) {
+  } else if (task.kind == TaskKind::copy && task.gap == 0) {
     std::memcpy(task.data, task.other, task.end);
   } else {
     const Tally tally = tally_of(task);
