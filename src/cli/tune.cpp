@@ -3,6 +3,7 @@
 #include "cli/program_tuner.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
+#include "python/interpreter.hpp"
 #include "python/program_hook.hpp"
 #include "python/python_process.hpp"
 #include "support/printable.hpp"
@@ -32,9 +33,7 @@ int run_traced(const Command& command, Trace& trace) {
 }
 
 // Only the program's own interpreter can read what it saved.
-void use_interpreter_of(const ProgramHook& hook) {
-  setenv("KSWEEP_PYTHON", hook.interpreter().c_str(), 1);
-}
+void use_interpreter_of(const ProgramHook& hook) { use_python_interpreter(hook.interpreter()); }
 
 void compile_ahead(const std::stop_token& stop, const ProgramHook& hook, const TuneFlags& flags) {
   while (!stop.stop_requested() && hook.interpreter().empty())

@@ -2,13 +2,28 @@
 
 #include <fmt/format.h>
 
+#include <mutex>
+
 #include "support/embedded_file.hpp"
 
 KSWEEP_EMBED_FILE(ksweep_python_runtime, KSWEEP_PYTHON_RUNTIME);
 
 namespace ksweep {
+namespace {
+
+std::mutex choosing;
+std::optional<std::string> chosen;
+
+}  // namespace
+
+void use_python_interpreter(const std::string& path) {
+  const std::lock_guard lock(choosing);
+  chosen = path;
+}
 
 std::string python_interpreter() {
+  const std::lock_guard lock(choosing);
+  if (chosen) return *chosen;
   return environment_variable("KSWEEP_PYTHON").value_or("python3");
 }
 

@@ -8,6 +8,9 @@ namespace ksweep {
 /// KSWEEP_PYTHON, else python3.
 std::string python_interpreter();
 
+/// Overrides both. Any thread may call it.
+void use_python_interpreter(const std::string& path);
+
 /// The package, as the bytes of a zip file.
 std::string_view runtime_archive();
 
