@@ -32,6 +32,10 @@ __device__ inline uint32_t pack_bf16(float low, float high) {
   return pair;
 }
 
+__device__ inline float2 unpack_bf16(uint32_t pair) {
+  return {__uint_as_float(pair << 16), __uint_as_float(pair & 0xFFFF0000)};
+}
+
 // Four 8 x 8 matrices of 16-bit values; lane l gives the shared memory offset of matrix l / 8's row
 // l % 8. Of each, a lane receives (row g, columns 2t and 2t + 1), or that of its transpose.
 template <bool TRANSPOSED = false>
@@ -49,6 +53,21 @@ __device__ inline uint4 load_matrices(uint32_t row) {
                  : "memory");
   }
   return m;
+}
+
+// The reverse, from sm_90 on.
+template <bool TRANSPOSED = false>
+__device__ inline void store_matrices(uint32_t row, const uint4& m) {
+  if constexpr (TRANSPOSED) {
+    asm volatile(
+        "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row),
+        "r"(m.x), "r"(m.y), "r"(m.z), "r"(m.w)
+        : "memory");
+  } else {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row),
+                 "r"(m.x), "r"(m.y), "r"(m.z), "r"(m.w)
+                 : "memory");
+  }
 }
 
 __device__ inline uint32_t transpose_matrix(uint32_t pair) {

@@ -17,7 +17,30 @@ struct alignas(128) TensorMap {
   uint64_t opaque[16];
 
   __device__ void prefetch() const { asm volatile("prefetch.tensormap [%0];" ::"l"(this)); }
+
+  __device__ void prefetch_box(int column, int row, int plane) const {
+    asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(this),
+                 "r"(column), "r"(row), "r"(plane));
+  }
+
+  // Leaves out what lies past the tensor's ends. Keep `from` as it is until `wait_for_stores`.
+  __device__ void store_box(uint32_t from, int column, int row, int plane) const {
+    asm volatile(
+        "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
+        "cp.async.bulk.commit_group;" ::"l"(this),
+        "r"(column), "r"(row), "r"(plane), "r"(from)
+        : "memory");
+  }
 };
+
+__device__ inline void wait_for_stores() {
+  asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
+}
+
+// Each thread calls this between its writes to shared memory and TMA's or wgmma's use of it.
+__device__ inline void fence_async_reads() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
 
 __device__ inline uint32_t shared_offset(const void* pointer) {
   return __cvta_generic_to_shared(pointer);
@@ -50,7 +73,7 @@ struct Barrier {
     asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(shared_offset(this)), "r"(arrivals)
                  : "memory");
 #if __CUDA_ARCH__ >= 900
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    fence_async_reads();
 #endif
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Matrix products of a warpgroup, which is four warps: 64 x 32 by 32 x N in E4M3. They need sm_90a.
-// Each warp has 16 rows. With g = lane / 4 and t = lane % 4,
+// Matrix products of a warpgroup, which is four warps. They need sm_90a.
+// Each warp has 16 rows. In E4M3, 64 x 32 by 32 x N, with g = lane / 4 and t = lane % 4,
 //   a holds (row g, columns 4t to 4t + 3), the same of row g + 8, and both again 16 columns on;
 //   c[4j] to c[4j + 3] hold (row g, columns 8j + 2t and 8j + 2t + 1), and the same of row g + 8.
 // The sums keep about 14 bits, so long ones must be carried on in float.
@@ -42,6 +42,30 @@ __device__ inline void wgmma_e4m3(float (&c)[32], const uint4& a, uint64_t b, bo
       : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b), "r"(int{adds}));
 }
 
+#define KERNELS_WGMMA_BF16                                                  \
+  "wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16"                    \
+  " {%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15," \
+  " %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31},"
+
+// 64 x 16 by 16 x 64, with `a` as in mma.cuh, and sums in full float. With TRANSPOSED, the rows in
+// shared memory are b's rows, not its columns.
+template <bool TRANSPOSED = false>
+__device__ inline void wgmma_bf16(float (&c)[32], const uint4& a, uint64_t b, bool adds) {
+  asm volatile("{.reg .pred adds; setp.ne.b32 adds, %37, 0;" KERNELS_WGMMA_BF16
+               " {%32, %33, %34, %35}, %36, adds, 1, 1, %38;}"
+               : KERNELS_SIXTEEN(c, 0), KERNELS_SIXTEEN(c, 16)
+               : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b), "r"(int{adds}),
+                 "n"(int{TRANSPOSED}));
+}
+
+// The same with the rows of `a` in shared memory.
+__device__ inline void wgmma_bf16(float (&c)[32], uint64_t a, uint64_t b, bool adds) {
+  asm volatile("{.reg .pred adds; setp.ne.b32 adds, %34, 0;" KERNELS_WGMMA_BF16
+               " %32, %33, adds, 1, 1, 0, 0;}"
+               : KERNELS_SIXTEEN(c, 0), KERNELS_SIXTEEN(c, 16)
+               : "l"(a), "l"(b), "r"(int{adds}));
+}
+
 // A group of products stands between these two.
 __device__ inline void begin_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 
@@ -65,6 +89,16 @@ __device__ inline void pin(float (&sums)[COUNT]) {
 
 __device__ inline void pin(uint4& a) {
   asm volatile("" : "+r"(a.x), "+r"(a.y), "+r"(a.z), "+r"(a.w)::"memory");
+}
+
+template <int COUNT>
+__device__ inline void pin(uint4 (&operands)[COUNT]) {
+#pragma unroll
+  for (uint4& a : operands) pin(a);
+}
+
+__device__ inline void sync_warpgroup() {
+  asm volatile("bar.sync %0, 128;" ::"r"(1 + threadIdx.x / 128) : "memory");
 }
 
 // A producer's warpgroup hands registers to the consumers'. All of a warpgroup's threads call.

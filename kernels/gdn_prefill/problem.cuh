@@ -2,19 +2,26 @@
 
 // The prefill's arguments. In every kernel the grid's y is the value head, and z the sequence.
 
+#include <cuda_bf16.h>
+
 #include <cstdint>
 
 constexpr int head_size = 128;
 
-struct Problem {
-  const float* q;
-  const float* k;
-  const float* v;
+// The values of the axis `dtype`. Gates and states are always float.
+using f32 = float;
+using bf16 = __nv_bfloat16;
+
+template <typename Element>
+struct ProblemOf {
+  const Element* q;
+  const Element* k;
+  const Element* v;
   const float* g;
   const float* beta;
   const float* s0;
   float* s1;
-  float* o;
+  Element* o;
   int tokens;
   int heads;
   int value_heads;
@@ -31,7 +38,7 @@ struct Problem {
   }
 
   // Each pointer at this block's own head and first token.
-  __device__ Problem own_head() const {
+  __device__ ProblemOf own_head() const {
     const size_t first = static_cast<size_t>(blockIdx.z) * tokens;
     const size_t key = (first * heads + head()) * head_size;
     const size_t gate = first * value_heads + blockIdx.y;
@@ -48,6 +55,8 @@ struct Problem {
   __device__ int gate_at(int token) const { return token * value_heads; }
   __device__ int value_at(int token) const { return token * value_heads * head_size; }
 };
+
+using Problem = ProblemOf<f32>;
 
 // A warp turns a chunk's gates into their running sums. `gate(i)` is token i's.
 template <int CHUNK, typename Gate>

@@ -1,9 +1,22 @@
 // The gated delta rule token by token. A warp keeps rows of the state in registers, and fetches
 // each query and key for itself.
 
+#include "../common/mma.cuh"
 #include "../common/pipeline.cuh"
 #include "../common/warp_sums.cuh"
 #include "problem.cuh"
+
+// A lane's part of a query or a key.
+__device__ inline float4 load_four(const f32* vector) {
+  return __ldg(reinterpret_cast<const float4*>(vector) + threadIdx.x % 32);
+}
+
+__device__ inline float4 load_four(const bf16* vector) {
+  const uint2 pairs = __ldg(reinterpret_cast<const uint2*>(vector) + threadIdx.x % 32);
+  const float2 low = unpack_bf16(pairs.x);
+  const float2 high = unpack_bf16(pairs.y);
+  return {low.x, low.y, high.x, high.y};
+}
 
 template <int ROWS>
 struct Token {
@@ -13,9 +26,10 @@ struct Token {
   float g;
   float beta;
 
-  __device__ Token(const Problem& p, int token, int first_row)
-      : q(__ldg(reinterpret_cast<const float4*>(p.q + p.key_at(token)) + threadIdx.x % 32)),
-        k(__ldg(reinterpret_cast<const float4*>(p.k + p.key_at(token)) + threadIdx.x % 32)),
+  template <typename Element>
+  __device__ Token(const ProblemOf<Element>& p, int token, int first_row)
+      : q(load_four(p.q + p.key_at(token))),
+        k(load_four(p.k + p.key_at(token))),
         g(__ldg(p.g + p.gate_at(token))),
         beta(__ldg(p.beta + p.gate_at(token))) {
 #pragma unroll
@@ -24,7 +38,8 @@ struct Token {
 };
 
 // The blocks of a head together bring all of a token into L2, long before they need it.
-__device__ inline void prefetch_token(const Problem& p, int token, int first_row) {
+template <typename Element>
+__device__ inline void prefetch_token(const ProblemOf<Element>& p, int token, int first_row) {
   prefetch_to_l2(p.q + p.key_at(token) + first_row);
   prefetch_to_l2(p.k + p.key_at(token) + first_row);
   prefetch_to_l2(p.v + p.value_at(token) + first_row);
@@ -32,9 +47,10 @@ __device__ inline void prefetch_token(const Problem& p, int token, int first_row
   prefetch_to_l2(p.beta + p.gate_at(token));
 }
 
-template <int ROWS>
-__global__ void __launch_bounds__(256, ROWS == 1 ? 4 : 2) prefill_scan(const Problem whole) {
-  const Problem p = whole.own_head();
+template <int ROWS, typename Element = f32>
+__global__ void __launch_bounds__(256, ROWS == 1 ? 4 : 2)
+    prefill_scan(const ProblemOf<Element> whole) {
+  const auto p = whole.own_head();
   const int lane = threadIdx.x % 32;
   const int first_row = (blockIdx.x * blockDim.x + threadIdx.x) / 32 * ROWS;
   float4 state[ROWS];

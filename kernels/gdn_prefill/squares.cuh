@@ -9,8 +9,8 @@
 // Rounds two floats to a pair of bf16, and leaves in them what that lost.
 __device__ inline uint32_t take_term(float& low, float& high) {
   const uint32_t pair = pack_bf16(low, high);
-  low -= __uint_as_float(pair << 16);
-  high -= __uint_as_float(pair & 0xFFFF0000);
+  low -= unpack_bf16(pair).x;
+  high -= unpack_bf16(pair).y;
   return pair;
 }
 
