@@ -27,7 +27,7 @@ __device__ inline uint64_t tokens_operand(const typename S::Operands& operands, 
 
 template <typename S>
 __device__ inline void add_scaled(const typename S::Control& control, int block, int group,
-                                  float weight_scale, const Sums& sums, Sums& totals) {
+                                  const float (&weight_scales)[4], const Sums& sums, Sums& totals) {
   const float* scales =
       control.activation_scales[block] + group * group_tokens + threadIdx.x % 4 * 2;
 #pragma unroll
@@ -36,27 +36,89 @@ __device__ inline void add_scaled(const typename S::Control& control, int block,
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
       float& total = totals[i / 4][first / 2 + i % 4];
-      total =
-          fmaf(sums[i / 4][first / 2 + i % 4], weight_scale * (i % 2 == 0 ? own.x : own.y), total);
+      total = fmaf(sums[i / 4][first / 2 + i % 4],
+                   weight_scales[i / 2] * (i % 2 == 0 ? own.x : own.y), total);
     }
   }
 }
 
-// Adds one block of 128 columns.
-template <typename S, int GROUPS>
-__device__ inline void add_fp8_block(const typename S::Operands& operands,
-                                     const typename S::Control& control, int block, int real_rows,
-                                     Sums (&totals)[GROUPS]) {
+// A block of 128 columns, by product and run of 32 columns, with a scale for each slot.
+struct BlockWeights {
+  uint4 runs[2][4];
+  float scales[4];
+};
+
+template <typename S>
+__device__ inline BlockWeights load_fp8_weights(const typename S::Operands& operands,
+                                                const typename S::Control& control, int block) {
   const int lane = threadIdx.x % 32;
-  uint4 weights[2][4];
+  BlockWeights weights;
 #pragma unroll
   for (int i = 0; i < 8; ++i) {
     const int row = row_of(lane % 8, i / 4 * 2 + lane / 8 % 2);
-    weights[i / 4][i % 4] =
+    weights.runs[i / 4][i % 4] =
         load_matrices(shared_offset(operands.weights) +
                       chunk_offset<S::n>(row, block * 8 + i % 4 * 2 + lane / 16));
+    weights.scales[i % 4] = __uint_as_float(control.weight_scales[block][threadIdx.x / 128]);
   }
-  const float scale = __uint_as_float(control.weight_scales[block][threadIdx.x / 128]);
+  return weights;
+}
+
+// FP4 has a scale for each run, but E4M3 has room for their ratios, so that a block needs only its
+// largest. Entry d holds E2M1's eight sizes times 2^(headroom - d), which is exact up to d = 14.
+struct SizeTable {
+  static constexpr int headroom = 6;
+  uint2 entries[256];
+
+  __device__ void fill() {
+    for (int d = threadIdx.x; d < 256; d += blockDim.x) {
+      const float unit = ldexpf(1, headroom - d);
+      entries[d] = {__nv_fp8x4_e4m3(float4{0, unit / 2, unit, 1.5F * unit}).__x,
+                    __nv_fp8x4_e4m3(float4{2 * unit, 3 * unit, 4 * unit, 6 * unit}).__x};
+    }
+    __syncthreads();
+  }
+};
+
+__device__ inline uint32_t e2m1_to_e4m3(uint32_t four_codes, const uint2& sizes) {
+  return __byte_perm(sizes.x, sizes.y, four_codes & 0x7777) |
+         (__byte_perm(four_codes * 16, four_codes, 0x5140) & 0x80808080);
+}
+
+template <typename S>
+__device__ inline BlockWeights load_fp4_weights(const typename S::Operands& operands,
+                                                const typename S::Control& control, int block,
+                                                const SizeTable& table) {
+  const int lane = threadIdx.x % 32;
+  BlockWeights weights;
+#pragma unroll
+  for (int slot = 0; slot < 4; ++slot) {
+    const int row = row_of(lane / 4, slot);
+    const auto exponent = [word = control.weight_scales[block][row]](int run) -> int {
+      return __byte_perm(word, 0, 0x4440 + run);
+    };
+    const int largest = max(max(exponent(0), exponent(1)), max(exponent(2), exponent(3)));
+    weights.scales[slot] = __int_as_float(largest << 23) * (1.0F / (1 << SizeTable::headroom));
+#pragma unroll
+    for (int run = 0; run < 4; ++run) {
+      const uint2 sizes = table.entries[largest - exponent(run)];
+      const auto* codes =
+          reinterpret_cast<const uint16_t*>(reinterpret_cast<const char*>(operands.weights) +
+                                            chunk_offset<S::n>(row, 4 * block + run));
+      uint4& a = weights.runs[slot / 2][run];
+      (slot % 2 == 0 ? a.x : a.y) = e2m1_to_e4m3(codes[lane % 4], sizes);
+      (slot % 2 == 0 ? a.z : a.w) = e2m1_to_e4m3(codes[4 + lane % 4], sizes);
+    }
+  }
+  return weights;
+}
+
+template <typename S, int GROUPS>
+__device__ inline void add_block(const typename S::Operands& operands,
+                                 const typename S::Control& control, int block, int real_rows,
+                                 BlockWeights weights, Sums (&totals)[GROUPS]) {
+  pin(weights.runs[0]);
+  pin(weights.runs[1]);
 #pragma unroll
   for (int group = 0; group < GROUPS; ++group) {
     if (group > 0 && group * group_tokens >= real_rows) break;
@@ -64,78 +126,14 @@ __device__ inline void add_fp8_block(const typename S::Operands& operands,
     begin_products();
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
-      wgmma_e4m3(sums[i % 2], weights[i % 2][i / 2],
+      wgmma_e4m3(sums[i % 2], weights.runs[i % 2][i / 2],
                  tokens_operand<S>(operands, block, group, i / 2), i >= 2);
     }
     commit_products();
     finish_products();
     pin(sums[0]);
     pin(sums[1]);
-    add_scaled<S>(control, block, group, scale, sums, totals[group]);
-  }
-}
-
-// Four E2M1 codes as E4M3, which is exact. A code's size picks one of eight bytes.
-__device__ inline uint32_t e2m1_to_e4m3(uint32_t codes) {
-  return __byte_perm(0x3C383000, 0x4C484440, codes & 0x7777) |
-         (__byte_perm(codes * 16, codes, 0x5140) & 0x80808080);
-}
-
-// One run of 32 columns.
-template <typename S>
-__device__ inline void load_fp4_weights(const typename S::Operands& operands, int run,
-                                        uint4 (&weights)[2]) {
-  const int lane = threadIdx.x % 32;
-  const auto four = [&](int slot, int half) {
-    const auto* codes =
-        reinterpret_cast<const uint16_t*>(reinterpret_cast<const char*>(operands.weights) +
-                                          chunk_offset<S::n>(row_of(lane / 4, slot), run));
-    return e2m1_to_e4m3(codes[4 * half + lane % 4]);
-  };
-#pragma unroll
-  for (int i = 0; i < 2; ++i) {
-    weights[i] = {four(2 * i, 0), four(2 * i + 1, 0), four(2 * i, 1), four(2 * i + 1, 1)};
-    pin(weights[i]);
-  }
-}
-
-// Each run has scales of its own, so its product is carried on at once.
-template <typename S, int GROUPS>
-__device__ inline void add_fp4_block(const typename S::Operands& operands,
-                                     const typename S::Control& control, int block, int real_rows,
-                                     Sums (&totals)[GROUPS]) {
-  uint32_t exponents[4];
-#pragma unroll
-  for (int slot = 0; slot < 4; ++slot)
-    exponents[slot] = control.weight_scales[block][row_of(threadIdx.x % 32 / 4, slot)];
-#pragma unroll
-  for (int group = 0; group < GROUPS; ++group) {
-    if (group > 0 && group * group_tokens >= real_rows) break;
-    Sums sums = {};
-    uint4 weights[2][2];
-    load_fp4_weights<S>(operands, 4 * block, weights[0]);
-#pragma unroll
-    for (int run = 0; run < 4; ++run) {
-      Sums parts;
-      begin_products();
-#pragma unroll
-      for (int i = 0; i < 2; ++i)
-        wgmma_e4m3(parts[i], weights[run % 2][i], tokens_operand<S>(operands, block, group, run),
-                   false);
-      commit_products();
-      if (run < 3) load_fp4_weights<S>(operands, 4 * block + run + 1, weights[1 - run % 2]);
-      finish_products();
-      pin(parts[0]);
-      pin(parts[1]);
-#pragma unroll
-      for (int i = 0; i < group_tokens; ++i) {
-        const uint32_t word = exponents[i / 16 * 2 + i / 2 % 2];
-        const uint32_t power = (run < 3 ? word << (23 - 8 * run) : word >> 1) & 0x7F800000;
-        sums[i / 16][i % 16] =
-            fmaf(parts[i / 16][i % 16], __uint_as_float(power), sums[i / 16][i % 16]);
-      }
-    }
-    add_scaled<S>(control, block, group, 1, sums, totals[group]);
+    add_scaled<S>(control, block, group, weights.scales, sums, totals[group]);
   }
 }
 
@@ -163,7 +161,7 @@ __device__ inline void store_tile(const Problem& p, const Tile& tile,
 }
 
 template <typename S>
-__device__ inline void consume(const Problem& p, const Ring<S>& stages) {
+__device__ inline void consume(const Problem& p, const Ring<S>& stages, const SizeTable& table) {
   const int steps = (p.k + S::k - 1) / S::k;
   RingPosition ring;
   while (true) {
@@ -179,11 +177,11 @@ __device__ inline void consume(const Problem& p, const Ring<S>& stages) {
 #pragma unroll
       for (int block = 0; block < S::blocks; ++block) {
         if (block > 0 && (step * S::blocks + block) * 128 >= p.k) break;
-        if constexpr (S::type == fp8) {
-          add_fp8_block<S>(stages.operands[ring.stage], control, block, tile.real_rows, totals);
-        } else {
-          add_fp4_block<S>(stages.operands[ring.stage], control, block, tile.real_rows, totals);
-        }
+        const auto& operands = stages.operands[ring.stage];
+        add_block<S>(operands, control, block, tile.real_rows,
+                     S::type == fp8 ? load_fp8_weights<S>(operands, control, block)
+                                    : load_fp4_weights<S>(operands, control, block, table),
+                     totals);
       }
       control.empty.arrive();
     }
@@ -202,12 +200,14 @@ __global__ void __launch_bounds__(BLOCK_N == 256 ? 384 : 160, 256 / BLOCK_N)
   if (threadIdx.x == 0) weights.prefetch();
   if (threadIdx.x == 0) activations.prefetch();
   const Ring<S> stages(p, stage_count);
+  auto& table = reinterpret_cast<SizeTable&>(stages.counts[2 * p.experts]);
+  if constexpr (TYPE == fp4) table.fill();
   const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
   if (warp >= S::consumers) {
     if constexpr (BLOCK_N == 256) shrink_registers_to<56>();
     if (warp == S::consumers) produce<S, tma_boxes>(p, stages, &weights, &activations, true);
   } else {
     if constexpr (BLOCK_N == 256) grow_registers_to<224>();
-    consume<S>(p, stages);
+    consume<S>(p, stages, table);
   }
 }

@@ -257,9 +257,9 @@ Json in_two_calls(const Json& launches, const std::string& state) {
       both.push_back(renamed(launch, names));
   };
   std::map<std::string, std::string> second = {{"tokens", "tail"}, {"s0", state}, {"o", "o_tail"}};
-  for (const auto& [name, width] : std::map<std::string, std::string>{{"q", "heads * size"},
-                                                                      {"k", "heads * size"},
-                                                                      {"v", "value_heads * size"},
+  for (const auto& [name, width] : std::map<std::string, std::string>{{"q", "heads * words"},
+                                                                      {"k", "heads * words"},
+                                                                      {"v", "value_heads * words"},
                                                                       {"g", "value_heads"},
                                                                       {"beta", "value_heads"}}) {
     second[name] = name + "_tail";
@@ -267,27 +267,30 @@ Json in_two_calls(const Json& launches, const std::string& state) {
   }
   call({{"tokens", "first"}, {"s1", "s0_tail"}});
   call(second);
-  copy("o", "first", "o_tail", "0", "value_heads * size");
+  copy("o", "first", "o_tail", "0", "value_heads * words");
   return both;
 }
 
+// A bundled config, for a sweep in another folder.
+Json family_config(const std::string& family) {
+  const std::string text = read_json_file(project_file("configs/" + family + ".json")).dump();
+  return Json::parse(
+      std::regex_replace(text, std::regex(R"(\.\./kernels)"), project_file("kernels").string()));
+}
+
 TEST_P(GpuFeatures, APromptInTwoCallsEqualsOne) {
-  Json kernel = read_json_file(project_file("configs/gdn_prefill.json"));
-  const auto located = [](const Json& program) {
-    return (project_file("configs") / program["source"].get<std::string>()).string();
-  };
-  for (Json* program : {&kernel["reference"], &kernel["buffers"]["q"]["fill"]["generator"],
-                        &kernel["buffers"]["k"]["fill"]["generator"]})
-    (*program)["source"] = located(*program);
+  Json kernel = family_config("gdn_prefill");
+  kernel["define"]["words"] = "dtype == 'f32' ? size : size / 2";
   kernel["shape"]["first"] = 1;
   kernel["define"]["tail"] = "tokens - first";
   for (const std::string name : {"q", "k", "v", "g", "beta", "s0", "o"}) {
-    const Json size = kernel["buffers"][name]["size"];
-    kernel["buffers"][name + "_tail"] = {{"type", "f32"}, {"size", size}, {"role", "scratch"}};
+    const Json whole = kernel["buffers"][name];
+    kernel["buffers"][name + "_tail"] = {
+        {"type", whole["type"]}, {"size", whole["size"]}, {"role", "scratch"}};
   }
   kernel["implementations"]["forgetful"] = kernel["implementations"]["scan"];
   for (const auto& [name, one] : kernel["implementations"].items()) {
-    box.write(name + ".cu", fmt::format("#include \"{}\"\n", located(one)) + R"(
+    box.write(name + ".cu", "#include " + one["source"].dump() + R"(
       __global__ void copy_floats(float* to, int to_at, const float* from, int from_at, int count) {
         for (int i = blockIdx.x * 256 + threadIdx.x; i < count; i += 256 * gridDim.x)
           to[to_at + i] = from[from_at + i];
@@ -295,13 +298,35 @@ TEST_P(GpuFeatures, APromptInTwoCallsEqualsOne) {
     one["source"] = name + ".cu";
     one["launch"] = in_two_calls(one["launch"], name == "forgetful" ? "s0" : "s0_tail");
     for (Json& values : one["parameters"]) values = Json::array({values[0]});
-    if (one["parameters"].contains("CTAS")) one["parameters"]["CTAS"] = {4};
+    if (one["parameters"].contains("CHUNK")) one["parameters"]["CTAS"] = {4};
   }
   kernel.erase("baseline");
-  const Json shapes = {{"tokens", 100}, {"first", {1, 45, 64}}, {"heads", 2}, {"value_heads", 4}};
+  const Json shapes = {{"tokens", 100},
+                       {"dtype", {"f32", "bf16"}},
+                       {"first", {1, 45, 64}},
+                       {"heads", 2},
+                       {"value_heads", 4}};
   const Ran ran = box.run({{"format", 1}, {"kernel", kernel}, {"shapes", shapes}});
-  for (const std::size_t shape : {0, 1, 2})
-    EXPECT_THAT(ran.statuses(shape), ElementsAre("ok", "ok", "ok", "ok", "wrong")) << ran.output;
+  const Strings in_f32 = {"ok", "ok", "ok", "ok", "excluded", "wrong"};
+  const Strings in_bf16 = {"ok", "excluded", "excluded", "excluded", "ok", "wrong"};
+  for (std::size_t shape = 0; shape < 6; ++shape)
+    EXPECT_EQ(ran.statuses(shape), ran.shape(shape)["shape"]["dtype"] == "f32" ? in_f32 : in_bf16)
+        << ran.output;
+}
+
+TEST_P(GpuFeatures, Fp4ScalesMayLieFarApartInABlock) {
+  Json kernel = family_config("moe_grouped_gemm");
+  box.write("spread.cu", R"(__global__ void spread(unsigned char* exponents) {
+    const unsigned i = blockIdx.x * 256 + threadIdx.x;
+    if (i % 4 != i / 4 % 3) exponents[i] = max(exponents[i] - int(i * 7 % 23 * (i % 5)), 0);
+  })");
+  kernel["prepare"].push_back(Json::parse(R"({"source": "spread.cu", "launch": {"entry": "spread",
+    "grid": "E * weight_scales / 256", "block": 256, "args": ["sfb"]}})"));
+  const Json shapes = {{"weights", "fp4"}, {"E", 2}, {"N", 256}, {"K", 1024}, {"tokens", 40}};
+  const Ran ran =
+      box.run({{"format", 1}, {"kernel", kernel}, {"shapes", shapes}}, {"--only", "wgmma"});
+  ASSERT_EQ(ran.code, 0) << ran.output;
+  EXPECT_THAT(ran.statuses(), testing::Each(testing::AnyOf("ok", "excluded"))) << ran.output;
 }
 
 TEST_P(GpuFeatures, NoVariantOfAnyFamilyIsWrongAtItsEdges) {
