@@ -161,7 +161,7 @@ ExitCode print_summary(const std::deque<SavedKernel>& kernels, const Trace& trac
                     is_tuned ? winners_gain(*kernel.results).value_or("-") : "not tuned"});
   }
   print_output("\n" + format_table(rows, "lrl") +
-               "\nThe reference is each kernel's first config that compiles.\n");
+               "\nThe reference is each kernel's first working config.\n");
   ExitCode code = ExitCode::done;
   for (const SavedKernel& kernel : kernels) {
     if (kernel.results) warn_of_failures(*kernel.results);

@@ -6,7 +6,6 @@
 #include "python/interpreter.hpp"
 #include "python/program_hook.hpp"
 #include "python/python_process.hpp"
-#include "support/printable.hpp"
 #include "trace/injector.hpp"
 
 namespace ksweep {
@@ -65,10 +64,6 @@ ExitCode tune_program(const TuneFlags& flags) {
   if (const auto why = hook.why_idle()) {
     print_note("warning: " + *why);
     return code;
-  }
-  for (const std::string& crash : hook.crashes()) {
-    print_note(single_line("warning: the program died while it ran " + crash +
-                           "; repeat this command, and the next config is the reference"));
   }
   use_interpreter_of(hook);
   const ExitCode tuned = tune_saved_calls(folder, flags.widen, flags.device, trace);

@@ -15,15 +15,11 @@ class ProgramHook {
   /// Once the command has ended. Says so where it called no kernel that has configs to choose from.
   std::optional<std::string> why_idle() const;
 
-  /// Once the command has ended. Names each config during whose first launch a process died.
-  Strings crashes() const;
-
   /// That of the first process that called one.
   std::string interpreter() const;
 
  private:
   TemporaryFolder own_;
-  fs::path calls_;
   Strings environment_;
 };
 

@@ -129,18 +129,15 @@ for call, (value, dtype) in enumerate(calls):
   EXPECT_THAT(statuses, ElementsAre("wrong", "ok", "ok"));
 }
 
-TEST_P(TunedPrograms, AReferenceThatCrashedIsNamedAndThenPassedOver) {
+TEST_P(TunedPrograms, AFirstConfigThatCrashesCostsTheProgramNothing) {
   edit("program.py", "[(4, 1), (64, 1), (128, 1), (64, 4), (64, 0)]", "[(8, 0), (4, 1), (8, 1)]");
-  const Ran crashed = tune({"program.py", "8"});
-  EXPECT_NE(crashed.code, 0);
-  EXPECT_THAT(crashed.output, HasSubstr("died while it ran update with BLOCK=8 STEP=0 "));
-  for (const fs::path& file : fs::recursive_directory_iterator(box.path("out")))
-    EXPECT_NE(file.extension(), ".bin") << file;
-
-  const Ran tuned = tune({"program.py", "8"});
-  ASSERT_EQ(tuned.code, 0) << tuned.output;
-  EXPECT_THAT(tuned.output, AllOf(HasSubstr("n=8 ran with {'BLOCK': 4,"), Not(HasSubstr("died")),
-                                  HasSubstr("1 config ended with status crash")));
+  // The second run finds the shape saved.
+  for (int run = 0; run < 2; ++run) {
+    const Ran tuned = tune({"program.py", "8"});
+    ASSERT_EQ(tuned.code, 0) << tuned.output;
+    EXPECT_THAT(tuned.output, AllOf(HasSubstr("n=8 ran with {'BLOCK': 4,"),
+                                    HasSubstr("1 config ended with status crash")));
+  }
   EXPECT_EQ(apply({"program.py", "8"}).code, 0);
 }
 

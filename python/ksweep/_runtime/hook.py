@@ -1,5 +1,6 @@
 """Takes over `triton.autotune` in a user's program."""
 
+import functools
 import os
 import sys
 from pathlib import Path
@@ -26,10 +27,22 @@ def replace_run(autotuner: Any, handler: Picks | Recorder, sign: Path | None = N
     autotuner.run = run
 
 
+def _start_trials_early(autotuner: Any, recorder: Recorder) -> None:
+    usual = autotuner.__init__
+
+    @functools.wraps(usual)
+    def init(tuner: Any, *args: Any, **kwargs: Any) -> None:
+        usual(tuner, *args, **kwargs)
+        if len(tuner.configs) > 1:
+            recorder.trials.start()
+
+    autotuner.__init__ = init
+
+
 def install(autotuner: Any, own_folder: str) -> None:
     """The names are as in src/python/program_hook.cpp."""
     mode, _, folder = os.environ["KSWEEP_HOOK"].partition(":")
-    handler = (
-        Recorder(Path(folder), Path(own_folder).name) if mode == "tune" else Picks(Path(folder))
-    )
+    handler = Recorder(Path(folder), own_folder) if mode == "tune" else Picks(Path(folder))
+    if isinstance(handler, Recorder):
+        _start_trials_early(autotuner, handler)
     replace_run(autotuner, handler, Path(own_folder, "called"))

@@ -17,8 +17,8 @@ from typing import Any
 
 from . import closures, contents
 from .autotuned import SIZE_AXIS, Invocation, identity_of, jitted_in, name_of, say, source_digest
-from .crashes import Crashes
 from .failures import summary
+from .trials import CRASHED, RAISED, Trials
 from .views import Spans
 
 MOST_SHAPES = 64
@@ -53,12 +53,12 @@ def _launch_of(call: Invocation, config: Any) -> tuple[Any, ...]:
 
 
 class Recorder:
-    def __init__(self, folder: Path, run: str) -> None:
-        """`run` is the same in all processes of one command."""
-        self._run = run
+    def __init__(self, folder: Path, hook_folder: str) -> None:
+        self._run = Path(hook_folder).name  # The same in all processes of one command.
+        self.trials = Trials(hook_folder)
         self._calls = folder / "ksweep_calls"
         self._kernels: dict[Any, Path] = {}
-        self._crashes: dict[Any, Crashes] = {}
+        self._crashed: set[tuple[Any, str]] = set()
         self._keys: set[tuple[Any, ...]] = set()
         self._shapes: dict[tuple[Any, ...], tuple[Any, Path | None]] = {}
 
@@ -71,8 +71,7 @@ class Recorder:
         if key in self._shapes:
             result = call.launch(self._shapes[key][0])
         elif kwargs.get("warmup") or _is_captured(call):
-            configs, crashes = call.allowed_configs(), self._crashes.get(tuner)
-            return call.first_working(crashes.last_in(configs) if crashes else configs)[1]
+            return call.first_working(self._configs_for(call))[1]
         else:
             config, result, folder = self._first_call(call, key[:-1] not in self._keys)
             self._keys.add(key[:-1])
@@ -82,8 +81,12 @@ class Recorder:
                 count.write(b".")
         return result
 
-    def _first_call(self, call: Invocation, is_new_key: bool) -> tuple[Any, Any, Path | None]:
+    def _configs_for(self, call: Invocation) -> list[Any]:
         configs = call.allowed_configs()
+        return sorted(configs, key=lambda one: (call.tuner, name_of(one)) in self._crashed)
+
+    def _first_call(self, call: Invocation, is_new_key: bool) -> tuple[Any, Any, Path | None]:
+        configs = self._configs_for(call)
         if is_new_key:
             call.reset(configs[0])
         with contextlib.ExitStack() as stack:
@@ -92,12 +95,17 @@ class Recorder:
                 spans = None if folder.exists() else Spans(call.named)
                 draft = Path(tempfile.mkdtemp(prefix=".", dir=folder.parent))
                 stack.callback(shutil.rmtree, draft, ignore_errors=True)
-                for span in spans.all if spans else []:
-                    contents.save(span, draft / f"{span.name}.bin")
+                if spans is None:
+                    reference = json.loads((folder / "call.json").read_text())["configs"][0]
+                else:
+                    _save_inputs(call, configs, spans, draft)
+                    reference = self._first_to_pass_a_trial(call, configs, draft)
             except Exception as error:
                 _warn(call, error)
-                return *self._first_working(call, configs), None
-            config, result = self._first_working(call, configs)
+                return *call.first_working(configs), None
+            config, result = call.first_working(
+                sorted(configs, key=lambda one: name_of(one) != reference)
+            )
             try:
                 if spans is not None:
                     _complete(call, [config, *configs], spans, draft, folder)
@@ -106,14 +114,20 @@ class Recorder:
                 return config, result, None
         return config, result, folder
 
-    def _first_working(self, call: Invocation, configs: list[Any]) -> tuple[Any, Any]:
-        crashes = self._crashes.get(call.tuner)
-        return crashes.first_working(call, configs) if crashes else call.first_working(configs)
+    def _first_to_pass_a_trial(self, call: Invocation, configs: list[Any], draft: Path) -> str:
+        """If none does, the program meets a fault itself, as it would without ksweep."""
+        device = f"cuda:{sys.modules['torch'].cuda.current_device()}" if call.is_on_gpu() else "cpu"
+        for name in map(name_of, configs):
+            outcome = self.trials.outcome(draft, name, device)
+            if outcome == CRASHED:
+                self._crashed.add((call.tuner, name))
+            elif outcome != RAISED:
+                return name
+        return name_of(self._configs_for(call)[0])
 
     def _folder_for(self, call: Invocation) -> Path:
         if call.tuner not in self._kernels:
             self._kernels[call.tuner] = self._save_kernel(call)
-            self._crashes[call.tuner] = Crashes(self._kernels[call.tuner], self._run)
         folder = self._kernels[call.tuner]
         shape = folder / _short_digest(call.axes() | {SIZE_AXIS: call.size_class()})
         if not shape.exists() and len(shapes_in(folder)) >= MOST_SHAPES:
@@ -167,19 +181,21 @@ def _warn(call: Invocation, error: Exception) -> None:
         say(text)
 
 
+def _save_inputs(call: Invocation, configs: list[Any], spans: Spans, draft: Path) -> None:
+    for span in spans.all:
+        contents.save(span, draft / f"{span.name}.bin")
+    launches = {name_of(config): spans.as_views(_launch_of(call, config)) for config in configs}
+    (draft / "launches.pickle").write_bytes(closures.dumps(launches))
+
+
 def _complete(
     call: Invocation, configs: list[Any], spans: Spans, draft: Path, folder: Path
 ) -> None:
     """The first config is the reference."""
-    launches = {}
-    for config in configs:
-        if name_of(config) not in launches:
-            launches[name_of(config)] = spans.as_views(_launch_of(call, config))
-    (draft / "launches.pickle").write_bytes(closures.dumps(launches))
     facts = {
         "axes": call.axes(),
         SIZE_AXIS: call.size_class(),
-        "configs": list(launches),
+        "configs": list(dict.fromkeys(map(name_of, configs))),
         "buffers": {
             one.name: contents.describe(one, draft / f"{one.name}.bin") for one in spans.all
         },

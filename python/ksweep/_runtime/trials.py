@@ -1,0 +1,96 @@
+"""Tries a config on a saved call in another process, before it may run inside the program."""
+
+import atexit
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from . import replay
+
+START = "import sys; sys.path[:] = sys.argv[1:]; from _runtime.trials import serve; serve()"
+# What the process prints as a trial goes on.
+LOADED, RAN, RAISED = "l", "r", "e"
+CRASHED = LOADED
+
+
+class Trials:
+    def __init__(self, hook_folder: str) -> None:
+        self._hook_folder = hook_folder
+        self._forget()
+        os.register_at_fork(after_in_child=self._forget)
+        atexit.register(self._stop)
+
+    def _forget(self) -> None:
+        self._process: Any = None
+        self._lock = threading.Lock()
+
+    def _stop(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            self._process.communicate()
+            self._process = None
+
+    def start(self) -> None:
+        """Call it early, since importing PyTorch takes seconds."""
+        if self._process is not None:
+            return
+        # It is neither hooked nor traced.
+        environment = {name: text for name, text in os.environ.items() if "INJECTION64" not in name}
+        folders = environment.get("PYTHONPATH", "").split(":")
+        environment["PYTHONPATH"] = ":".join(one for one in folders if one != self._hook_folder)
+        self._process = subprocess.Popen(
+            [sys.executable, "-B", "-c", START, f"{self._hook_folder}/runtime.zip", *sys.path],
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        )
+
+    def outcome(self, shape: Path, config: str, device: str) -> str:
+        """Empty where the trial shows nothing, as when the GPU has no room for a second copy."""
+        with self._lock:
+            self.start()
+            with contextlib.suppress(BrokenPipeError):
+                print(
+                    json.dumps([str(shape), config, device]), file=self._process.stdin, flush=True
+                )
+            line: str = self._process.stdout.readline()
+            if not line.endswith("\n"):
+                self._stop()
+            return line.strip()[-1:]
+
+
+def serve() -> None:
+    answers = open(os.dup(1), "w")  # noqa: SIM115
+    os.dup2(2, 1)
+    import torch
+    import triton  # noqa: F401
+
+    for line in sys.stdin:
+        shape, config, device = json.loads(line)
+        if device != "cpu":
+            torch.cuda.set_device(device)
+        buffers = {
+            file.stem: torch.from_file(str(file), size=file.stat().st_size, dtype=torch.uint8).to(
+                device, copy=True
+            )
+            for file in Path(shape).glob("*.bin")
+        }
+        print(end=LOADED, file=answers, flush=True)
+        try:
+            replay.launch(shape, Path(shape).name, config, buffers)
+            answer = RAN
+        except Exception:
+            answer = RAISED
+        del buffers
+        if device != "cpu":
+            # After a fault on the GPU this raises, and the process ends.
+            torch.cuda.synchronize()
+            torch.cuda.empty_cache()
+        print(answer, file=answers, flush=True)
