@@ -106,11 +106,14 @@ __device__ inline void copy_scales(const Problem& p, const Tile& tile, int rows,
     const auto* words = reinterpret_cast<const uint32_t*>(p.sfb) +
                         static_cast<size_t>(tile.expert * p.n + tile.first_column) * p.k_blocks() +
                         block;
-#pragma unroll 4
-    for (int row = lane / S::blocks; row < min(S::n, p.n - tile.first_column);
-         row += 32 / S::blocks)
-      copy_async<4>(shared_offset(&control.weight_scales[own_block][row]),
-                    words + row * p.k_blocks());
+    const int columns = p.n - tile.first_column;
+#pragma unroll
+    for (int first = 0; first < S::n; first += 32 / S::blocks) {
+      const int row = first + lane / S::blocks;
+      if (row < columns)
+        copy_async<4>(shared_offset(&control.weight_scales[own_block][row]),
+                      words + row * p.k_blocks());
+    }
   }
 }
 
@@ -133,9 +136,14 @@ __device__ inline void fill_stage(const Problem& p, const TensorMap* weight_map,
       // A map counts elements, but for fp4, whose pairs count as one.
 #pragma unroll
       for (int panel = 0; panel < S::weight_chunks / 8; ++panel) {
-        control.full.stream_box(shared_offset(operands.weights + panel * 8 * S::n), *weight_map,
-                                (step * S::weight_chunks / 8 + panel) * 128 / S::activation_bytes,
-                                weight_row);
+        const uint32_t to = shared_offset(operands.weights + panel * 8 * S::n);
+        const int column = (step * S::weight_chunks / 8 + panel) * 128 / S::activation_bytes;
+        // With many rows, the stores would push streamed weights out of L2 before their use.
+        if constexpr (LOADER == tma_boxes) {
+          control.full.copy_box(to, *weight_map, column, weight_row);
+        } else {
+          control.full.stream_box(to, *weight_map, column, weight_row);
+        }
       }
       for (int panel = 0; panel < S::activation_chunks / 8 && maps_activations; ++panel) {
         control.full.copy_box(
@@ -172,23 +180,32 @@ __device__ inline void fill_stage(const Problem& p, const TensorMap* weight_map,
 }
 
 // Fills stages for all of the block's tiles, and then one that says that no work is left.
+//
+// With `tickets`, a block takes the next free tile after its first two. Blocks then keep together
+// where tiles differ in cost, and find in L2 what their neighbours read. The last draw leaves zero.
 template <typename S, Loader LOADER>
 __device__ inline void produce(const Problem& p, const Ring<S>& stages, const TensorMap* weight_map,
-                               const TensorMap* activation_map, bool skips_padding) {
+                               const TensorMap* activation_map, bool skips_padding,
+                               unsigned* tickets = nullptr) {
   const int steps = (p.k + S::k - 1) / S::k;
   RingPosition ring;
   RowTiles<S::m> row_tiles(p, stages.counts);
   const int column_tiles = (p.n + S::n - 1) / S::n;
   row_tiles.request(blockIdx.x / column_tiles);
-  for (int number = blockIdx.x; number < row_tiles.count * column_tiles; number += gridDim.x) {
+  const int tiles = row_tiles.count * column_tiles;
+  for (int number = blockIdx.x, next = number + gridDim.x; number < tiles;) {
     Tile tile = row_tiles.take(number / column_tiles);
     tile.first_column = number % column_tiles * S::n;
-    row_tiles.request((number + gridDim.x) / column_tiles);
+    row_tiles.request(next / column_tiles);
+    const int ticket =
+        tickets != nullptr && threadIdx.x % 32 == 0 ? atomicInc(tickets, tiles - 1) : 0;
     for (int step = 0; step < steps && tile.real_rows > 0; ++step, ring.advance(stages.size)) {
       stages.controls[ring.stage].empty.wait(ring.parity ^ 1);
       fill_stage<S, LOADER>(p, weight_map, activation_map, tile, step, skips_padding,
                             stages.operands[ring.stage], stages.controls[ring.stage]);
     }
+    number = next;
+    next = tickets != nullptr ? 2 * gridDim.x + __shfl_sync(~0U, ticket, 0) : next + gridDim.x;
   }
   auto& last = stages.controls[ring.stage];
   last.empty.wait(ring.parity ^ 1);

@@ -1,22 +1,15 @@
 // The grouped GEMM for experts with many rows. It has the ring of pipelined.cu, but warpgroups
 // multiply in FP8. Weights are the products' rows, and tokens their columns, 32 at a time.
-//
-// A warp has 32 weight rows, as two products' 16. A thread has four neighbouring ones, so it stores
-// a token's outputs as one piece. Its slot s is row 4g + (s ^ g / 2): in plain order, the eight
-// rows that a warp reads together would share two banks.
 
 #include "../common/mma.cuh"
 #include "../common/wgmma.cuh"
 #include "producer.cuh"
+#include "wgmma_weights.cuh"
 
 constexpr int group_tokens = 32;
 
 // Of one group of tokens: by product, and then as wgmma lays them out.
 using Sums = float[2][group_tokens / 2];
-
-__device__ inline int row_of(int g, int slot) {
-  return threadIdx.x / 32 * 32 + 4 * g + (slot ^ g / 2);
-}
 
 template <typename S>
 __device__ inline uint64_t tokens_operand(const typename S::Operands& operands, int block,
@@ -40,77 +33,6 @@ __device__ inline void add_scaled(const typename S::Control& control, int block,
                    weight_scales[i / 2] * (i % 2 == 0 ? own.x : own.y), total);
     }
   }
-}
-
-// A block of 128 columns, by product and run of 32 columns, with a scale for each slot.
-struct BlockWeights {
-  uint4 runs[2][4];
-  float scales[4];
-};
-
-template <typename S>
-__device__ inline BlockWeights load_fp8_weights(const typename S::Operands& operands,
-                                                const typename S::Control& control, int block) {
-  const int lane = threadIdx.x % 32;
-  BlockWeights weights;
-#pragma unroll
-  for (int i = 0; i < 8; ++i) {
-    const int row = row_of(lane % 8, i / 4 * 2 + lane / 8 % 2);
-    weights.runs[i / 4][i % 4] =
-        load_matrices(shared_offset(operands.weights) +
-                      chunk_offset<S::n>(row, block * 8 + i % 4 * 2 + lane / 16));
-    weights.scales[i % 4] = __uint_as_float(control.weight_scales[block][threadIdx.x / 128]);
-  }
-  return weights;
-}
-
-// FP4 has a scale for each run, but E4M3 has room for their ratios, so that a block needs only its
-// largest. Entry d holds E2M1's eight sizes times 2^(headroom - d), which is exact up to d = 14.
-struct SizeTable {
-  static constexpr int headroom = 6;
-  uint2 entries[256];
-
-  __device__ void fill() {
-    for (int d = threadIdx.x; d < 256; d += blockDim.x) {
-      const float unit = ldexpf(1, headroom - d);
-      entries[d] = {__nv_fp8x4_e4m3(float4{0, unit / 2, unit, 1.5F * unit}).__x,
-                    __nv_fp8x4_e4m3(float4{2 * unit, 3 * unit, 4 * unit, 6 * unit}).__x};
-    }
-    __syncthreads();
-  }
-};
-
-__device__ inline uint32_t e2m1_to_e4m3(uint32_t four_codes, const uint2& sizes) {
-  return __byte_perm(sizes.x, sizes.y, four_codes & 0x7777) |
-         (__byte_perm(four_codes * 16, four_codes, 0x5140) & 0x80808080);
-}
-
-template <typename S>
-__device__ inline BlockWeights load_fp4_weights(const typename S::Operands& operands,
-                                                const typename S::Control& control, int block,
-                                                const SizeTable& table) {
-  const int lane = threadIdx.x % 32;
-  BlockWeights weights;
-#pragma unroll
-  for (int slot = 0; slot < 4; ++slot) {
-    const int row = row_of(lane / 4, slot);
-    const auto exponent = [word = control.weight_scales[block][row]](int run) -> int {
-      return __byte_perm(word, 0, 0x4440 + run);
-    };
-    const int largest = max(max(exponent(0), exponent(1)), max(exponent(2), exponent(3)));
-    weights.scales[slot] = __int_as_float(largest << 23) * (1.0F / (1 << SizeTable::headroom));
-#pragma unroll
-    for (int run = 0; run < 4; ++run) {
-      const uint2 sizes = table.entries[largest - exponent(run)];
-      const auto* codes =
-          reinterpret_cast<const uint16_t*>(reinterpret_cast<const char*>(operands.weights) +
-                                            chunk_offset<S::n>(row, 4 * block + run));
-      uint4& a = weights.runs[slot / 2][run];
-      (slot % 2 == 0 ? a.x : a.y) = e2m1_to_e4m3(codes[lane % 4], sizes);
-      (slot % 2 == 0 ? a.z : a.w) = e2m1_to_e4m3(codes[4 + lane % 4], sizes);
-    }
-  }
-  return weights;
 }
 
 template <typename S, int GROUPS>
@@ -168,16 +90,17 @@ __device__ inline void consume(const Problem& p, const Ring<S>& stages, const Si
     Sums totals[S::m / group_tokens] = {};
     Tile tile;
     for (int step = 0; step < steps; ++step, ring.advance(stages.size)) {
-      auto& control = stages.controls[ring.stage];
+      // The shuffles show the compiler that a warp's lanes agree.
+      const int stage = __shfl_sync(~0U, ring.stage, 0);
+      auto& control = stages.controls[stage];
       control.full.wait(ring.parity);
       tile = control.tile;
-      // Shows the compiler that the branches round the products take whole warps.
       tile.real_rows = __shfl_sync(~0U, tile.real_rows, 0);
       if (tile.real_rows < 0) return;
 #pragma unroll
       for (int block = 0; block < S::blocks; ++block) {
         if (block > 0 && (step * S::blocks + block) * 128 >= p.k) break;
-        const auto& operands = stages.operands[ring.stage];
+        const auto& operands = stages.operands[stage];
         add_block<S>(operands, control, block, tile.real_rows,
                      S::type == fp8 ? load_fp8_weights<S>(operands, control, block)
                                     : load_fp4_weights<S>(operands, control, block, table),
@@ -190,22 +113,24 @@ __device__ inline void consume(const Problem& p, const Ring<S>& stages, const Si
 }
 
 // BLOCK_N threads consume. With two warpgroups of them, the producer has a third, whose registers
-// they take; with one, it is a single warp, and two blocks share an SM.
+// they take; with one, it is a single warp, and two blocks share an SM. `tickets` holds a zero.
 template <Weights TYPE, int BLOCK_M, int BLOCK_N, int BLOCK_K>
 __global__ void __launch_bounds__(BLOCK_N == 256 ? 384 : 160, 256 / BLOCK_N)
-    moe_wgmma(const Problem p, int stage_count, const __grid_constant__ TensorMap weights,
+    moe_wgmma(const Problem p, int stage_count, unsigned* tickets,
+              const __grid_constant__ TensorMap weights,
               const __grid_constant__ TensorMap activations) {
   using S = Shape<TYPE, BLOCK_M, BLOCK_N, BLOCK_K, 32>;
   static_assert(TYPE != bf16 && BLOCK_M % group_tokens == 0);
   if (threadIdx.x == 0) weights.prefetch();
   if (threadIdx.x == 0) activations.prefetch();
   const Ring<S> stages(p, stage_count);
-  auto& table = reinterpret_cast<SizeTable&>(stages.counts[2 * p.experts]);
+  auto& table = reinterpret_cast<SizeTable&>(stages.counts[(2 * p.experts + 3) / 4 * 4]);
   if constexpr (TYPE == fp4) table.fill();
   const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
   if (warp >= S::consumers) {
     if constexpr (BLOCK_N == 256) shrink_registers_to<56>();
-    if (warp == S::consumers) produce<S, tma_boxes>(p, stages, &weights, &activations, true);
+    if (warp == S::consumers)
+      produce<S, tma_boxes>(p, stages, &weights, &activations, true, tickets);
   } else {
     if constexpr (BLOCK_N == 256) grow_registers_to<224>();
     consume<S>(p, stages, table);
