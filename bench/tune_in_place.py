@@ -37,6 +37,9 @@ def relative_error(ours: torch.Tensor, theirs: torch.Tensor) -> float:
 
 
 def beside_autotune(binary: Path, folder: Path) -> Json:
+    # Or the first side would pay for reading the packages from disk, and for their bytecode.
+    use_caches(folder / "neither")
+    seconds_of(sys.executable, "-c", "import fla.ops.delta_rule")
     use_caches(folder / "ours")
     tuned = folder / "tuned"
     tune_s = seconds_of(binary, "tune", "-o", tuned, "--sanitize=off", "--", *PROGRAM)

@@ -134,6 +134,7 @@ __device__ inline void learn(Sums (&state)[2], const Operands& chunk, const Cont
   commit_products();
   finish_products<1>();
   pin(outputs);
+  __syncwarp();
 #pragma unroll
   for (int j = 0; j < 4; ++j) {
     const uint4 square =

@@ -39,12 +39,13 @@ void compile_ahead(const std::stop_token& stop, const ProgramHook& hook, const T
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   if (stop.stop_requested()) return;
   use_interpreter_of(hook);
+  // The sweeps' processes are forked from the same one, and so have Triton at once too.
+  PythonStart start = compiling_process();
+  start.imports.emplace_back("triton");
   try {
-    PythonProcess(compiling_process())
-        .ask({{"ask", "compile_ahead"},
-              {"folder", flags.folder},
-              {"jobs", flags.device.compile_jobs()}},
-             stop);
+    PythonProcess(start).ask(
+        {{"ask", "compile_ahead"}, {"folder", flags.folder}, {"jobs", flags.device.compile_jobs()}},
+        stop);
   } catch (const std::exception&) {
     // It never answers. The sweeps compile what it has left.
   }

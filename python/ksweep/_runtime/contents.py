@@ -30,6 +30,11 @@ def save(span: Span, file: Path) -> None:
             saved.write(piece.numpy())
 
 
+def _differ(old: Any, new: Any) -> bool:
+    kind = "u8" if len(old) % 8 == 0 else "u1"
+    return bool((old.view(kind) != new.view(kind)).any())
+
+
 def _squares(old: Any, new: Any, dtype: Any) -> tuple[float, int]:
     """The sum and count over the changed values, from a sample if there are many."""
     for step in (len(new) // SAMPLE_BYTES | 1, 1):
@@ -48,7 +53,7 @@ def describe(span: Span, file: Path) -> dict[str, Any]:
         for new in _pieces(span):
             old = staging[: len(new)]
             saved.readinto(old.numpy())
-            if (old.numpy() != new.numpy()).any():
+            if _differ(old.numpy(), new.numpy()):
                 changes.append(_squares(old, new, span.dtype))
     size = len(span.bytes) // span.dtype.itemsize
     facts = {"type": span.type, "size": size, "is_written": bool(changes)}

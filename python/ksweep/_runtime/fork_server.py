@@ -18,6 +18,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from .head_start import import_triton
+
 SOCKET = 3
 MOST_SHARED = 4
 PR_SET_PDEATHSIG = 1
@@ -43,6 +45,8 @@ def _begins_with_torch(name: str) -> bool:
 
 def _preload(imports: list[str]) -> None:
     for name in imports:
+        if name == "triton":
+            import_triton()
         # What fails here fails again in the new process, which reports it.
         with contextlib.suppress(Exception):
             if "torch" not in sys.modules and (name == "torch" or _begins_with_torch(name)):

@@ -10,7 +10,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from . import replay
+from . import head_start, replay
 
 START = "import sys; sys.path[:] = sys.argv[1:]; from _runtime.trials import serve; serve()"
 # What the process prints as a trial goes on.
@@ -70,7 +70,9 @@ def serve() -> None:
     answers = open(os.dup(1), "w")  # noqa: SIM115
     os.dup2(2, 1)
     import torch
-    import triton  # noqa: F401
+
+    head_start.import_triton()
+    head_start.build_launchers_while_compiling()
 
     for line in sys.stdin:
         shape, config, device = json.loads(line)
