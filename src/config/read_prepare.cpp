@@ -31,6 +31,18 @@ ProgramRole step_role(const std::vector<Buffer>& buffers, std::size_t first_yiel
   return role;
 }
 
+void warn_of_generated_arguments(Program& step, const std::vector<Buffer>& buffers) {
+  std::size_t use = 0;
+  for_each_buffer(step, [&](std::size_t position) {
+    const bool is_argument = !step.python || step.python->buffers[use++].is_argument;
+    if (!is_argument || !buffers[position].fill.generator) return;
+    step.warnings.push_back(
+        fmt::format("{}: it takes \"{}\", whose generator runs only later; make that generator an "
+                    "earlier step, or this step a generator",
+                    step.where.text(), buffers[position].name));
+  });
+}
+
 }  // namespace
 
 std::vector<Field> yield_fields(const Field& kernel) {
@@ -54,6 +66,7 @@ void read_prepare(const Field& field, const Vocabulary& vocabulary, const Progra
         step_role(kernel.buffers, next_yield, given.items_of("yields").size(), still_unknown);
     PrepareStep& step =
         kernel.prepare.emplace_back(PrepareStep{read_program(given, with_seed, context, role), {}});
+    warn_of_generated_arguments(step.program, kernel.buffers);
     Formulas needed = all_formulas(step.program);
     for_each_buffer(step.program, [&](std::size_t position) {
       const Formulas own = buffer_formulas(kernel.buffers[position]);

@@ -75,6 +75,14 @@ TEST_P(Preparing, MisuseIsRefusedWithItsKey) {
   }
 }
 
+TEST_P(Preparing, AStepThatTakesAGeneratedBufferDrawsAWarning) {
+  Json sweep = padded_sweep();
+  const std::string warning = R"(prepare[1]: it takes "is_real", whose generator runs only later)";
+  EXPECT_THAT(box.run(sweep).output, Not(HasSubstr(warning)));
+  sweep["kernel"]["buffers"]["is_real"]["fill"] = {{"generator", sweep["kernel"]["prepare"][1]}};
+  EXPECT_THAT(box.run(sweep).output, HasSubstr(warning));
+}
+
 KSWEEP_ON_STEADY_CLOCKS(Preparing);
 
 // Each variant's times under the conditions "calm" and "skewed"; 0 for a wrong one.
