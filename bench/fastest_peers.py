@@ -8,7 +8,6 @@ import json
 import os
 import re
 import sys
-import tempfile
 from importlib import metadata
 from pathlib import Path
 
@@ -142,10 +141,10 @@ def main() -> None:
     os.environ["KSWEEP_PYTHON"] = sys.executable
     rows = json.loads(given.output.read_text())["rows"] if given.output.exists() else []
     for family in given.families:
-        with tempfile.TemporaryDirectory() as folder:
-            sweep = Path(folder, "sweep.json")
-            sweep.write_text(json.dumps({"format": 1} | sweeps[family]()))
-            results = ksweep(given.ksweep, "run", sweep, *FLAGS)
+        # FlashInfer takes minutes to build, and its build is cached only for the same folder.
+        sweep = ROOT / f"build/peer_sweeps/{family}.json"
+        save(sweep, {"format": 1} | sweeps[family]())
+        results = ksweep(given.ksweep, "run", sweep, *FLAGS)
         rows = [one for one in rows if one["family"] != family]
         rows += [row for shape in results["shapes"] for row in rows_of(family, shape)]
         versions = {name: metadata.version(name) for name in PACKAGES.values()}
