@@ -102,6 +102,8 @@ void note_paired_test(const PairedTestResult& result, double margin, ComparedSha
                                 name_of(outcome.status), outcome.detail);
 }
 
+SideShapes shapes_in(const Sweep& sweep) { return {sweep.shapes, sweep.kernel.default_shape}; }
+
 }  // namespace
 
 std::size_t check_comparable(const SweepPair& sweeps, const Pin& pin, const TuneOptions& options) {
@@ -113,7 +115,7 @@ std::size_t check_comparable(const SweepPair& sweeps, const Pin& pin, const Tune
     if (pin.baseline && !sweep.kernel.baseline)
       sweep.kernel.where.fail("--pin baseline needs a \"baseline\"; add one");
   }
-  const std::vector<ShapePair> pairs = pair_shapes(a.shapes, b.shapes);
+  const std::vector<ShapePair> pairs = pair_shapes(shapes_in(a), shapes_in(b));
   const std::size_t common = std::count_if(pairs.begin(), pairs.end(),
                                            [](const ShapePair& pair) { return pair.a && pair.b; });
   if (common == 0) {
@@ -137,7 +139,7 @@ void compare_sweeps(const SweepPair& sweeps, Target& target, const Pin& pin,
   }
   comparison.environment = target.environment_for(sweeps[1].kernel);
   rules.tick_us = comparison.environment->tick_us;
-  const std::vector<ShapePair> pairs = pair_shapes(sweeps[0].shapes, sweeps[1].shapes);
+  const std::vector<ShapePair> pairs = pair_shapes(shapes_in(sweeps[0]), shapes_in(sweeps[1]));
   services.progress.begin(std::vector<double>(pairs.size(), 1), 0);
   bool have_met = false;
   for (const auto& [in_a, in_b] : pairs) {

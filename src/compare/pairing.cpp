@@ -7,29 +7,34 @@
 namespace ksweep {
 namespace {
 
-std::set<std::string> ignorable_axes(const std::vector<Bindings>& own,
-                                     const std::vector<Bindings>& other) {
-  std::set<std::string> names;
-  if (own.empty() || other.empty()) return names;
-  for (const Binding& axis : own[0]) {
+// The values that the other side's shapes are taken to have, on the axes that it lacks.
+Bindings implied_values(const SideShapes& own, const SideShapes& other) {
+  Bindings values;
+  if (own.all.empty()) return values;
+  for (const Binding& axis : own.all[0]) {
     const auto has_it = [&](const Bindings& shape) {
       return std::count(shape.begin(), shape.end(), axis) > 0;
     };
     const auto names_it = [&](const Bindings& shape) {
       return find_value(shape, axis.name) != nullptr;
     };
-    if (std::all_of(own.begin(), own.end(), has_it) &&
-        std::none_of(other.begin(), other.end(), names_it))
-      names.insert(axis.name);
+    if (std::any_of(other.all.begin(), other.all.end(), names_it)) continue;
+    if (std::all_of(own.all.begin(), own.all.end(), has_it)) {
+      values.push_back(axis);
+    } else if (const Value* usual = find_value(own.defaults, axis.name)) {
+      values.push_back({axis.name, *usual});
+    }
   }
-  return names;
+  return values;
 }
 
 // As text, since Google Benchmark's names do not tell 8 from "8".
-Strings shape_keys(const std::vector<Bindings>& shapes, const std::set<std::string>& ignored) {
+Strings shape_keys(const std::vector<Bindings>& shapes, const Bindings& implied) {
   Strings keys;
   for (Bindings shape : shapes) {
-    std::erase_if(shape, [&](const Binding& axis) { return ignored.contains(axis.name); });
+    std::erase_if(shape, [&](const Binding& axis) {
+      return std::count(implied.begin(), implied.end(), axis) > 0;
+    });
     for (Binding& axis : shape) axis.value = to_token(axis.value);
     keys.push_back(key_of({"", shape}));
   }
@@ -126,15 +131,15 @@ void note_own_failures(const ShapeResult& a, const ShapeResult& b, ComparedShape
 
 }  // namespace
 
-std::vector<ShapePair> pair_shapes(const std::vector<Bindings>& a, const std::vector<Bindings>& b) {
+std::vector<ShapePair> pair_shapes(const SideShapes& a, const SideShapes& b) {
   std::vector<ShapePair> pairs;
   std::map<std::string, std::size_t> in_a;
-  for (const std::string& key : shape_keys(a, ignorable_axes(a, b))) {
+  for (const std::string& key : shape_keys(a.all, implied_values(a, b))) {
     in_a[key] = pairs.size();
     pairs.push_back({pairs.size(), std::nullopt});
   }
-  const Strings b_keys = shape_keys(b, ignorable_axes(b, a));
-  for (std::size_t i = 0; i < b.size(); ++i) {
+  const Strings b_keys = shape_keys(b.all, implied_values(b, a));
+  for (std::size_t i = 0; i < b_keys.size(); ++i) {
     const auto found = in_a.find(b_keys[i]);
     (found == in_a.end() ? pairs.emplace_back() : pairs[found->second]).b = i;
   }

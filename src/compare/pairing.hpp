@@ -12,9 +12,14 @@ struct ShapePair {
   std::optional<std::size_t> b;
 };
 
-/// In A's order, then those that only B has. An axis that one side alone has is ignored, as long as
-/// it has a single value there: a branch may add an axis.
-std::vector<ShapePair> pair_shapes(const std::vector<Bindings>& a, const std::vector<Bindings>& b);
+struct SideShapes {
+  std::vector<Bindings> all;
+  Bindings defaults{};
+};
+
+/// In A's order, then those that only B has. A branch may add an axis: the side that lacks it is
+/// taken to have its single value, or else its default.
+std::vector<ShapePair> pair_shapes(const SideShapes& a, const SideShapes& b);
 
 /// What `--pin` asks for. By default each side runs its winner.
 struct Pin {

@@ -60,9 +60,9 @@ void shorten_kernel_names(BenchmarkFile& a, BenchmarkFile& b) {
   }
 }
 
-std::vector<Bindings> shapes_in(const Results& results) {
-  std::vector<Bindings> shapes;
-  for (const ShapeResult& shape : results.shapes) shapes.push_back(shape.shape);
+SideShapes shapes_in(const Results& results) {
+  SideShapes shapes = {{}, results.default_shape};
+  for (const ShapeResult& shape : results.shapes) shapes.all.push_back(shape.shape);
   return shapes;
 }
 

@@ -125,6 +125,16 @@ const DeviceTable* Table::find_or_only(std::string_view device) const {
   return devices.size() == 1 ? devices.data() : find(device);
 }
 
+void Table::add_axes(const Bindings& defaults) {
+  for (const Binding& axis : defaults) {
+    if (find_value(axes, axis.name) != nullptr) continue;
+    axes.push_back(axis);
+    for (DeviceTable& device : devices) {
+      for (MeasuredShape& measured : device.shapes) measured.shape.push_back(axis);
+    }
+  }
+}
+
 std::optional<VariantName> Table::pick_at(const DeviceTable& device, const Bindings& shape) const {
   Bindings values = axes;
   for (auto& [axis, value] : values) {

@@ -140,6 +140,9 @@ struct Table {
   /// The same, but a table of one device serves any.
   const DeviceTable* find_or_only(std::string_view device) const;
 
+  /// Takes on the axes that its config has gained since. Its shapes get their defaults.
+  void add_axes(const Bindings& defaults);
+
   /// One device's pick at a shape whose axes come in any order. Those that it lacks take their
   /// defaults.
   std::optional<VariantName> pick_at(const DeviceTable& device, const Bindings& shape) const;

@@ -47,6 +47,16 @@ TEST_F(ComparingStored, MatchesByShapeAndGivesEachItsVerdict) {
   EXPECT_NEAR(ran.results["geometric_mean"], std::cbrt(1.01), 1e-6);
 }
 
+TEST_F(ComparingStored, ASideThatLacksAnAxisHasItsDefault) {
+  const std::vector<Bindings> shapes = {{{"n", 1}, {"type", "bf16"}}, {{"n", 1}, {"type", "f32"}}};
+  Results later = planted_results(shapes, 1, [&](const Bindings& shape, std::int64_t) -> Planted {
+    return shape == shapes[0] ? 10.0 : 200.0;
+  });
+  later.default_shape = shapes[1];
+  EXPECT_THAT(compare(timed({{1, 100}}), later).verdicts(), ElementsAre("slower", "only_b"));
+  EXPECT_THAT(compare(later, timed({{1, 100}})).verdicts(), ElementsAre("only_a", "faster"));
+}
+
 TEST_F(ComparingStored, TheGateFailsOnASureRegressionABrokenOrALostShape) {
   const Results a = timed({{1, 100}, {2, 100}});
   const Strings gate = {"--fail-above", "5%"};

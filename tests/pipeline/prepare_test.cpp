@@ -75,6 +75,20 @@ TEST_P(Preparing, MisuseIsRefusedWithItsKey) {
   }
 }
 
+TEST_P(Preparing, ATableStillServesOnceItsConfigHasGainedAnAxis) {
+  Json sweep = padded_sweep();
+  box.run(sweep);
+  ASSERT_EQ(box.ksweep({"export", "out.json", "-o", "table.json"}).code, 0);
+  sweep["kernel"]["shape"]["type"] = "f32";
+  sweep["shapes"]["type"] = {"f32", "bf16"};
+  const Ran ran = box.run(sweep, {"--baseline", "table.json"});
+  ASSERT_EQ(ran.code, 0) << ran.output;
+  EXPECT_EQ(ran.shape(1)["baseline"]["parameters"]["ALIGN"], 4);
+  const Ran kept = box.ksweep({"export", "out.json", "--keep", "table.json", "-o", "later.json"});
+  ASSERT_EQ(kept.code, 0) << kept.output;
+  EXPECT_THAT(box.read("later.json"), HasSubstr("bf16"));
+}
+
 TEST_P(Preparing, AStepThatTakesAGeneratedBufferDrawsAWarning) {
   Json sweep = padded_sweep();
   const std::string warning = R"(prepare[1]: it takes "is_real", whose generator runs only later)";

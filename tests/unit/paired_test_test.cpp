@@ -133,12 +133,12 @@ TEST(StudentQuantiles, MatchTheTables) {
 
 TEST(Pairing, GoesByValueAndIgnoresAnAddedAxisWithOneValue) {
   const auto a = grid_of({{"n", {1, 2, 3}}});
-  const auto pairs = pair_shapes(a, grid_of({{"added", {"x"}}, {"n", {4, 3, 1}}}));
+  const auto pairs = pair_shapes({a}, {grid_of({{"added", {"x"}}, {"n", {4, 3, 1}}})});
   std::vector<std::pair<int, int>> found;
   for (const auto& [in_a, in_b] : pairs) found.emplace_back(in_a.value_or(9), in_b.value_or(9));
   EXPECT_THAT(found,
               ElementsAre(std::pair(0, 2), std::pair(1, 9), std::pair(2, 1), std::pair(9, 0)));
-  EXPECT_EQ(pair_shapes(a, grid_of({{"added", {"x", "y"}}, {"n", {1}}})).size(), 5);
+  EXPECT_EQ(pair_shapes({a}, {grid_of({{"added", {"x", "y"}}, {"n", {1}}})}).size(), 5);
 }
 
 }  // namespace
