@@ -131,6 +131,8 @@ for call, (value, dtype) in enumerate(calls):
 
 TEST_P(TunedPrograms, AFirstConfigThatCrashesCostsTheProgramNothing) {
   edit("program.py", "[(4, 1), (64, 1), (128, 1), (64, 4), (64, 0)]", "[(8, 0), (4, 1), (8, 1)]");
+  box.write("site/sitecustomize.py", "print('a greeting', flush=True)\n");
+  box.environment.push_back("PYTHONPATH=" + box.path("site").string());
   // The second run finds the shape saved.
   for (int run = 0; run < 2; ++run) {
     const Ran tuned = tune({"program.py", "8"});

@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import json
 import os
+import socket
 import subprocess
 import sys
 import threading
@@ -13,7 +14,7 @@ from typing import Any
 from . import head_start, replay
 
 START = "import sys; sys.path[:] = sys.argv[1:]; from _runtime.trials import serve; serve()"
-# What the process prints as a trial goes on.
+# What the process answers as a trial goes on. Its input is a socket, since anything may print.
 LOADED, RAN, RAISED = "l", "r", "e"
 CRASHED = LOADED
 
@@ -32,7 +33,7 @@ class Trials:
     def _stop(self) -> None:
         if self._process is not None:
             self._process.kill()
-            self._process.communicate()
+            self._process.wait()
             self._process = None
 
     def start(self) -> None:
@@ -43,32 +44,30 @@ class Trials:
         environment = {name: text for name, text in os.environ.items() if "INJECTION64" not in name}
         folders = environment.get("PYTHONPATH", "").split(":")
         environment["PYTHONPATH"] = ":".join(one for one in folders if one != self._hook_folder)
-        self._process = subprocess.Popen(
-            [sys.executable, "-B", "-c", START, f"{self._hook_folder}/runtime.zip", *sys.path],
-            env=environment,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            text=True,
-        )
+        self._socket, far_end = socket.socketpair()
+        with far_end:
+            self._process = subprocess.Popen(
+                [sys.executable, "-B", "-c", START, f"{self._hook_folder}/runtime.zip", *sys.path],
+                env=environment,
+                stdin=far_end.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
 
     def outcome(self, shape: Path, config: str, device: str) -> str:
         """Empty where the trial shows nothing, as when the GPU has no room for a second copy."""
         with self._lock:
             self.start()
-            with contextlib.suppress(BrokenPipeError):
-                print(
-                    json.dumps([str(shape), config, device]), file=self._process.stdin, flush=True
-                )
-            line: str = self._process.stdout.readline()
+            line = ""
+            with contextlib.suppress(ConnectionError), self._socket.makefile() as answers:
+                self._socket.sendall(json.dumps([str(shape), config, device]).encode() + b"\n")
+                line = answers.readline()
             if not line.endswith("\n"):
                 self._stop()
             return line.strip()[-1:]
 
 
 def serve() -> None:
-    answers = open(os.dup(1), "w")  # noqa: SIM115
-    os.dup2(2, 1)
     import torch
 
     head_start.import_triton()
@@ -84,7 +83,7 @@ def serve() -> None:
             )
             for file in Path(shape).glob("*.bin")
         }
-        print(end=LOADED, file=answers, flush=True)
+        os.write(0, LOADED.encode())
         try:
             replay.launch(shape, Path(shape).name, config, buffers)
             answer = RAN
@@ -95,4 +94,4 @@ def serve() -> None:
             # After a fault on the GPU this raises, and the process ends.
             torch.cuda.synchronize()
             torch.cuda.empty_cache()
-        print(answer, file=answers, flush=True)
+        os.write(0, f"{answer}\n".encode())
