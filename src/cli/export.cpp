@@ -50,15 +50,13 @@ ExportFormat format_of(const ExportFlags& flags) {
 
 Table read_kept_table(const std::string& file, Pool& pool) {
   Table table = read_table(file);
-  const std::string own_axes = describe(table.axes);
-  table.add_axes(pool.devices[0].default_shape);
-  if (table.kernel != pool.devices[0].kernel ||
-      !in_order_of(table.axes, pool.devices[0].default_shape)) {
+  if (!table.is_of(pool.devices[0].kernel, pool.devices[0].default_shape)) {
     throw InputError(
         "--keep {}: it is a table of {} ({}), and the results are of {} ({}); leave --keep out",
-        file, table.kernel, own_axes, pool.devices[0].kernel,
+        file, table.kernel, describe(table.axes), pool.devices[0].kernel,
         describe(pool.devices[0].default_shape));
   }
+  table.add_axes(pool.devices[0].default_shape);
   for (Results& device : pool.devices) {
     device.default_shape = *in_order_of(table.axes, device.default_shape);
     device.ranges = in_order_of(table.axes, std::move(device.ranges));

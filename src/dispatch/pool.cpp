@@ -9,6 +9,21 @@
 namespace ksweep {
 namespace {
 
+// A file from before its config gained an axis was measured at that axis's default.
+void add_later_axes(std::vector<ResultsFile>& files) {
+  Bindings most;
+  for (const ResultsFile& file : files) {
+    if (file.results.kernel != files[0].results.kernel) return;
+    if (file.results.default_shape.size() > most.size()) most = file.results.default_shape;
+  }
+  for (auto& [name, results] : files) {
+    if (results.default_shape.size() == most.size()) continue;
+    results.default_shape = with_defaults(results.default_shape, most);
+    for (ShapeResult& shape : results.shapes) shape.shape = with_defaults(shape.shape, most);
+    for (Region& region : results.ranges) region.corner = with_defaults(region.corner, most);
+  }
+}
+
 void check_alike(const ResultsFile& first, const ResultsFile& other, bool allow_mixed,
                  Strings& warnings) {
   const auto& [a, b] = std::tie(first.results, other.results);
@@ -136,6 +151,7 @@ Pool pool_results(std::vector<ResultsFile> files, bool allow_mixed) {
     return std::tie(a.results.environment.device, b.results.provenance.date, b.name) <
            std::tie(b.results.environment.device, a.results.provenance.date, a.name);
   });
+  add_later_axes(files);
   std::set<std::string> digests;
   for (const ResultsFile& file : files) {
     check_alike(files[0], file, allow_mixed, pool.warnings);

@@ -125,13 +125,15 @@ const DeviceTable* Table::find_or_only(std::string_view device) const {
   return devices.size() == 1 ? devices.data() : find(device);
 }
 
+bool Table::is_of(const std::string& name, const Bindings& defaults) const {
+  return kernel == name && in_order_of(with_defaults(axes, defaults), defaults);
+}
+
 void Table::add_axes(const Bindings& defaults) {
-  for (const Binding& axis : defaults) {
-    if (find_value(axes, axis.name) != nullptr) continue;
-    axes.push_back(axis);
-    for (DeviceTable& device : devices) {
-      for (MeasuredShape& measured : device.shapes) measured.shape.push_back(axis);
-    }
+  axes = with_defaults(axes, defaults);
+  for (DeviceTable& device : devices) {
+    for (MeasuredShape& measured : device.shapes)
+      measured.shape = with_defaults(measured.shape, axes);
   }
 }
 

@@ -140,7 +140,10 @@ struct Table {
   /// The same, but a table of one device serves any.
   const DeviceTable* find_or_only(std::string_view device) const;
 
-  /// Takes on the axes that its config has gained since. Its shapes get their defaults.
+  /// Whether it is for this kernel and its axes, of which it may lack some that were added since.
+  bool is_of(const std::string& name, const Bindings& defaults) const;
+
+  /// Takes on those axes. Its shapes get their defaults.
   void add_axes(const Bindings& defaults);
 
   /// One device's pick at a shape whose axes come in any order. Those that it lacks take their

@@ -52,6 +52,13 @@ std::string describe(const Bindings& bindings) {
   return text;
 }
 
+Bindings with_defaults(Bindings shape, const Bindings& defaults) {
+  for (const Binding& axis : defaults) {
+    if (find_value(shape, axis.name) == nullptr) shape.push_back(axis);
+  }
+  return shape;
+}
+
 std::optional<Bindings> in_order_of(const Bindings& axes, const Bindings& shape) {
   Bindings ordered;
   for (const auto& [name, like] : axes) {

@@ -45,4 +45,7 @@ std::string describe(const Bindings& bindings);
 /// The same values in the order of `axes`. Nothing when the axes or their kinds differ.
 std::optional<Bindings> in_order_of(const Bindings& axes, const Bindings& shape);
 
+/// The shape, and after it the defaults of the axes that it lacks: a config may gain axes.
+Bindings with_defaults(Bindings shape, const Bindings& defaults);
+
 }  // namespace ksweep

@@ -74,8 +74,10 @@ JudgedTable judge_table(const NamedTable& table, const Results& results) {
     return was_tried;
   });
   std::set<std::string> seen;
-  for (const MeasuredShape& shape : table.device->shapes)
-    seen.insert(describe(in_order_of(results.default_shape, shape.shape).value_or(Bindings())));
+  for (const MeasuredShape& measured : table.device->shapes) {
+    const Bindings shape = with_defaults(measured.shape, results.default_shape);
+    seen.insert(describe(in_order_of(results.default_shape, shape).value_or(Bindings())));
+  }
   const std::size_t all = validation.shapes.size();
   const std::size_t unseen =
       std::count_if(validation.shapes.begin(), validation.shapes.end(), [&](const auto& checked) {

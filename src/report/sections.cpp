@@ -106,9 +106,8 @@ void add_findings_and_maps(Document& document, const Standings& standings,
   if (results.validation) judged.push_back(own_validation(results));
   bool has_table = false;
   for (const NamedTable& table : tables) {
-    if (table.table->kernel != results.kernel ||
-        table.device->environment.device != results.environment.device ||
-        !in_order_of(table.table->axes, results.default_shape))
+    if (!table.table->is_of(results.kernel, results.default_shape) ||
+        table.device->environment.device != results.environment.device)
       continue;
     has_table = true;
     if (!results.validation || results.validation->table != table.name)

@@ -86,13 +86,12 @@ Validation validate_picks(const Results& results, const PickAt& pick_at, double 
 TablePicks::TablePicks(Table table, const fs::path& file, const Sweep& sweep)
     : table_(std::move(table)), file_(file) {
   const Kernel& kernel = sweep.kernel;
-  const std::string own_axes = describe(table_.axes);
-  table_.add_axes(kernel.default_shape);
-  if (table_.kernel != kernel.name || !in_order_of(table_.axes, kernel.default_shape)) {
+  if (!table_.is_of(kernel.name, kernel.default_shape)) {
     throw InputError("{} is a table of {} ({}), but {} sweeps {} ({}); give the table's own sweep",
-                     file.string(), table_.kernel, own_axes, sweep.file.string(), kernel.name,
-                     describe(kernel.default_shape));
+                     file.string(), table_.kernel, describe(table_.axes), sweep.file.string(),
+                     kernel.name, describe(kernel.default_shape));
   }
+  table_.add_axes(kernel.default_shape);
   const Space space(kernel);
   for (DeviceTable& device : table_.devices) {
     for (TableVariant& variant : device.variants) {

@@ -79,6 +79,7 @@ TEST_P(Preparing, ATableStillServesOnceItsConfigHasGainedAnAxis) {
   Json sweep = padded_sweep();
   box.run(sweep);
   ASSERT_EQ(box.ksweep({"export", "out.json", "-o", "table.json"}).code, 0);
+  fs::rename(box.path("out.json"), box.path("earlier.json"));
   sweep["kernel"]["shape"]["type"] = "f32";
   sweep["shapes"]["type"] = {"f32", "bf16"};
   const Ran ran = box.run(sweep, {"--baseline", "table.json"});
@@ -87,6 +88,13 @@ TEST_P(Preparing, ATableStillServesOnceItsConfigHasGainedAnAxis) {
   const Ran kept = box.ksweep({"export", "out.json", "--keep", "table.json", "-o", "later.json"});
   ASSERT_EQ(kept.code, 0) << kept.output;
   EXPECT_THAT(box.read("later.json"), HasSubstr("bf16"));
+
+  const Ran both =
+      box.ksweep({"export", "earlier.json", "out.json", "--allow-mixed", "-o", "both.json"});
+  EXPECT_EQ(both.code, 0) << both.output;
+  EXPECT_THAT(both.output, HasSubstr("1 shape measured again"));
+  ASSERT_EQ(box.ksweep({"report", "out.json", "table.json", "-o", "site"}).code, 0);
+  EXPECT_THAT(box.read("site/index.html"), HasSubstr("2 shapes, 1 unseen"));
 }
 
 TEST_P(Preparing, AStepThatTakesAGeneratedBufferDrawsAWarning) {
