@@ -143,6 +143,17 @@ TEST_P(TunedPrograms, AFirstConfigThatCrashesCostsTheProgramNothing) {
   EXPECT_EQ(apply({"program.py", "8"}).code, 0);
 }
 
+TEST_P(TunedPrograms, AProgramThatDiesLeavesNoHalfSavedCall) {
+  edit("program.py", "[(4, 1), (64, 1), (128, 1), (64, 4), (64, 0)]", "[(8, 0), (4, 0)]");
+  EXPECT_NE(tune({"program.py", "8"}).code, 0);
+  int kernels = 0;
+  for (const fs::path& file : fs::recursive_directory_iterator(box.path("out"))) {
+    EXPECT_NE(file.extension(), ".bin") << file;
+    kernels += file.filename() == "kernel.json" ? 1 : 0;
+  }
+  EXPECT_EQ(kernels, 1);
+}
+
 TEST_P(TunedPrograms, SizesThatTheKeyLeavesOutGetPicksOfTheirOwn) {
   edit("program.py", "[(4, 1), (64, 1), (128, 1), (64, 4), (64, 0)]", "[(4, 1), (128, 1)]");
   edit("program.py", R"(key=["n"])", R"(key=["step"])");
