@@ -188,6 +188,39 @@ TEST(Fitting, FallbacksCoverWhatTheBestCannotAndTheRestIsAGap) {
               HasSubstr("Gap: no valid variant unless n % 8 == 0 or n % 4 == 0 or n % 2 == 0"));
 }
 
+TEST(Fitting, ATypeMeasuredAtFewSizesGetsItsOwnKernelAtTheOthers) {
+  // V0 takes any type. V1 and V2 take only "wide", and V3 only "narrow".
+  const auto times = [](const Bindings& shape, std::int64_t v) -> Planted {
+    const auto n = static_cast<double>(axis(shape, "n"));
+    return v == 0 ? 2 + 4 * n : v == 2 ? 300 + n / 4 : 20 + n;
+  };
+  std::mt19937 random(19);
+  for (int trial = 0; trial < 20; ++trial) {
+    const std::int64_t seen = std::int64_t{16} << random() % 10;
+    std::vector<Bindings> shapes = grid_of({{"n", {1, 32, 64, 4096, 8192}}, {"type", {"wide"}}});
+    shapes.push_back(grid_of({{"n", {seen}}, {"type", {"narrow"}}})[0]);
+    const Table table =
+        fit({planted_results(shapes, 4, times, {"V == 0 || (V <= 2) == (type == 'wide')"})}).table;
+    for (const std::int64_t n : {40, 300, 6000})
+      EXPECT_EQ(picked(table, {{"n", n}, {"type", "narrow"}}), 3) << seen << " " << n;
+  }
+}
+
+TEST(Fitting, EachRuleTakesItsFallbackFromTheSizesNextToIt) {
+  // V0 takes any type, and is the best at n = 1. V4 is the one kernel for "narrow" alone.
+  const auto times = [](const Bindings& shape, std::int64_t v) -> Planted {
+    const std::int64_t n = axis(shape, "n");
+    if (v == 0) return 1.0 + static_cast<double>(n);
+    return v == 4 ? 9.0 : n == 1 ? 9.0 : (n < 4 ? 1 : n < 1000 ? 2 : 3) == v ? 2.0 : 5000.0;
+  };
+  std::vector<Bindings> shapes = grid_of({{"n", {1, 3, 100, 500, 4000}}, {"type", {"wide"}}});
+  for (Bindings& shape : grid_of({{"n", {1, 100}}, {"type", {"narrow"}}})) shapes.push_back(shape);
+  const Table table =
+      fit({planted_results(shapes, 5, times, {"V == 0 || (V <= 3) == (type == 'wide')"})}).table;
+  EXPECT_EQ(picked(table, {{"n", 3}, {"type", "narrow"}}), 0);
+  EXPECT_EQ(picked(table, {{"n", 4000}, {"type", "narrow"}}), 4);
+}
+
 TEST(Fitting, WordsTellASharedRequirementOnceAndCountFurtherFallbacks) {
   const auto wider_is_faster = [](const Bindings& /*shape*/, std::int64_t v) { return 20.0 - v; };
   const Fitted fitted = fit({planted_results(grid_of({{"n", {64, 128}}}), 4, wider_is_faster,

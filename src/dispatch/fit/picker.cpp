@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "dispatch/fit/regret_matrix.hpp"
 #include "model/regret.hpp"
-#include "stats/mean.hpp"
 
 namespace ksweep {
 namespace {
@@ -11,6 +11,9 @@ namespace {
 // A fallback is for shapes that nobody measured, so it may be this much slower to save a kernel.
 constexpr double worth_of_reuse = 0.05;
 constexpr double worse_than_any_regret = 1e9;
+// Samples keep the work for a rule from growing with the number of shapes.
+constexpr std::size_t most_shapes_guessed_at = 8;
+constexpr std::size_t most_shapes_guessed_from = 200;
 
 }  // namespace
 
@@ -94,12 +97,59 @@ bool Picker::widens(const Positions& picks, std::size_t variant) const {
   });
 }
 
+// What the variant would lose at `shape`, if it compared with a rival there as it does at `other`.
+// The rival is the fastest at `shape` of those that were timed at both.
+double Picker::regret_by_analogy(std::size_t shape, std::size_t other, std::size_t variant) const {
+  std::optional<std::size_t> rival;
+  for (const auto& cell : matrix_->passed(shape)) {
+    if (is_usable_[cell.variant] && matrix_->time(other, cell.variant) != nullptr &&
+        (!rival || regret(shape, cell.variant) < regret(shape, *rival)))
+      rival = cell.variant;
+  }
+  if (!rival) return regret(other, variant);
+  return (1 + regret(shape, *rival)) * (1 + regret(other, variant)) / (1 + regret(other, *rival)) -
+         1;
+}
+
+// A kernel for another type is valid at none of a rule's shapes, yet may be its best fallback. Such
+// variants are judged by the nearest shapes at which the rule's picks are not valid.
+std::vector<Mean> Picker::regrets_where_picks_fail(const Box& rule) const {
+  std::vector<Mean> regrets(is_usable_.size());
+  Positions others;
+  for (std::size_t shape = 0; shape < matrix_->shape_count(); ++shape) {
+    if (!pick_at(*matrix_, rule.picks, shape)) others.push_back(shape);
+  }
+  if (others.empty()) return regrets;
+  others = sample_of(std::move(others), most_shapes_guessed_from);
+  Positions strangers;
+  for (std::size_t i = 0; i < regrets.size(); ++i) {
+    const auto is_allowed = [&](std::size_t shape) { return matrix_->allows(shape, i); };
+    if (std::none_of(rule.shapes.begin(), rule.shapes.end(), is_allowed)) strangers.push_back(i);
+  }
+  if (strangers.empty()) return regrets;
+  for (const std::size_t shape : sample_of(rule.shapes, most_shapes_guessed_at)) {
+    std::vector<std::pair<double, std::size_t>> nearest;
+    for (const std::size_t other : others)
+      nearest.emplace_back(matrix_->distance(shape, other), other);
+    std::sort(nearest.begin(), nearest.end());
+    for (const std::size_t variant : strangers) {
+      const auto source = std::find_if(nearest.begin(), nearest.end(), [&](const auto& other) {
+        return matrix_->allows(other.second, variant);
+      });
+      if (source != nearest.end() && matrix_->time(source->second, variant) != nullptr)
+        regrets[variant].add(regret_by_analogy(shape, source->second, variant),
+                             matrix_->weight(shape));
+    }
+  }
+  return regrets;
+}
+
 void Picker::add_fallbacks(Box& rule) {
   const auto is_unconditional = [&](std::size_t pick) {
     return matrix_->variants()[pick].require.empty();
   };
   if (std::any_of(rule.picks.begin(), rule.picks.end(), is_unconditional)) return;
-  std::vector<Mean> regrets(is_usable_.size());
+  std::vector<Mean> regrets = regrets_where_picks_fail(rule);
   std::vector<bool> is_eligible = is_usable_;
   for (const std::size_t shape : rule.shapes) {
     for (const auto& cell : matrix_->passed(shape))
@@ -114,10 +164,9 @@ void Picker::add_fallbacks(Box& rule) {
   std::map<std::size_t, std::pair<double, std::size_t>> by_family;
   for (std::size_t i = 0; i < is_eligible.size(); ++i) {
     if (!is_eligible[i]) continue;
-    const bool is_known_here = regrets[i].count() > 0 && standing_[i] < worse_than_any_regret;
-    const double cost =
-        (is_known_here ? regrets[i].value() : worse_than_any_regret + standing_[i]) -
-        (is_in_use_[i] ? worth_of_reuse : 0);
+    const bool is_judged = regrets[i].count() > 0 && standing_[i] < worse_than_any_regret;
+    const double cost = (is_judged ? regrets[i].value() : worse_than_any_regret + standing_[i]) -
+                        (is_in_use_[i] ? worth_of_reuse : 0);
     auto& best = by_family.try_emplace(matrix_->family(i), cost, i).first->second;
     if (cost < best.first - negligible_share) best = {cost, i};
   }

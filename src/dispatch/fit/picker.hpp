@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dispatch/fit/partition.hpp"
+#include "stats/mean.hpp"
 
 namespace ksweep {
 
@@ -23,6 +24,8 @@ class Picker {
  private:
   double regret(std::size_t shape, std::size_t variant) const;
   std::size_t best_leader(const Positions& shapes) const;
+  double regret_by_analogy(std::size_t shape, std::size_t other, std::size_t variant) const;
+  std::vector<Mean> regrets_where_picks_fail(const Box& rule) const;
   bool widens(const Positions& picks, std::size_t variant) const;
 
   const TimingMatrix* matrix_;

@@ -90,21 +90,12 @@ void RegretMatrix::guess_missing() {
                    [&](std::size_t a, std::size_t b) { return guesses[a] < guesses[b]; });
   fullest.resize(std::min(fullest.size(), shapes_guessed_from));
 
-  // Sizes differ by their ratio, which counts up to 1 on each axis, as another string does.
-  const auto distance = [&](std::size_t a, std::size_t b) {
-    double sum = 0;
-    for (const std::size_t axis : axes_) {
-      const auto x = static_cast<double>(coordinate(a, axis));
-      const auto y = static_cast<double>(coordinate(b, axis));
-      if (x != y) sum += is_text(axis) ? 1 : std::abs(x - y) / (std::abs(x) + std::abs(y));
-    }
-    return sum;
-  };
   std::vector<std::pair<double, std::size_t>> nearest;
   for (const std::size_t shape : shapes_) {
     if (guesses[shape] == 0) continue;
     nearest.clear();
-    for (const std::size_t other : fullest) nearest.emplace_back(distance(shape, other), other);
+    for (const std::size_t other : fullest)
+      nearest.emplace_back(timings_->distance(shape, other), other);
     std::sort(nearest.begin(), nearest.end());
     for (std::size_t i = 0; i < variants_.size(); ++i) {
       if (state(shape, i) != State::guessed) continue;

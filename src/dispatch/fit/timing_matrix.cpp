@@ -1,6 +1,7 @@
 #include "dispatch/fit/timing_matrix.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "dispatch/coverage.hpp"
@@ -241,6 +242,20 @@ void TimingMatrix::sort_into_families() {
       for (std::size_t at = 0; at < holds.size(); ++at) allowed[at] = allowed[at] && holds[at];
     }
   }
+}
+
+double TimingMatrix::distance(std::size_t a, std::size_t b) const {
+  double sum = 0;
+  for (std::size_t axis = 0; axis < shape(a).size(); ++axis) {
+    if (std::holds_alternative<std::string>(shape(a)[axis].value)) {
+      sum += shape(a)[axis].value == shape(b)[axis].value ? 0 : 1;
+      continue;
+    }
+    const auto x = static_cast<double>(value_at(a, axis));
+    const auto y = static_cast<double>(value_at(b, axis));
+    if (x != y) sum += std::abs(x - y) / (std::abs(x) + std::abs(y));
+  }
+  return sum;
 }
 
 bool TimingMatrix::has_failed(std::size_t shape, std::size_t variant) const {

@@ -38,6 +38,8 @@ class TimingMatrix {
   std::int64_t value_at(std::size_t at, std::size_t axis) const {
     return std::get<std::int64_t>(shape(at)[axis].value);
   }
+  /// Sizes differ by their ratio, which counts up to 1 on each axis, as another string does.
+  double distance(std::size_t a, std::size_t b) const;
   double weight(std::size_t shape) const { return shapes_[shape]->weight.value_or(1); }
   const std::vector<TableVariant>& variants() const { return variants_; }
   std::optional<std::size_t> find(const VariantName& name) const;
