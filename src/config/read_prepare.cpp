@@ -31,15 +31,16 @@ ProgramRole step_role(const std::vector<Buffer>& buffers, std::size_t first_yiel
   return role;
 }
 
-void warn_of_generated_arguments(Program& step, const std::vector<Buffer>& buffers) {
+// The generators of the buffers from `first` on run after the program.
+void warn_of_later_generators(Program& program, const std::vector<Buffer>& buffers,
+                              std::size_t first, std::string_view fix) {
   std::size_t use = 0;
-  for_each_buffer(step, [&](std::size_t position) {
-    const bool is_argument = !step.python || step.python->buffers[use++].is_argument;
-    if (!is_argument || !buffers[position].fill.generator) return;
-    step.warnings.push_back(
-        fmt::format("{}: it takes \"{}\", whose generator runs only later; make that generator an "
-                    "earlier step, or this step a generator",
-                    step.where.text(), buffers[position].name));
+  for_each_buffer(program, [&](std::size_t position) {
+    const bool is_argument = !program.python || program.python->buffers[use++].is_argument;
+    if (!is_argument || position < first || !buffers[position].fill.generator) return;
+    program.warnings.push_back(
+        fmt::format("{}: it takes \"{}\", whose generator runs only later; {}",
+                    program.where.text(), buffers[position].name, fix));
   });
 }
 
@@ -66,7 +67,8 @@ void read_prepare(const Field& field, const Vocabulary& vocabulary, const Progra
         step_role(kernel.buffers, next_yield, given.items_of("yields").size(), still_unknown);
     PrepareStep& step =
         kernel.prepare.emplace_back(PrepareStep{read_program(given, with_seed, context, role), {}});
-    warn_of_generated_arguments(step.program, kernel.buffers);
+    warn_of_later_generators(step.program, kernel.buffers, 0,
+                             "make that generator an earlier step, or this step a generator");
     Formulas needed = all_formulas(step.program);
     for_each_buffer(step.program, [&](std::size_t position) {
       const Formulas own = buffer_formulas(kernel.buffers[position]);
@@ -79,6 +81,10 @@ void read_prepare(const Field& field, const Vocabulary& vocabulary, const Progra
       std::erase(still_unknown, name.string());
       step.yields.push_back(next_yield++);
     }
+  }
+  for (std::size_t i = 0; i < kernel.buffers.size(); ++i) {
+    if (auto& generator = kernel.buffers[i].fill.generator)
+      warn_of_later_generators(*generator, kernel.buffers, i + 1, "list that buffer first");
   }
 }
 

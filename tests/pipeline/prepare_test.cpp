@@ -105,6 +105,31 @@ TEST_P(Preparing, AStepThatTakesAGeneratedBufferDrawsAWarning) {
   EXPECT_THAT(box.run(sweep).output, HasSubstr(warning));
 }
 
+TEST(Generators, OneThatTakesALaterOnesBufferDrawsAWarning) {
+  const Sandbox box;
+  box.write("k.cpp", "void copy(const float* from, float* to) { *to = *from; }");
+  const auto copy = [](const char* from, const char* to) {
+    return Json{{"source", "k.cpp"}, {"launch", {{"entry", "copy"}, {"args", {from, to}}}}};
+  };
+  Json sweep = Json::parse(R"({"format": 1, "shapes": {"n": [1]}, "kernel": {
+    "name": "k", "target": "host", "shape": {"n": 1}, "buffers": {
+      "a": {"type": "f32", "size": 1, "role": "in"}, "b": {"type": "f32", "size": 1, "role": "in"},
+      "c": {"type": "f32", "size": 1, "role": "in"}, "y": {"type": "f32", "size": 1, "role": "out"}}}})");
+  sweep["kernel"]["implementations"]["mine"] = copy("c", "y");
+  Json& buffers = sweep["kernel"]["buffers"];
+  const auto check = [&](const char* read_by_b, const char* read_by_c) {
+    buffers["b"]["fill"]["generator"] = copy(read_by_b, "b");
+    buffers["c"]["fill"]["generator"] = copy(read_by_c, "c");
+    box.write("sweep.json", sweep.dump());
+    const Ran ran = box.ksweep({"check", "sweep.json"});
+    EXPECT_EQ(ran.code, 0) << ran.output;
+    return ran.output;
+  };
+  EXPECT_THAT(check("a", "b"), Not(HasSubstr("runs only later")));
+  EXPECT_THAT(check("c", "a"),
+              HasSubstr(R"(b.fill.generator: it takes "c", whose generator runs only later)"));
+}
+
 KSWEEP_ON_STEADY_CLOCKS(Preparing);
 
 // Each variant's times under the conditions "calm" and "skewed"; 0 for a wrong one.
