@@ -33,6 +33,10 @@ Flag DeviceFlags::sanitize_flag() {
 
 unsigned DeviceFlags::compile_jobs() const { return jobs > 0 ? jobs : usable_cores(); }
 
+double DeviceFlags::launch_limit_seconds(double usual) const {
+  return timeout_seconds > 0 ? timeout_seconds : usual;
+}
+
 TargetOptions DeviceFlags::options(const Sweep& sweep, std::uint64_t seed) const {
   const TargetType& target = *sweep.kernel.target;
   const CacheMode mode = enum_named<CacheMode>(cache).value_or(sweep.cache);
@@ -49,14 +53,13 @@ TargetOptions DeviceFlags::options(const Sweep& sweep, std::uint64_t seed) const
     throw InputError("{}: the {} target has no timer \"{}\"; leave --timer out",
                      sweep.file.string(), target.name, timer);
   }
-  return {
-      .timer = asked.value_or(timers.empty() ? Timer::clock : timers.front()),
-      .cache = mode,
-      .verify = !no_verify,
-      .sanitize = enum_named<Sanitize>(sanitize).value_or(Sanitize::automatic),
-      .seed = seed,
-      .launch_limit_seconds = timeout_seconds > 0 ? timeout_seconds : target.usual_timeout_seconds,
-      .compile_jobs = compile_jobs()};
+  return {.timer = asked.value_or(timers.empty() ? Timer::clock : timers.front()),
+          .cache = mode,
+          .verify = !no_verify,
+          .sanitize = enum_named<Sanitize>(sanitize).value_or(Sanitize::automatic),
+          .seed = seed,
+          .launch_limit_seconds = launch_limit_seconds(target.usual_timeout_seconds),
+          .compile_jobs = compile_jobs()};
 }
 
 }  // namespace ksweep

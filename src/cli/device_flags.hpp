@@ -20,6 +20,7 @@ struct DeviceFlags {
   Flag sanitize_flag();
 
   unsigned compile_jobs() const;
+  double launch_limit_seconds(double usual) const;
 
   /// Throws InputError for a timer or a cache mode that the sweep's target does not have.
   TargetOptions options(const Sweep& sweep, std::uint64_t seed) const;

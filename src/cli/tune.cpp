@@ -57,7 +57,8 @@ ExitCode tune_program(const TuneFlags& flags) {
   if (fs::exists(folder) && !fs::is_directory(folder))
     throw InputError("-o {}: it names a folder, but this is a file; choose another", flags.folder);
   ensure_writable(folder / "ksweep_tables.json");
-  const ProgramHook hook("tune", folder);
+  ProgramHook hook("tune", folder);
+  hook.limit_launches(flags.device.launch_limit_seconds(usual_launch_limit_seconds));
   Trace trace;
   std::jthread compiling(compile_ahead, std::cref(hook), std::cref(flags));
   const auto code = static_cast<ExitCode>(run_traced(hook.hooked(flags.command), trace));

@@ -16,13 +16,15 @@ enum class ProgramKind { gpu_kernels, host_functions, commands };
 
 enum class GpuUse { none, optional, required };
 
+constexpr double usual_launch_limit_seconds = 10;
+
 struct TargetOptions {
   Timer timer = Timer::clock;
   CacheMode cache = CacheMode::cold;
   bool verify = true;
   Sanitize sanitize = Sanitize::automatic;
   std::uint64_t seed = 0;
-  double launch_limit_seconds = 10;
+  double launch_limit_seconds = usual_launch_limit_seconds;
   unsigned compile_jobs = 1;
   bool in_foreground = false;  ///< Without a worker process, and so without a watchdog.
   Strings environment{};       ///< For the processes that use the device: it chooses the GPU.
@@ -37,7 +39,7 @@ struct TargetType {
   ProgramKind programs = ProgramKind::host_functions;
   std::vector<Timer> timers{};           ///< The default first. Empty where --timer does not apply.
   std::vector<CacheMode> cache_modes{};  ///< Empty where it has all of them.
-  double usual_timeout_seconds = 10;
+  double usual_timeout_seconds = usual_launch_limit_seconds;
   bool has_counters = false;
   std::string debug_flag{};  ///< Gives a debugger line numbers, and leaves the machine code alone.
   GpuUse (*gpu_use)(const Kernel&) = nullptr;

@@ -15,6 +15,10 @@ ProgramHook::ProgramHook(const std::string& mode, const fs::path& folder) {
       "KSWEEP_HOOK=" + mode + ":" + fs::absolute(folder).string()};
 }
 
+void ProgramHook::limit_launches(double seconds) {
+  environment_.push_back(fmt::format("KSWEEP_HOOK_TIMEOUT={}", seconds));
+}
+
 std::optional<std::string> ProgramHook::why_idle() const {
   if (fs::exists(own_.path() / "called")) return std::nullopt;
   return "the command called no kernel under triton.autotune with several configs; `ksweep trace` "

@@ -10,6 +10,9 @@ class ProgramHook {
   /// `mode` is "tune" or "apply", and `folder` is theirs.
   ProgramHook(const std::string& mode, const fs::path& folder);
 
+  /// For "tune": a config whose launch takes longer is kept out of the program.
+  void limit_launches(double seconds);
+
   Command hooked(const Strings& words) const { return {words, {}, environment_}; }
 
   /// Once the command has ended. Says so where it called no kernel that has configs to choose from.

@@ -143,6 +143,17 @@ TEST_P(TunedPrograms, AFirstConfigThatCrashesCostsTheProgramNothing) {
   EXPECT_EQ(apply({"program.py", "8"}).code, 0);
 }
 
+TEST_P(TunedPrograms, AFirstConfigThatHangsCostsTheProgramOnlyTheTimeout) {
+  edit("program.py", "[(4, 1), (64, 1), (128, 1), (64, 4), (64, 0)]", "[(8, 0), (4, 1)]");
+  edit("program.py", "tl.store(y + at + (1 << 44), 0)",
+       "while tl.load(total, volatile=True) == 0:\n            tl.store(cleared, 0)");
+  const Ran tuned =
+      under({"tune", "-o", "out", "--sanitize", "off", "--timeout", "0.5"}, {"program.py", "8"});
+  ASSERT_EQ(tuned.code, 0) << tuned.output;
+  EXPECT_THAT(tuned.output, AllOf(HasSubstr("n=8 ran with {'BLOCK': 4,"),
+                                  HasSubstr("1 config ended with status timeout")));
+}
+
 TEST_P(TunedPrograms, AProgramThatDiesLeavesNoHalfSavedCall) {
   edit("program.py", "[(4, 1), (64, 1), (128, 1), (64, 4), (64, 0)]", "[(8, 0), (4, 0)]");
   EXPECT_NE(tune({"program.py", "8"}).code, 0);

@@ -42,7 +42,10 @@ def _start_trials_early(autotuner: Any, recorder: Recorder) -> None:
 def install(autotuner: Any, own_folder: str) -> None:
     """The names are as in src/python/program_hook.cpp."""
     mode, _, folder = os.environ["KSWEEP_HOOK"].partition(":")
-    handler = Recorder(Path(folder), own_folder) if mode == "tune" else Picks(Path(folder))
-    if isinstance(handler, Recorder):
+    handler: Picks | Recorder
+    if mode == "tune":
+        handler = Recorder(Path(folder), own_folder, float(os.environ["KSWEEP_HOOK_TIMEOUT"]))
         _start_trials_early(autotuner, handler)
+    else:
+        handler = Picks(Path(folder))
     replace_run(autotuner, handler, Path(own_folder, "called"))

@@ -53,9 +53,9 @@ def _launch_of(call: Invocation, config: Any) -> tuple[Any, ...]:
 
 
 class Recorder:
-    def __init__(self, folder: Path, hook_folder: str) -> None:
+    def __init__(self, folder: Path, hook_folder: str, limit_seconds: float) -> None:
         self._run = Path(hook_folder).name  # The same in all processes of one command.
-        self.trials = Trials(hook_folder)
+        self.trials = Trials(hook_folder, limit_seconds)
         self._calls = folder / "ksweep_calls"
         self._kernels: dict[Any, Path] = {}
         self._crashed: set[tuple[Any, str]] = set()

@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -16,12 +17,15 @@ from . import head_start, replay
 START = "import sys; sys.path[:] = sys.argv[1:]; from _runtime.trials import serve; serve()"
 # What the process answers as a trial goes on. Its input is a socket, since anything may print.
 LOADED, RAN, RAISED = "l", "r", "e"
-CRASHED = LOADED
+CRASHED = LOADED  # Or it hung, and its alarm ended the process.
+# As for Python programs; see src/worker/client/worker_process.cpp.
+COMPILE_SECONDS, FIRST_CALL_FACTOR = 300, 10
 
 
 class Trials:
-    def __init__(self, hook_folder: str) -> None:
+    def __init__(self, hook_folder: str, limit_seconds: float) -> None:
         self._hook_folder = hook_folder
+        self._limit_seconds = limit_seconds
         self._forget()
         os.register_at_fork(after_in_child=self._forget)
         atexit.register(self._stop)
@@ -58,13 +62,19 @@ class Trials:
         """Empty where the trial shows nothing, as when the GPU has no room for a second copy."""
         with self._lock:
             self.start()
-            line = ""
+            request, line = [str(shape), config, device, self._limit_seconds], ""
             with contextlib.suppress(ConnectionError), self._socket.makefile() as answers:
-                self._socket.sendall(json.dumps([str(shape), config, device]).encode() + b"\n")
+                self._socket.sendall(json.dumps(request).encode() + b"\n")
                 line = answers.readline()
             if not line.endswith("\n"):
                 self._stop()
             return line.strip()[-1:]
+
+
+def _end_after(seconds: float) -> None:
+    """0 lifts the limit. A handler in Python would never run during a wait for the GPU."""
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
 
 
 def serve() -> None:
@@ -74,7 +84,7 @@ def serve() -> None:
     head_start.build_launchers_while_compiling()
 
     for line in sys.stdin:
-        shape, config, device = json.loads(line)
+        shape, config, device, limit_seconds = json.loads(line)
         if device != "cpu":
             torch.cuda.set_device(device)
         buffers = {
@@ -84,6 +94,8 @@ def serve() -> None:
             for file in Path(shape).glob("*.bin")
         }
         os.write(0, LOADED.encode())
+        # On a GPU the call only compiles, and queues the kernel.
+        _end_after(FIRST_CALL_FACTOR * limit_seconds if device == "cpu" else COMPILE_SECONDS)
         try:
             replay.launch(shape, Path(shape).name, config, buffers)
             answer = RAN
@@ -91,7 +103,9 @@ def serve() -> None:
             answer = RAISED
         del buffers
         if device != "cpu":
+            _end_after(limit_seconds)
             # After a fault on the GPU this raises, and the process ends.
             torch.cuda.synchronize()
             torch.cuda.empty_cache()
+        _end_after(0)
         os.write(0, f"{answer}\n".encode())
