@@ -51,6 +51,11 @@ class Checker {
     });
     for (const std::string& warning : builder_.warnings()) warn(warning);
     found_.counts = builder_.counts();
+    // The variants that --only leaves out may serve the other shapes.
+    const auto is_served = [](const ShapeCount& count) { return count.variants > 0; };
+    if (!sweep_->only.empty() && std::any_of(found_.shapes.begin(), found_.shapes.end(), is_served))
+      std::erase_if(found_.problems,
+                    [](const Problem& one) { return one.kind == Problem::Kind::no_variant; });
     return std::move(found_);
   }
 

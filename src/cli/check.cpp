@@ -6,6 +6,7 @@
 #include "cli/output_paths.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
+#include "config/only.hpp"
 #include "device/architectures.hpp"
 #include "model/plan_buffers.hpp"
 #include "results/presentation.hpp"
@@ -22,6 +23,7 @@ struct CheckFlags {
   std::string output;
   Strings architectures;
   Strings shapes;
+  std::string only;
   std::int64_t max_spill = -1;  ///< Negative for no gate.
   std::size_t sample = 0;
   std::int64_t seed = 0;
@@ -133,8 +135,8 @@ ExitCode check(const CheckFlags& flags) {
   if (flags.max_spill >= 0) options.max_spill_bytes = flags.max_spill;
   std::vector<Sweep> sweeps;
   for (const std::string& file : flags.sweeps) {
-    const Sweep& sweep =
-        sweeps.emplace_back(read_sweep(find_sweep(file), target_types(), flags.shapes));
+    Sweep& sweep = sweeps.emplace_back(read_sweep(find_sweep(file), target_types(), flags.shapes));
+    if (!flags.only.empty()) keep_only(flags.only, sweep);
     check_size(sweep, options);
     refuse_if_input(flags.output, sweep);
     for (const std::string& warning : sweep.warnings) print_note("warning: " + warning);
@@ -181,6 +183,7 @@ Subcommand check_subcommand() {
           number_flag("--seed", given->seed, 0, INT64_MAX, "N", "Seed of the sample (default: 0)"),
           text_flag("-o,--output", given->output, "FILE", "Also write every finding as JSON"),
           shapes_flag(given->shapes),
+          only_flag(given->only),
           jobs_flag(given->jobs),
       },
       check);

@@ -10,6 +10,11 @@ Flag shapes_flag(Strings& shapes) {
   return list_flag("--shape", shapes, "AXIS=V,V", "Replace an axis's values; may be repeated");
 }
 
+Flag only_flag(std::string& only) {
+  return text_flag("--only", only, "[NAME,]PARAMETER=V,...",
+                   "Only these variants, as in 'BLOCK=128,ITEMS=2'");
+}
+
 Flag jobs_flag(unsigned& jobs) {
   return number_flag("-j,--jobs", jobs, 1, 1024, "N", "Compiler processes (default: one per core)");
 }

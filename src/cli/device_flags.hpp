@@ -27,6 +27,7 @@ struct DeviceFlags {
 };
 
 Flag shapes_flag(Strings& shapes);
+Flag only_flag(std::string& only);
 Flag jobs_flag(unsigned& jobs);
 
 }  // namespace ksweep

@@ -46,6 +46,17 @@ TEST_F(Checking, ASpillFailsTheGateAndNamesItsVariant) {
   EXPECT_EQ(gated.results["passed"], false);
 }
 
+TEST_F(Checking, OnlyTheNamedVariantsAreCompiledWhereverTheyApply) {
+  mine(sweep)["require"] = {"HELD == 96 || n == 2"};
+  const Strings flags = {"--arch", "sm_80", "--max-spill", "0", "--only", "HELD=2"};
+  const Ran ran = check(flags);
+  EXPECT_EQ(ran.code, 0) << ran.output;
+  EXPECT_EQ(ran.results["checks"][0]["builds"].size(), 1);
+  mine(sweep)["require"] = {"HELD == 96"};
+  EXPECT_THAT(check(flags).output, HasSubstr("no_variant"));
+  EXPECT_EQ(check({"--only", "HELD=3"}).code, 2);
+}
+
 TEST_F(Checking, AMissingInstructionExcludesAndAMisspeltOneFails) {
   box.write("kernel.cu", R"(
     template <int HELD, int SHARED> __global__ void hold(float* x) {
