@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "support/error.hpp"
+#include "support/number.hpp"
 #include "support/printable.hpp"
 
 namespace ksweep {
@@ -25,7 +26,7 @@ std::int64_t number_before(std::string_view text, std::string_view label) {
   const auto end = text.find(label);
   if (end == std::string_view::npos) return 0;
   const auto start = text.find_last_not_of("0123456789", end - 1) + 1;
-  return start < end ? std::stoll(std::string(text.substr(start, end - start))) : 0;
+  return start < end ? whole_text_as<std::int64_t>(text.substr(start, end - start)).value_or(0) : 0;
 }
 
 }  // namespace

@@ -59,7 +59,9 @@ std::optional<double> ShapeResult::margin() const {
   return rounded_time(*second) / rounded_time(*first) - 1;
 }
 
-double rounded_time(double microseconds) { return std::stod(fmt::format("{:.12g}", microseconds)); }
+double rounded_time(double microseconds) {
+  return std::strtod(fmt::format("{:.12g}", microseconds).c_str(), nullptr);
+}
 
 bool Results::holds_shapes_out() const {
   return std::any_of(shapes.begin(), shapes.end(), std::mem_fn(&ShapeResult::held_out));

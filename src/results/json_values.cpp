@@ -101,7 +101,7 @@ std::string one_line(const Json& json) {
 }
 
 double rounded(double value, int digits) {
-  return std::stod(fmt::format("{:.{}g}", value, digits));
+  return std::strtod(fmt::format("{:.{}g}", value, digits).c_str(), nullptr);
 }
 
 Json json_of(const Value& value) {

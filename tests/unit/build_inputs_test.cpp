@@ -1,3 +1,4 @@
+#include "compile/compiler_log.hpp"
 #include "compile/device_code.hpp"
 #include "config/compile_commands.hpp"
 #include "init/draft_config.hpp"
@@ -45,6 +46,14 @@ TEST(DeviceCode, AnyPartOfPtxYieldsAtMostItsKernels) {
     for (const DeviceCode& part : read_device_code(text))
       EXPECT_LE(part.kernels.value().size(), 2) << text;
   }
+}
+
+TEST(CompilerLogs, ANumberPast64BitsCountsAsMissing) {
+  const std::string log = "Function properties for k\n " + std::string(30, '9') +
+                          " bytes stack frame\n: Used 8 registers";
+  const Resources used = resources_in_log(log, "k").value();
+  EXPECT_EQ(used.stack_bytes, 0);
+  EXPECT_EQ(used.registers, 8);
 }
 
 TEST(Drafts, AreJsonWhateverTheSourceHolds) {

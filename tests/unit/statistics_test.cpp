@@ -1,6 +1,7 @@
 #include <random>
 
 #include "cli/time_left.hpp"
+#include "results/json_values.hpp"
 #include "stats/estimate.hpp"
 #include "support/sandbox.hpp"
 #include "tune/stopping.hpp"
@@ -13,6 +14,11 @@ TEST(Estimates, UseTheTabulatedRanks) {
   std::iota(ranks.begin(), ranks.end(), 1);
   EXPECT_EQ(estimate_median(ranks, 0), (Estimate{13, 8, 18, 25}));
   EXPECT_EQ(estimate_median({6, 1, 5, 2, 4, 3}, 0), (Estimate{3.5, 1, 6, 6}));
+}
+
+TEST(Rounding, KeepsSubnormalNumbers) {
+  EXPECT_EQ(rounded(1e-317), 1e-317);
+  EXPECT_EQ(rounded_time(1e-317), 1e-317);
 }
 
 TEST(Estimates, AreNeverNarrowerThanATick) {
