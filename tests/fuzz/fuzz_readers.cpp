@@ -1,11 +1,19 @@
 // libFuzzer's entry for each reader of users' files. KSWEEP_FUZZ names the reader; see
 // scripts/sanitize. A reader may refuse its input as bad, but must do nothing worse.
 
+#include <nlohmann/json.hpp>
+
 #include "cli/results_table.hpp"
 #include "compare/comparison_json.hpp"
 #include "compare/comparison_table.hpp"
 #include "compare/stored.hpp"
+#include "compile/compiler_log.hpp"
+#include "compile/dependency_lists.hpp"
+#include "compile/device_code.hpp"
+#include "compile/launcher_resources.hpp"
+#include "compile/template_use.hpp"
 #include "config/compile_commands.hpp"
+#include "config/json_file.hpp"
 #include "config/shapes_file.hpp"
 #include "dispatch/export/formats.hpp"
 #include "dispatch/fit/conditions.hpp"
@@ -13,11 +21,13 @@
 #include "expr/parse.hpp"
 #include "expr/print.hpp"
 #include "init/draft_config.hpp"
+#include "report/trace_section.hpp"
 #include "results/import/tensors.hpp"
 #include "results/read_results.hpp"
 #include "results/write_results.hpp"
 #include "space/baseline.hpp"
 #include "support/process.hpp"
+#include "targets/native/sanitizer_log.hpp"
 #include "targets/registry.hpp"
 #include "targets/replay/replay_target.hpp"
 #include "tune/baseline_file.hpp"
@@ -88,12 +98,43 @@ void fuzz_signature(const std::string& text) {
     draft_config(outline, kernel, {"kernel.cu"}, "config.json");
 }
 
+void fuzz_source(const std::string& text) {
+  includes_in(text);
+  use_of("BLOCK", text);
+  unread_template_parameters("kernel", {std::make_shared<const std::string>(text)});
+}
+
+void fuzz_device_code(const std::string& image) {
+  for (const DeviceCode& code : read_device_code(image)) code.architecture_name();
+  launcher_resources(image, "put", "");
+}
+
+// Users' kernels and file names can put anything into what the tools print.
+void fuzz_log(const std::string& log) {
+  missing_instruction(error_lines(log));
+  for (const std::string& kernel : kernels_in_log(log)) resources_in_log(log, kernel);
+  search_folders_in_log(log);
+  files_in_make_rule(log);
+  files_in_line_markers(log);
+  for (const SanitizerTool tool : {SanitizerTool::memcheck, SanitizerTool::racecheck})
+    sanitizer_verdict(tool, {}, log);
+}
+
+void fuzz_trace(const fs::path& file) {
+  Document document;
+  add_trace(document, "trace", read_stored_trace(file, read_json_file(file)));
+  document.files();
+}
+
 void fuzz(const std::string& text) {
   static const std::string reader = environment_variable("KSWEEP_FUZZ").value_or("expression");
   static const TemporaryFolder folder;
   static const fs::path file = folder.path() / "input";
   if (reader == "expression") return fuzz_expression(text);
   if (reader == "signature") return fuzz_signature(text);
+  if (reader == "source") return fuzz_source(text);
+  if (reader == "device_code") return fuzz_device_code(text);
+  if (reader == "log") return fuzz_log(text);
   write_atomically(file, text, Durability::unsynced);
   Strings warnings;
   if (reader == "sweep") {
@@ -108,6 +149,7 @@ void fuzz(const std::string& text) {
   if (reader == "benchmarks") fuzz_benchmarks(file);
   if (reader == "baseline") fuzz_baseline(file);
   if (reader == "database") fuzz_database(file);
+  if (reader == "trace") fuzz_trace(file);
   if (reader == "tensors") {
     BufferPlan buffer;
     buffer.elements = 2;
