@@ -63,10 +63,11 @@ std::size_t full_wanted(const Times& times, const StoppingRules& rules, bool is_
 }
 
 // A few samples say little of their own spread, so they borrow that of the variants near the lead.
-double shared_spread(std::span<const Times* const> variants, double leading_us) {
+double shared_spread(std::span<const Times* const> variants, double leading_us, double tick_us) {
   std::vector<double> spreads;
   for (const Times* times : variants) {
-    if (median(*times) <= 1.25 * leading_us) spreads.push_back(relative_spread(*times));
+    if (typical_time(*times, tick_us) <= 1.25 * leading_us)
+      spreads.push_back(relative_spread(*times));
   }
   return median(spreads);
 }
@@ -91,7 +92,7 @@ bool ties_by_vagueness(const Times& times, double leading_us, double tick_us) {
 std::vector<std::size_t> race_wanted(std::span<const Times* const> variants, double tick_us) {
   const std::size_t leader = fastest(variants, tick_us);
   const double leading_us = typical_time(*variants[leader], tick_us);
-  const double shared = shared_spread(variants, leading_us);
+  const double shared = shared_spread(variants, leading_us, tick_us);
   const double leader_error = standard_error(*variants[leader], shared, tick_us);
   const double slack =
       std::max(indifference * leading_us, indifferent_ticks * resolution_us(tick_us, leading_us));

@@ -102,6 +102,13 @@ TEST(Racing, ALoserWithOneDisturbedSampleIsNotLeftAsATie) {
   EXPECT_EQ(wanted[2], 0);
 }
 
+TEST(Racing, TakesALeaderWhoseMeanOfTicksIsFarBelowItsMedian) {
+  const Times leader = {2, 1, 2, 1, 2, 1, 2, 1, 2};
+  const Times loser(9, 40);
+  const auto wanted = samples_wanted(std::vector{&leader, &loser}, Sampling::race, {1.0});
+  EXPECT_THAT(wanted, ElementsAre(0, 0));
+}
+
 TEST(Racing, TellsApartMediansOnOneTick) {
   const Times higher = {2.56, 2.56, 2.56, 2.592, 2.592};
   const Times lower = {2.528, 2.528, 2.56, 2.56, 2.56};
