@@ -9,7 +9,8 @@ option(KSWEEP_CUDA "Build the CUDA target where the toolkit is found" ON)
 option(KSWEEP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(KSWEEP_UNITY "Compile src/ as a few large units: quicker from nothing, slower after an edit" OFF)
 option(KSWEEP_WERROR "Treat warnings in src/ as errors" OFF)
-option(KSWEEP_SANITIZE "Build with Clang's AddressSanitizer and UBSan, and build the fuzzer" OFF)
+option(KSWEEP_SANITIZE "Build with Clang's AddressSanitizer and UBSan" OFF)
+option(KSWEEP_FUZZER "With KSWEEP_SANITIZE, build the fuzzer. Its hooks make the code too slow for the tests" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -39,6 +40,8 @@ set(source_options ${warnings} -ffunction-sections -fdata-sections)
 if(KSWEEP_SANITIZE)
   target_compile_options(ksweep_common INTERFACE -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(ksweep_common INTERFACE -fsanitize=address,undefined)
+endif()
+if(KSWEEP_FUZZER)
   list(APPEND source_options -fsanitize=fuzzer-no-link)
 endif()
 
@@ -87,6 +90,11 @@ if(KSWEEP_UNITY)
     set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/ksweep_core.dir/Unity/unity_${unit}_cxx.cxx
       PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
   endforeach()
+  # Unoptimised and sanitized, fitting a table takes longer than a test may.
+  if(KSWEEP_SANITIZE)
+    set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/ksweep_core.dir/Unity/unity_numbers_cxx.cxx
+      PROPERTIES COMPILE_OPTIONS -O1)
+  endif()
 endif()
 
 add_executable(ksweep src/cli/main.cpp)

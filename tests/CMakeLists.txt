@@ -32,7 +32,7 @@ target_include_directories(ksweep_micro PRIVATE . ${PROJECT_SOURCE_DIR}/results/
 target_link_libraries(ksweep_micro PRIVATE ksweep_worker_image ksweep_core benchmark::benchmark)
 set_target_properties(ksweep_micro PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-if(KSWEEP_SANITIZE)
+if(KSWEEP_FUZZER)
   add_executable(ksweep_fuzz fuzz/fuzz_readers.cpp)
   target_link_libraries(ksweep_fuzz PRIVATE ksweep_worker_image ksweep_core)
   target_link_options(ksweep_fuzz PRIVATE -fsanitize=fuzzer)
