@@ -11,7 +11,7 @@ namespace {
 // A fallback is for shapes that nobody measured, so it may be this much slower to save a kernel.
 constexpr double worth_of_reuse = 0.05;
 constexpr double worse_than_any_regret = 1e9;
-// Samples keep the work for a rule from growing with the number of shapes.
+// Each rule compares every pair of these, so both are samples.
 constexpr std::size_t most_shapes_guessed_at = 8;
 constexpr std::size_t most_shapes_guessed_from = 200;
 
@@ -128,17 +128,13 @@ std::vector<Mean> Picker::regrets_where_picks_fail(const Box& rule) const {
   }
   if (strangers.empty()) return regrets;
   for (const std::size_t shape : sample_of(rule.shapes, most_shapes_guessed_at)) {
-    std::vector<std::pair<double, std::size_t>> nearest;
-    for (const std::size_t other : others)
-      nearest.emplace_back(matrix_->distance(shape, other), other);
-    std::sort(nearest.begin(), nearest.end());
+    const Positions nearest = matrix_->nearest_first(shape, others);
     for (const std::size_t variant : strangers) {
-      const auto source = std::find_if(nearest.begin(), nearest.end(), [&](const auto& other) {
-        return matrix_->allows(other.second, variant);
+      const auto source = std::find_if(nearest.begin(), nearest.end(), [&](std::size_t other) {
+        return matrix_->allows(other, variant);
       });
-      if (source != nearest.end() && matrix_->time(source->second, variant) != nullptr)
-        regrets[variant].add(regret_by_analogy(shape, source->second, variant),
-                             matrix_->weight(shape));
+      if (source != nearest.end() && matrix_->time(*source, variant) != nullptr)
+        regrets[variant].add(regret_by_analogy(shape, *source, variant), matrix_->weight(shape));
     }
   }
   return regrets;

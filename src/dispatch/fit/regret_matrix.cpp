@@ -90,20 +90,16 @@ void RegretMatrix::guess_missing() {
                    [&](std::size_t a, std::size_t b) { return guesses[a] < guesses[b]; });
   fullest.resize(std::min(fullest.size(), shapes_guessed_from));
 
-  std::vector<std::pair<double, std::size_t>> nearest;
   for (const std::size_t shape : shapes_) {
     if (guesses[shape] == 0) continue;
-    nearest.clear();
-    for (const std::size_t other : fullest)
-      nearest.emplace_back(timings_->distance(shape, other), other);
-    std::sort(nearest.begin(), nearest.end());
+    const Positions nearest = timings_->nearest_first(shape, fullest);
     for (std::size_t i = 0; i < variants_.size(); ++i) {
       if (state(shape, i) != State::guessed) continue;
-      const auto source = std::find_if(nearest.begin(), nearest.end(), [&](const auto& other) {
-        return state(other.second, i) == State::timed;
+      const auto source = std::find_if(nearest.begin(), nearest.end(), [&](std::size_t other) {
+        return state(other, i) == State::timed;
       });
       if (source != nearest.end())
-        regrets_[at(shape, i)] = std::max(least_guessed_regret, regret(source->second, i));
+        regrets_[at(shape, i)] = std::max(least_guessed_regret, regret(*source, i));
     }
   }
   for (const std::size_t twin : twins_)

@@ -244,6 +244,7 @@ void TimingMatrix::sort_into_families() {
   }
 }
 
+// Sizes differ by their ratio, which counts up to 1 on each axis, as another string does.
 double TimingMatrix::distance(std::size_t a, std::size_t b) const {
   double sum = 0;
   for (std::size_t axis = 0; axis < shape(a).size(); ++axis) {
@@ -256,6 +257,15 @@ double TimingMatrix::distance(std::size_t a, std::size_t b) const {
     if (x != y) sum += std::abs(x - y) / (std::abs(x) + std::abs(y));
   }
   return sum;
+}
+
+std::vector<std::size_t> TimingMatrix::nearest_first(std::size_t shape,
+                                                     std::vector<std::size_t> others) const {
+  std::vector<std::pair<double, std::size_t>> ranked;
+  for (const std::size_t other : others) ranked.emplace_back(distance(shape, other), other);
+  std::sort(ranked.begin(), ranked.end());
+  for (std::size_t i = 0; i < others.size(); ++i) others[i] = ranked[i].second;
+  return others;
 }
 
 bool TimingMatrix::has_failed(std::size_t shape, std::size_t variant) const {

@@ -38,8 +38,8 @@ class TimingMatrix {
   std::int64_t value_at(std::size_t at, std::size_t axis) const {
     return std::get<std::int64_t>(shape(at)[axis].value);
   }
-  /// Sizes differ by their ratio, which counts up to 1 on each axis, as another string does.
-  double distance(std::size_t a, std::size_t b) const;
+  /// `others`, in the order of their distance from the shape.
+  std::vector<std::size_t> nearest_first(std::size_t shape, std::vector<std::size_t> others) const;
   double weight(std::size_t shape) const { return shapes_[shape]->weight.value_or(1); }
   const std::vector<TableVariant>& variants() const { return variants_; }
   std::optional<std::size_t> find(const VariantName& name) const;
@@ -74,6 +74,7 @@ class TimingMatrix {
 
  private:
   void sort_into_families();
+  double distance(std::size_t a, std::size_t b) const;
 
   void add_row(const ShapeResult& shape, const std::vector<std::optional<std::size_t>>& found);
 
