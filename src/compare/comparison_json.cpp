@@ -2,6 +2,7 @@
 
 #include "results/json_values.hpp"
 #include "support/error.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 namespace {

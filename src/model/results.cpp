@@ -1,6 +1,5 @@
 #include "model/results.hpp"
-
-#include <fmt/format.h>
+#include "support/units.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -59,9 +58,7 @@ std::optional<double> ShapeResult::margin() const {
   return rounded_time(*second) / rounded_time(*first) - 1;
 }
 
-double rounded_time(double microseconds) {
-  return std::strtod(fmt::format("{:.12g}", microseconds).c_str(), nullptr);
-}
+double rounded_time(double microseconds) { return rounded(microseconds, 12); }
 
 bool Results::holds_shapes_out() const {
   return std::any_of(shapes.begin(), shapes.end(), std::mem_fn(&ShapeResult::held_out));

@@ -2,6 +2,7 @@
 
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 
@@ -98,10 +99,6 @@ Json json_of(const Geometry& launch) {
 
 std::string one_line(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-double rounded(double value, int digits) {
-  return std::strtod(fmt::format("{:.{}g}", value, digits).c_str(), nullptr);
 }
 
 Json json_of(const Value& value) {

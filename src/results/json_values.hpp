@@ -49,9 +49,6 @@ Json json_of(const Environment& environment);
 Json json_of(const LaunchText& launch);
 Json json_of(const Geometry& launch);
 
-/// Drops the noise of arithmetic.
-double rounded(double value, int digits = 7);
-
 std::string one_line(const Json& json);
 
 /// Joins rendered members or items, one per line, so that diffs stay readable.

@@ -7,6 +7,7 @@
 
 #include "results/json_values.hpp"
 #include "results/verdicts.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 namespace {

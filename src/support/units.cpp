@@ -19,4 +19,8 @@ std::string format_bytes(double bytes) {
   return fmt::format("{:.4g} {}", bytes, units.at(unit));
 }
 
+double rounded(double value, int digits) {
+  return std::strtod(fmt::format("{:.{}g}", value, digits).c_str(), nullptr);
+}
+
 }  // namespace ksweep

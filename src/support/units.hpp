@@ -9,4 +9,7 @@ std::string format_time(double microseconds);
 
 std::string format_bytes(double bytes);
 
+/// Drops the noise of arithmetic.
+double rounded(double value, int digits = 7);
+
 }  // namespace ksweep

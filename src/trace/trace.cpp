@@ -12,6 +12,7 @@
 #include "support/pattern.hpp"
 #include "support/printable.hpp"
 #include "support/suggest.hpp"
+#include "support/units.hpp"
 #include "trace/journal_format.hpp"
 
 namespace ksweep {

@@ -1,9 +1,9 @@
 #include <random>
 
 #include "cli/time_left.hpp"
-#include "results/json_values.hpp"
 #include "stats/estimate.hpp"
 #include "support/sandbox.hpp"
+#include "support/units.hpp"
 #include "tune/stopping.hpp"
 
 namespace ksweep::test {

@@ -2,6 +2,7 @@
 
 #include "dispatch/export/formats.hpp"
 #include "results/json_values.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 

@@ -1,5 +1,6 @@
 #include "dispatch/export/formats.hpp"
 #include "results/json_values.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 namespace {

@@ -8,6 +8,7 @@
 #include "results/json_document.hpp"
 #include "results/json_values.hpp"
 #include "support/error.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 namespace {

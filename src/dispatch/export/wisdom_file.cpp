@@ -1,6 +1,7 @@
 #include "dispatch/export/formats.hpp"
 #include "results/json_values.hpp"
 #include "support/error.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 namespace {

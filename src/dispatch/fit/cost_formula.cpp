@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "expr/print.hpp"
-#include "results/json_values.hpp"
+#include "support/units.hpp"
 
 namespace ksweep {
 namespace {
