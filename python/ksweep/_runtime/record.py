@@ -182,8 +182,7 @@ def _warn(call: Invocation, error: Exception) -> None:
 
 
 def _save_inputs(call: Invocation, configs: list[Any], spans: Spans, draft: Path) -> None:
-    for span in spans.all:
-        contents.save(span, draft / f"{span.name}.bin")
+    contents.save(spans.by_name, draft)
     launches = {name_of(config): spans.as_views(_launch_of(call, config)) for config in configs}
     (draft / "launches.pickle").write_bytes(closures.dumps(launches))
 
@@ -196,9 +195,7 @@ def _complete(
         "axes": call.axes(),
         SIZE_AXIS: call.size_class(),
         "configs": list(dict.fromkeys(map(name_of, configs))),
-        "buffers": {
-            one.name: contents.describe(one, draft / f"{one.name}.bin") for one in spans.all
-        },
+        "buffers": contents.describe(spans.by_name, draft),
     }
     (draft / "call.json").write_text(json.dumps(facts, indent=2))
     try:

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from . import contents
 from .autotuned import source_digest, split_name
 from .failures import Misuse
 from .views import View, replaced
@@ -43,16 +44,13 @@ def _shape_folder(program: str, call: str) -> Path:
 def load(program: str, call: str, buffers: dict[str, Any]) -> None:
     import torch
 
-    folder = _shape_folder(program, call)
-    for name, buffer in buffers.items():
-        if buffer.numel() > 0:
-            saved = torch.from_file(
-                str(folder / f"{name}.bin"), size=buffer.nbytes, dtype=torch.uint8
-            )
-            buffer.view(torch.uint8).copy_(saved)
-            # Memory that was never written may hold NaN, which no comparison passes.
-            if buffer.dtype.is_floating_point:
-                buffer.view(torch.uint8).view(-1, buffer.itemsize)[buffer.isnan()] = 0
+    used = {name: buffer for name, buffer in buffers.items() if buffer.numel() > 0}
+    as_bytes = {name: buffer.view(torch.uint8) for name, buffer in used.items()}
+    contents.load(as_bytes, _shape_folder(program, call))
+    # Memory that was never written may hold NaN, which no comparison passes.
+    for name, buffer in used.items():
+        if buffer.dtype.is_floating_point:
+            as_bytes[name].view(-1, buffer.itemsize)[buffer.isnan()] = 0
 
 
 def launch(program: str, call: str, config: str, buffers: dict[str, Any]) -> None:

@@ -12,7 +12,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from . import head_start, replay
+from . import contents, head_start, replay
 
 START = "import sys; sys.path[:] = sys.argv[1:]; from _runtime.trials import serve; serve()"
 # What the process answers as a trial goes on. Its input is a socket, since anything may print.
@@ -88,11 +88,10 @@ def serve() -> None:
         if device != "cpu":
             torch.cuda.set_device(device)
         buffers = {
-            file.stem: torch.from_file(str(file), size=file.stat().st_size, dtype=torch.uint8).to(
-                device, copy=True
-            )
+            file.stem: torch.empty(file.stat().st_size, dtype=torch.uint8, device=device)
             for file in Path(shape).glob("*.bin")
         }
+        contents.load(buffers, Path(shape))
         os.write(0, LOADED.encode())
         # On a GPU the call only compiles, and queues the kernel.
         _end_after(FIRST_CALL_FACTOR * limit_seconds if device == "cpu" else COMPILE_SECONDS)

@@ -82,7 +82,7 @@ class Spans:
                     own = name if position == 0 else f"{name}_{position}"
                     groups.setdefault(_storage_of(one), (own, []))[1].append(one)
         self._by_storage = {storage: Span(*group) for storage, group in groups.items()}
-        self.all = list(self._by_storage.values())
+        self.by_name = {one.name: one for one in self._by_storage.values()}
 
     def as_views(self, value: Any) -> Any:
         return replaced(value, self._tensor, self._view_of)
