@@ -206,6 +206,21 @@ TEST(Fitting, ATypeMeasuredAtFewSizesGetsItsOwnKernelAtTheOthers) {
   }
 }
 
+TEST(Fitting, ARareTypeGetsItsOwnKernelHoweverManyShapesTheOtherTypesHave) {
+  // V0 takes any type. V1 and V2 take only "wide", V3 only "narrow", and V4 only "usual".
+  const auto times = [](const Bindings& shape, std::int64_t v) -> Planted {
+    const auto n = static_cast<double>(axis(shape, "n"));
+    return v == 0 ? 2 + 4 * n : v == 2 ? 9000 + n / 4 : 20 + n;
+  };
+  std::vector<Bindings> shapes = grid_of({{"n", {64, 4096, 100000, 200000}}, {"type", {"wide"}}});
+  for (std::int64_t n = 100; n < 3000; ++n) shapes.push_back({{"n", n}, {"type", "usual"}});
+  shapes.push_back({{"n", 700}, {"type", "narrow"}});
+  const Strings require = {"V == 0 || type == (V <= 2 ? 'wide' : V == 3 ? 'narrow' : 'usual')"};
+  const Table table = fit({planted_results(shapes, 5, times, require)}).table;
+  for (const std::int64_t n : {300, 6000, 150000})
+    EXPECT_EQ(picked(table, {{"n", n}, {"type", "narrow"}}), 3) << n;
+}
+
 TEST(Fitting, EachRuleTakesItsFallbackFromTheSizesNextToIt) {
   // V0 takes any type, and is the best at n = 1. V4 is the one kernel for "narrow" alone.
   const auto times = [](const Bindings& shape, std::int64_t v) -> Planted {

@@ -120,21 +120,26 @@ std::vector<Mean> Picker::regrets_where_picks_fail(const Box& rule) const {
     if (!pick_at(*matrix_, rule.picks, shape)) others.push_back(shape);
   }
   if (others.empty()) return regrets;
-  others = sample_of(std::move(others), most_shapes_guessed_from);
-  Positions strangers;
+  std::map<std::size_t, Positions> strangers;  // By family.
   for (std::size_t i = 0; i < regrets.size(); ++i) {
     const auto is_allowed = [&](std::size_t shape) { return matrix_->allows(shape, i); };
-    if (std::none_of(rule.shapes.begin(), rule.shapes.end(), is_allowed)) strangers.push_back(i);
+    if (std::none_of(rule.shapes.begin(), rule.shapes.end(), is_allowed))
+      strangers[matrix_->family(i)].push_back(i);
   }
-  if (strangers.empty()) return regrets;
-  for (const std::size_t shape : sample_of(rule.shapes, most_shapes_guessed_at)) {
-    const Positions nearest = matrix_->nearest_first(shape, others);
-    for (const std::size_t variant : strangers) {
-      const auto source = std::find_if(nearest.begin(), nearest.end(), [&](std::size_t other) {
-        return matrix_->allows(other, variant);
-      });
-      if (source != nearest.end() && matrix_->time(*source, variant) != nullptr)
-        regrets[variant].add(regret_by_analogy(shape, *source, variant), matrix_->weight(shape));
+  const Positions guessed_at = sample_of(rule.shapes, most_shapes_guessed_at);
+  for (const auto& family : strangers) {
+    const Positions& variants = family.second;
+    // Each has a sample of its own, or a type with few shapes would be missed.
+    Positions sources = others;
+    std::erase_if(sources, [&](std::size_t other) { return !matrix_->allows(other, variants[0]); });
+    if (sources.empty()) continue;
+    sources = sample_of(std::move(sources), most_shapes_guessed_from);
+    for (const std::size_t shape : guessed_at) {
+      const std::size_t source = matrix_->nearest_first(shape, sources)[0];
+      for (const std::size_t variant : variants) {
+        if (matrix_->time(source, variant) != nullptr)
+          regrets[variant].add(regret_by_analogy(shape, source, variant), matrix_->weight(shape));
+      }
     }
   }
   return regrets;
