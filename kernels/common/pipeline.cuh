@@ -60,6 +60,12 @@ __device__ inline void copy_async(uint32_t to, const void* from, bool is_inside 
   }
 }
 
+// Copies 16 bytes, and has L2 fetch the 256 around them, for the copies that follow.
+__device__ inline void copy_async_reading_ahead(uint32_t to, const void* from) {
+  asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16;" ::"r"(to), "l"(from)
+               : "memory");
+}
+
 __device__ inline void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 __device__ inline void prefetch_to_l2(const void* address) {

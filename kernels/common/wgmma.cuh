@@ -21,6 +21,15 @@ __device__ inline uint64_t swizzled_operand(uint32_t offset) {
   KERNELS_FOUR(c, i), KERNELS_FOUR(c, i + 4), KERNELS_FOUR(c, i + 8), KERNELS_FOUR(c, i + 12)
 
 // Starts c = a b, or c += a b. Neither c nor a may be touched until `finish_products`.
+__device__ inline void wgmma_e4m3(float (&c)[8], const uint4& a, uint64_t b, bool adds) {
+  asm volatile(
+      "{.reg .pred adds; setp.ne.b32 adds, %13, 0;"
+      "wgmma.mma_async.sync.aligned.m64n16k32.f32.e4m3.e4m3"
+      " {%0, %1, %2, %3, %4, %5, %6, %7}, {%8, %9, %10, %11}, %12, adds, 1, 1;}"
+      : KERNELS_FOUR(c, 0), KERNELS_FOUR(c, 4)
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b), "r"(int{adds}));
+}
+
 __device__ inline void wgmma_e4m3(float (&c)[16], const uint4& a, uint64_t b, bool adds) {
   asm volatile(
       "{.reg .pred adds; setp.ne.b32 adds, %21, 0;"

@@ -29,6 +29,12 @@ struct Problem {
     return reinterpret_cast<const float*>(sfb) +
            (expert * ((n + 127) / 128) + column / 128) * k_blocks();
   }
+
+  // A word for each block, where k is a multiple of 128.
+  __device__ const uint32_t* fp4_scales(int expert, int column) const {
+    return reinterpret_cast<const uint32_t*>(sfb) +
+           static_cast<size_t>(expert * n + column) * k_blocks();
+  }
 };
 
 // The low two bytes as two halves.

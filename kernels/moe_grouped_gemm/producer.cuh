@@ -86,12 +86,36 @@ __device__ inline void copy_rows(const uint4* to, const uint8_t* from, int rows,
   }
 }
 
+// The scales of `rows` weight rows, for the four blocks from `first_block` on.
+template <int ROWS>
+__device__ inline void copy_scale_chunks(const uint4* to, const uint32_t* from, int rows,
+                                         int first_block, int k_blocks) {
+  const int lane = threadIdx.x % 32;
+  if (k_blocks % 4 == 0) {
+#pragma unroll
+    for (int first = 0; first < ROWS; first += 32) {
+      const int row = first + lane;
+      if (row < rows)
+        copy_async_reading_ahead(shared_offset(to + row), from + row * k_blocks + first_block);
+    }
+  } else if (const int block = first_block + lane % 4; block < k_blocks) {
+#pragma unroll 4
+    for (int row = lane / 4; row < rows; row += 8)
+      copy_async<4>(shared_offset(to + row) + lane % 4 * 4, from + row * k_blocks + block);
+  }
+}
+
 template <typename S>
 __device__ inline void copy_scales(const Problem& p, const Tile& tile, int rows, int step,
                                    typename S::Control& control) {
   const int lane = threadIdx.x % 32;
   const int own_block = lane % S::blocks;
   const int block = step * S::blocks + own_block;
+  const int columns = min(S::n, p.n - tile.first_column);
+  if (S::has_scale_chunks && step * S::blocks % 4 == 0) {
+    copy_scale_chunks<S::n>(control.scale_chunks, p.fp4_scales(tile.expert, tile.first_column),
+                            columns, step * S::blocks, p.k_blocks());
+  }
   if (S::type == bf16 || block >= p.k_blocks()) return;
   for (int row = lane / S::blocks; row < rows; row += 32 / S::blocks) {
     copy_async<4>(shared_offset(&control.activation_scales[own_block][row]),
@@ -99,14 +123,11 @@ __device__ inline void copy_scales(const Problem& p, const Tile& tile, int rows,
   }
   if constexpr (S::type == fp8) {
     const int run = lane / S::blocks;
-    if (128 * run < min(S::n, p.n - tile.first_column))
+    if (128 * run < columns)
       copy_async<4>(shared_offset(&control.weight_scales[own_block][run]),
                     p.fp8_scales(tile.expert, tile.first_column + 128 * run) + block);
-  } else {
-    const auto* words = reinterpret_cast<const uint32_t*>(p.sfb) +
-                        static_cast<size_t>(tile.expert * p.n + tile.first_column) * p.k_blocks() +
-                        block;
-    const int columns = p.n - tile.first_column;
+  } else if constexpr (!S::has_scale_chunks) {
+    const uint32_t* words = p.fp4_scales(tile.expert, tile.first_column) + block;
 #pragma unroll
     for (int first = 0; first < S::n; first += 32 / S::blocks) {
       const int row = first + lane / S::blocks;

@@ -18,7 +18,9 @@ struct Tile {
   int expert;
 };
 
-template <Weights TYPE_, int M, int N, int K, int WARP_N>
+// With SCALE_CHUNKS, fp4's scales come 16 bytes a row at a time, in the first of the stages that
+// share them. That takes a quarter of the requests.
+template <Weights TYPE_, int M, int N, int K, int WARP_N, bool SCALE_CHUNKS = false>
 struct Shape {
   static constexpr Weights type = TYPE_;
   static constexpr int m = M;
@@ -31,6 +33,7 @@ struct Shape {
   static constexpr int activation_chunks = K * activation_bytes / 16;
   static constexpr int consumers = N / WARP_N;  // Warps.
   static constexpr int strips = WARP_N / 16;    // Of a warp; they share the widening of tokens.
+  static constexpr bool has_scale_chunks = SCALE_CHUNKS;
   static_assert(weight_chunks % 8 == 0 && (128 % N == 0 || N % 128 == 0));
 
   // Swizzled panels must start at multiples of 1,024 bytes, so the small parts lie apart.
@@ -44,7 +47,10 @@ struct Shape {
     Barrier empty;
     Tile tile;
     float activation_scales[blocks][M];
-    uint32_t weight_scales[blocks][N];  // fp4: four bytes per row. fp8: a float per 128 rows.
+    union {
+      uint32_t weight_scales[blocks][N];  // fp4: four bytes per row. fp8: a float per 128 rows.
+      uint4 scale_chunks[SCALE_CHUNKS ? N : 1];
+    };
   };
 };
 

@@ -8,60 +8,60 @@
 
 constexpr int group_tokens = 32;
 
-// Of one group of tokens: by product, and then as wgmma lays them out.
-using Sums = float[2][group_tokens / 2];
+// By product, and then as wgmma lays them out.
+template <int TOKENS>
+using Sums = float[2][TOKENS / 2];
 
 template <typename S>
 __device__ inline uint64_t tokens_operand(const typename S::Operands& operands, int block,
-                                          int group, int run) {
+                                          int first, int run) {
   return swizzled_operand(shared_offset(operands.activations)) +
-         ((block * S::m + group * group_tokens) * 128 + run * 32) / 16;
+         ((block * S::m + first) * 128 + run * 32) / 16;
 }
 
-template <typename S>
-__device__ inline void add_scaled(const typename S::Control& control, int block, int group,
-                                  const float (&weight_scales)[4], const Sums& sums, Sums& totals) {
-  const float* scales =
-      control.activation_scales[block] + group * group_tokens + threadIdx.x % 4 * 2;
+template <typename S, int FIRST, int TOKENS>
+__device__ inline void add_scaled(const typename S::Control& control, int block,
+                                  const float (&weight_scales)[4], const Sums<TOKENS>& sums,
+                                  Sums<S::m>& totals) {
+  const float* scales = control.activation_scales[block] + FIRST + threadIdx.x % 4 * 2;
 #pragma unroll
-  for (int first = 0; first < group_tokens; first += 8) {
-    const float2 own = *reinterpret_cast<const float2*>(scales + first);
+  for (int token = 0; token < TOKENS; token += 8) {
+    const float2 own = *reinterpret_cast<const float2*>(scales + token);
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
-      float& total = totals[i / 4][first / 2 + i % 4];
-      total = fmaf(sums[i / 4][first / 2 + i % 4],
+      float& total = totals[i / 4][(FIRST + token) / 2 + i % 4];
+      total = fmaf(sums[i / 4][token / 2 + i % 4],
                    weight_scales[i / 2] * (i % 2 == 0 ? own.x : own.y), total);
     }
   }
 }
 
-template <typename S, int GROUPS>
+// Multiplies a block with the groups of tokens from FIRST on. The last may be half a group.
+template <typename S, int FIRST = 0>
 __device__ inline void add_block(const typename S::Operands& operands,
                                  const typename S::Control& control, int block, int real_rows,
-                                 BlockWeights weights, Sums (&totals)[GROUPS]) {
-  pin(weights.runs[0]);
-  pin(weights.runs[1]);
+                                 const BlockWeights& weights, Sums<S::m>& totals) {
+  constexpr int tokens = S::m - FIRST < group_tokens ? S::m - FIRST : group_tokens;
+  Sums<tokens> sums;
+  begin_products();
 #pragma unroll
-  for (int group = 0; group < GROUPS; ++group) {
-    if (group > 0 && group * group_tokens >= real_rows) break;
-    Sums sums;
-    begin_products();
-#pragma unroll
-    for (int i = 0; i < 8; ++i) {
-      wgmma_e4m3(sums[i % 2], weights.runs[i % 2][i / 2],
-                 tokens_operand<S>(operands, block, group, i / 2), i >= 2);
-    }
-    commit_products();
-    finish_products();
-    pin(sums[0]);
-    pin(sums[1]);
-    add_scaled<S>(control, block, group, weights.scales, sums, totals[group]);
+  for (int i = 0; i < 8; ++i) {
+    wgmma_e4m3(sums[i % 2], weights.runs[i % 2][i / 2],
+               tokens_operand<S>(operands, block, FIRST, i / 2), i >= 2);
+  }
+  commit_products();
+  finish_products();
+  pin(sums[0]);
+  pin(sums[1]);
+  add_scaled<S, FIRST, tokens>(control, block, weights.scales, sums, totals);
+  if constexpr (FIRST + tokens < S::m) {
+    if (FIRST + tokens < real_rows)
+      add_block<S, FIRST + tokens>(operands, control, block, real_rows, weights, totals);
   }
 }
 
-template <int GROUPS>
-__device__ inline void store_tile(const Problem& p, const Tile& tile,
-                                  const Sums (&totals)[GROUPS]) {
+template <int TOKENS>
+__device__ inline void store_tile(const Problem& p, const Tile& tile, const Sums<TOKENS>& sums) {
   const int lane = threadIdx.x % 32;
   const int column = tile.first_column + threadIdx.x / 4 * 4;
   if (column >= p.n) return;
@@ -70,11 +70,10 @@ __device__ inline void store_tile(const Problem& p, const Tile& tile,
   // Puts the slots back in the order of their rows.
   const uint32_t order = 0x3210 ^ 0x2222 * (lane / 8);
 #pragma unroll
-  for (int pair = 0; pair < GROUPS * group_tokens / 4; ++pair) {
+  for (int pair = 0; pair < TOKENS / 4; ++pair) {
     const int token = pair / 2 * 8 + pair % 2;
     if (own_token + token >= tile.real_rows) continue;
-    const Sums& sums = totals[token / group_tokens];
-    const int at = token % group_tokens / 8 * 4 + pair % 2;
+    const int at = pair / 2 * 4 + pair % 2;
     const uint32_t low = pack_bf16(sums[0][at], sums[0][at + 2]);
     const uint32_t high = pack_bf16(sums[1][at], sums[1][at + 2]);
     *reinterpret_cast<uint2*>(place + token * p.n) = {__byte_perm(low, high, order),
@@ -87,7 +86,8 @@ __device__ inline void consume(const Problem& p, const Ring<S>& stages, const Si
   const int steps = (p.k + S::k - 1) / S::k;
   RingPosition ring;
   while (true) {
-    Sums totals[S::m / group_tokens] = {};
+    Sums<S::m> totals = {};
+    uint4 scale_chunks[4] = {};
     Tile tile;
     for (int step = 0; step < steps; ++step, ring.advance(stages.size)) {
       // The shuffles show the compiler that a warp's lanes agree.
@@ -97,18 +97,21 @@ __device__ inline void consume(const Problem& p, const Ring<S>& stages, const Si
       tile = control.tile;
       tile.real_rows = __shfl_sync(~0U, tile.real_rows, 0);
       if (tile.real_rows < 0) return;
+      if constexpr (S::type == fp4) next_fp4_scales<S>(control, step, scale_chunks);
 #pragma unroll
       for (int block = 0; block < S::blocks; ++block) {
         if (block > 0 && (step * S::blocks + block) * 128 >= p.k) break;
         const auto& operands = stages.operands[stage];
-        add_block<S>(operands, control, block, tile.real_rows,
-                     S::type == fp8 ? load_fp8_weights<S>(operands, control, block)
-                                    : load_fp4_weights<S>(operands, control, block, table),
-                     totals);
+        BlockWeights weights = S::type == fp8
+                                   ? load_fp8_weights<S>(operands, control, block)
+                                   : load_fp4_weights<S>(operands, scale_chunks, block, table);
+        pin(weights.runs[0]);
+        pin(weights.runs[1]);
+        add_block<S>(operands, control, block, tile.real_rows, weights, totals);
       }
       control.empty.arrive();
     }
-    store_tile(p, tile, totals);
+    store_tile<S::m>(p, tile, totals);
   }
 }
 
@@ -119,8 +122,8 @@ __global__ void __launch_bounds__(BLOCK_N == 256 ? 384 : 160, 256 / BLOCK_N)
     moe_wgmma(const Problem p, int stage_count, unsigned* tickets,
               const __grid_constant__ TensorMap weights,
               const __grid_constant__ TensorMap activations) {
-  using S = Shape<TYPE, BLOCK_M, BLOCK_N, BLOCK_K, 32>;
-  static_assert(TYPE != bf16 && BLOCK_M % group_tokens == 0);
+  using S = Shape<TYPE, BLOCK_M, BLOCK_N, BLOCK_K, 32, TYPE == fp4>;
+  static_assert((TYPE == fp8 || (TYPE == fp4 && S::blocks == 2)) && BLOCK_M % box_rows == 0);
   if (threadIdx.x == 0) weights.prefetch();
   if (threadIdx.x == 0) activations.prefetch();
   const Ring<S> stages(p, stage_count);

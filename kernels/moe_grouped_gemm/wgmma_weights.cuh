@@ -74,16 +74,32 @@ __device__ inline const Value& at_offset(uint32_t offset) {
   return *static_cast<const Value*>(__cvta_shared_to_generic(offset));
 }
 
+// A stage has two blocks. Their scales come to be in x and y of each slot's chunk.
+template <typename S>
+__device__ inline void next_fp4_scales(const typename S::Control& control, int step,
+                                       uint4 (&chunks)[4]) {
+#pragma unroll
+  for (int slot = 0; slot < 4; ++slot) {
+    uint4& chunk = chunks[slot];
+    if (step % 2 == 0) {
+      chunk = control.scale_chunks[row_of(threadIdx.x % 32 / 4, slot)];
+    } else {
+      chunk.x = chunk.z;
+      chunk.y = chunk.w;
+    }
+  }
+}
+
 template <typename S>
 __device__ inline BlockWeights load_fp4_weights(const typename S::Operands& operands,
-                                                const typename S::Control& control, int block,
+                                                const uint4 (&scale_chunks)[4], int block,
                                                 const SizeTable& table) {
   const int lane = threadIdx.x % 32;
   BlockWeights weights;
 #pragma unroll
   for (int slot = 0; slot < 4; ++slot) {
     const int row = row_of(lane / 4, slot);
-    const uint32_t exponents = control.weight_scales[block][row];
+    const uint32_t exponents = block == 0 ? scale_chunks[slot].x : scale_chunks[slot].y;
     const uint32_t of_pairs = __vmaxu2(exponents, exponents << 8);
     const uint32_t largest = max(of_pairs, of_pairs << 16) >> 24;
     weights.scales[slot] = __int_as_float(largest << 23) * (1.0F / (1 << SizeTable::headroom));
