@@ -168,10 +168,11 @@ Strings gap_lines(const DeviceTable& device, const Bindings& axes) {
     rules_by_need[need.empty() ? "" : " unless " + shorten(need, longest_condition)].push_back(
         when_in_words(rule, axes));
   }
+  const auto inexact = std::count_if(device.rules.begin(), device.rules.end(),
+                                     [](const Rule& rule) { return !rule.exact; });
   for (const auto& [need, rules] : rules_by_need) {
-    const std::string place = rules.size() == device.rules.size()
-                                  ? ""
-                                  : " for " + some_of(rules, 5) + (need.empty() ? "" : ",");
+    const std::string place =
+        std::ssize(rules) == inexact ? "" : " for " + some_of(rules, 5) + (need.empty() ? "" : ",");
     lines.push_back("Gap: no valid variant" + place + need);
   }
   return lines;

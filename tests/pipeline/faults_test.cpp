@@ -32,7 +32,7 @@ TEST_P(Faults, EachMarksItsVariantAlone) {
   for (const std::size_t shape : {0, 1}) {
     for (const auto& [fault, status, detail] : expected) {
       const Json& variant = ran.variant("FAULT", fault, shape);
-      EXPECT_EQ(variant["status"], status) << fault;
+      EXPECT_EQ(variant["status"], status) << fault << ": " << variant.value("detail", "");
       EXPECT_THAT(variant.value("detail", ""), HasSubstr(detail)) << fault;
       EXPECT_EQ(variant.contains("time_us"), status == "ok") << fault;
     }

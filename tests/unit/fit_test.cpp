@@ -188,6 +188,16 @@ TEST(Fitting, FallbacksCoverWhatTheBestCannotAndTheRestIsAGap) {
               HasSubstr("Gap: no valid variant unless n % 8 == 0 or n % 4 == 0 or n % 2 == 0"));
 }
 
+TEST(Fitting, AGapOfAllButTheExactRulesNamesNoRule) {
+  const auto by_turns = [](const Bindings& shape, std::int64_t v) {
+    return axis(shape, "n") / 2 % 2 == v ? 10.0 : 11.0 + static_cast<double>(v);
+  };
+  const std::string words = explain(fit(
+      {planted_results(grid_of({{"n", {2, 4, 6, 8, 10, 12, 14}}}), 2, by_turns, {"n % 2 == 0"})}));
+  EXPECT_THAT(words, HasSubstr("exactly n = 2:"));
+  EXPECT_THAT(words, HasSubstr("Gap: no valid variant unless n % 2 == 0"));
+}
+
 TEST(Fitting, ATypeMeasuredAtFewSizesGetsItsOwnKernelAtTheOthers) {
   // V0 takes any type. V1 and V2 take only "wide", and V3 only "narrow".
   const auto times = [](const Bindings& shape, std::int64_t v) -> Planted {
