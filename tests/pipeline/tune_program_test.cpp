@@ -165,6 +165,19 @@ TEST_P(TunedPrograms, AProgramThatDiesLeavesNoHalfSavedCall) {
   EXPECT_EQ(kernels, 1);
 }
 
+TEST_P(TunedPrograms, ASavedTensorThatWasCutShortIsNamed) {
+  if (is_cuda()) GTEST_SKIP() << "files are read alike on both targets";
+  edit("program.py", "[(4, 1), (64, 1), (128, 1), (64, 4), (64, 0)]", "[(4, 1), (8, 1)]");
+  ASSERT_EQ(tune({"program.py", "8"}).code, 0);
+  for (const fs::path& file : fs::recursive_directory_iterator(box.path("out"))) {
+    if (file.extension() == ".bin") fs::resize_file(file, fs::file_size(file) - 1);
+  }
+  const Ran again =
+      under({"tune", "-o", "out", "--sanitize", "off", "--cache", "warm"}, {"program.py", "8"});
+  EXPECT_EQ(again.code, 1);
+  EXPECT_THAT(again.output, HasSubstr(".bin is cut short; delete its folder"));
+}
+
 TEST_P(TunedPrograms, SizesThatTheKeyLeavesOutGetPicksOfTheirOwn) {
   edit("program.py", "[(4, 1), (64, 1), (128, 1), (64, 4), (64, 0)]", "[(4, 1), (128, 1)]");
   edit("program.py", R"(key=["n"])", R"(key=["step"])");
