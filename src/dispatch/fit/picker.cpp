@@ -115,16 +115,16 @@ double Picker::regret_by_analogy(std::size_t shape, std::size_t other, std::size
 // variants are judged by the nearest shapes at which the rule's picks are not valid.
 std::vector<Mean> Picker::regrets_where_picks_fail(const Box& rule) const {
   std::vector<Mean> regrets(is_usable_.size());
-  Positions others;
-  for (std::size_t shape = 0; shape < matrix_->shape_count(); ++shape) {
-    if (!pick_at(*matrix_, rule.picks, shape)) others.push_back(shape);
-  }
-  if (others.empty()) return regrets;
   std::map<std::size_t, Positions> strangers;  // By family.
   for (std::size_t i = 0; i < regrets.size(); ++i) {
     const auto is_allowed = [&](std::size_t shape) { return matrix_->allows(shape, i); };
     if (std::none_of(rule.shapes.begin(), rule.shapes.end(), is_allowed))
       strangers[matrix_->family(i)].push_back(i);
+  }
+  if (strangers.empty()) return regrets;
+  Positions others;
+  for (std::size_t shape = 0; shape < matrix_->shape_count(); ++shape) {
+    if (!pick_at(*matrix_, rule.picks, shape)) others.push_back(shape);
   }
   const Positions guessed_at = sample_of(rule.shapes, most_shapes_guessed_at);
   for (const auto& family : strangers) {
